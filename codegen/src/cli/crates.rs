@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use heck::ToSnakeCase;
 
+use super::parts;
 use crate::base::Version;
-use crate::models::{ALLOWED_LINTS, IMPORTS, Models, SourceFile};
+use crate::models::{ALLOWED_LINTS, IMPORTS, Models, TypeSource};
 
 pub(super) const ROOT_PACKAGE: &str = "adcp";
 pub(super) const API_FILE: &str = "api.txt";
@@ -36,53 +37,76 @@ pub(super) fn root_files(
         .chain(registry)
 }
 
-/// The crate's files, by their paths inside it.
-pub(super) fn files(version: &Version, models: &Models) -> BTreeMap<String, String> {
-    let mut subjects = BTreeMap::<String, BTreeMap<String, Vec<&SourceFile>>>::new();
-    for (path, file) in &models.files {
-        let path = path.trim_end_matches(".json");
-        let (subject, name) = path.split_once('/').unwrap_or(("documents", path));
-        subjects
-            .entry(module_name(subject))
-            .or_default()
-            .entry(module_name(name))
-            .or_default()
-            .push(file);
+/// The files of a release's crate, by their paths inside it. The [parts](super::parts) that it
+/// re-exports are in folders of their own there.
+pub(super) fn files(
+    version: &Version,
+    models: &Models,
+    workspace_version: &str,
+) -> BTreeMap<String, String> {
+    let parts = parts::split(&models.types, parts::MAX_TYPES);
+    let mut files = BTreeMap::from([(API_FILE.to_owned(), models.api.to_text())]);
+    let mut imports = BTreeMap::new();
+    for (index, types) in parts.iter().enumerate() {
+        let package = Package {
+            version,
+            part: (index + 1 < parts.len()).then_some(index + 1),
+            below: index,
+        };
+        let folder = (package.part).map_or_else(String::new, |part| format!("part{part}/"));
+        let mut own = sources(types, imports.clone(), package.head(&models.tool_list));
+        own.push(("Cargo.toml".to_owned(), package.manifest(workspace_version)));
+        files.extend((own.into_iter()).map(|(path, text)| (format!("{folder}{path}"), text)));
+
+        let library = package.name(package.part).replace('-', "_");
+        imports.extend(
+            types
+                .iter()
+                .map(|source| (&*source.name, format!("::{library}"))),
+        );
     }
-    // An import through the globs would be tried again after every macro, for seconds in all.
-    let mut homes = BTreeMap::new();
-    for (subject, modules) in &subjects {
-        for (name, parts) in modules {
-            let declared = parts.iter().flat_map(|part| &part.declares);
-            homes.extend(declared.map(|declared| (declared, (subject, name))));
-        }
+    files
+}
+
+/// The source files of one crate. `homes` has the path to each type of the crates below it.
+fn sources<'a>(
+    types: &[&'a TypeSource],
+    mut homes: BTreeMap<&'a str, String>,
+    head: String,
+) -> Vec<(String, String)> {
+    let mut subjects = BTreeMap::<String, BTreeMap<String, Vec<&TypeSource>>>::new();
+    for source in types {
+        let path = source.file.trim_end_matches(".json");
+        let (subject, name) = path.split_once('/').unwrap_or(("documents", path));
+        let (subject, name) = (module_name(subject), module_name(name));
+        // An import through the globs would be tried again after every macro, for seconds in all.
+        homes.insert(&source.name, format!("crate::{subject}::{name}"));
+        let modules = subjects.entry(subject).or_default();
+        modules.entry(name).or_default().push(source);
     }
 
-    let mut files = BTreeMap::from([
-        ("Cargo.toml".to_owned(), manifest(version)),
-        (API_FILE.to_owned(), models.api.to_text()),
-        (
-            "src/lib.rs".to_owned(),
-            library_head(version, &models.tool_list) + &module_list(subjects.keys()),
-        ),
-    ]);
+    let mut files = vec![(
+        "src/lib.rs".to_owned(),
+        head + &module_list(subjects.keys()),
+    )];
     for (subject, modules) in &subjects {
-        files.insert(
+        files.push((
             format!("src/{subject}/mod.rs"),
             format!("// {NOTICE}\n{}", module_list(modules.keys())),
-        );
-        for (name, parts) in modules {
-            let mentioned: BTreeSet<_> = parts.iter().flat_map(|part| &part.mentions).collect();
+        ));
+        for (name, types) in modules {
+            let here = format!("crate::{subject}::{name}");
+            let mentioned: BTreeSet<_> = types.iter().flat_map(|source| &source.mentions).collect();
             let imports: String = (mentioned.into_iter())
-                .filter_map(|item| homes.get_key_value(item))
-                .filter(|(_, home)| **home != (subject, name))
-                .map(|(item, (subject, name))| format!("use crate::{subject}::{name}::{item};\n"))
+                .filter_map(|item| homes.get_key_value(item.as_str()))
+                .filter(|(_, home)| **home != here)
+                .map(|(item, home)| format!("use {home}::{item};\n"))
                 .collect();
-            let text: String = parts.iter().map(|part| &*part.text).collect();
-            files.insert(
+            let text: String = types.iter().map(|source| &*source.text).collect();
+            files.push((
                 format!("src/{subject}/{name}.rs"),
                 format!("// {NOTICE}\n\n{IMPORTS}{imports}{text}"),
-            );
+            ));
         }
     }
     files
@@ -120,36 +144,74 @@ fn module_list<'a>(names: impl Iterator<Item = &'a String> + Clone) -> String {
     format!("\n{declarations}\n{exports}")
 }
 
-fn library_head(version: &Version, tool_list: &str) -> String {
-    format!(
-        "// {NOTICE}\n\n\
-         //! The types of Ad Context Protocol release {}, from the {version} schemas.\n\
-         //!\n\
-         //! Use them as `adcp::{module}`, through the `adcp` crate's feature `{module}`.\n{tool_list}\n\
-         #![{ALLOWED_LINTS}]\n",
-        version.release(),
-        module = version.module(),
-    )
+/// A release's crate, or a part of it.
+struct Package<'a> {
+    version: &'a Version,
+    /// Counting from 1. The release's own crate has none.
+    part: Option<usize>,
+    /// How many parts it depends on.
+    below: usize,
 }
 
-fn manifest(version: &Version) -> String {
-    let inherited = [
-        "version",
-        "edition",
-        "rust-version",
-        "license",
-        "keywords",
-        "categories",
-    ]
-    .map(|key| format!("{key}.workspace = true\n"));
-    format!(
-        "# {NOTICE}\n\n\
-         [package]\nname = \"{}\"\ndescription = \"The types of Ad Context Protocol release {}, for the adcp crate\"\n{}\n\
-         [lib]\nbench = false\ntest = false\ndoctest = false\n\n\
-         [dependencies]\nadcp-runtime.workspace = true\n\n\
-         [lints]\nworkspace = true\n",
-        package_name(version),
-        version.release(),
-        inherited.concat(),
-    )
+impl Package<'_> {
+    fn name(&self, part: Option<usize>) -> String {
+        let release = package_name(self.version);
+        part.map_or_else(|| release.clone(), |part| format!("{release}-part{part}"))
+    }
+
+    fn summary(&self) -> String {
+        let share = self.part.map_or("The", |_| "Some of the");
+        let release = self.version.release();
+        format!("{share} types of Ad Context Protocol release {release}")
+    }
+
+    fn head(&self, tool_list: &str) -> String {
+        let (summary, version, module) = (self.summary(), self.version, self.version.module());
+        let caution = "//! Which of them are in this crate may change in any version.\n";
+        let contents = self.part.map_or(tool_list, |_| caution);
+        let mut head = format!(
+            "// {NOTICE}\n\n\
+             //! {summary}, from the {version} schemas.\n\
+             //!\n\
+             //! Use them as `adcp::{module}`, through the `adcp` crate's feature `{module}`.\n{contents}\n\
+             #![{ALLOWED_LINTS}]\n",
+        );
+        if self.part.is_none() {
+            for part in 1..=self.below {
+                let library = self.name(Some(part)).replace('-', "_");
+                head += &format!("\npub use ::{library}::*;\n");
+            }
+        }
+        head
+    }
+
+    fn manifest(&self, workspace_version: &str) -> String {
+        let inherited = [
+            "version",
+            "edition",
+            "rust-version",
+            "license",
+            "keywords",
+            "categories",
+        ]
+        .map(|key| format!("{key}.workspace = true\n"));
+        let up = self.part.map_or("", |_| "../");
+        let parts = (1..=self.below).map(|part| {
+            let name = self.name(Some(part));
+            format!(
+                "{name} = {{ path = \"{up}part{part}\", version = \"={workspace_version}\" }}\n"
+            )
+        });
+        format!(
+            "# {NOTICE}\n\n\
+             [package]\nname = \"{}\"\ndescription = \"{}, for the adcp crate\"\n{}\n\
+             [lib]\nbench = false\ntest = false\ndoctest = false\n\n\
+             [dependencies]\nadcp-runtime.workspace = true\n{}\n\
+             [lints]\nworkspace = true\n",
+            self.name(self.part),
+            self.summary(),
+            inherited.concat(),
+            String::from_iter(parts),
+        )
+    }
 }

@@ -60,13 +60,19 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
         refuse_breaking(&releases, &pinned, &models)?;
     }
 
+    let path = root.join("Cargo.toml");
+    let manifest = files::read_text(&path)?
+        .parse()
+        .map_err(Error::in_file(&path))?;
+    let workspace_version = workspace_version(&path, &manifest)?;
+
     // `cargo fmt` would otherwise reformat what prettyplease wrote.
     let mut wanted = BTreeMap::from([(
         format!("{GENERATED}/rustfmt.toml"),
         "disable_all_formatting = true\n".to_owned(),
     )]);
     for (release, models) in releases.iter().zip(&models) {
-        let files = crates::files(&release.version, models).into_iter();
+        let files = crates::files(&release.version, models, &workspace_version).into_iter();
         wanted.extend(files.map(|(path, text)| {
             (
                 format!("{GENERATED}/{}/{path}", release.version.module()),
@@ -78,7 +84,7 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
     let included = crates::root_files(tables, &typed, format_registry(root, &releases));
     wanted
         .extend(included.map(|(name, text)| (format!("{GENERATED}/{ROOT_PACKAGE}/{name}"), text)));
-    let manifest = with_releases(&root.join("Cargo.toml"), &releases)?;
+    let manifest = with_releases(&path, manifest, &releases)?;
 
     let mut stray = BTreeSet::new();
     list_files(root, GENERATED, &mut stray)?;
@@ -178,20 +184,18 @@ fn refuse_breaking(releases: &[Release], pinned: &[Api], models: &[Models]) -> R
     }
 }
 
+fn workspace_version(path: &Path, manifest: &DocumentMut) -> Result<String> {
+    let workspace = manifest.get("workspace");
+    let version =
+        workspace.and_then(|workspace| workspace.get("package")?.get("version")?.as_str());
+    (version.map(String::from))
+        .ok_or_else(|| Error::new(path.display(), "it has no `workspace.package.version`"))
+}
+
 /// The root manifest, with a member, a dependency and a feature for each release. The default
 /// features stay, because programs rely on them.
-fn with_releases(path: &Path, releases: &[Release]) -> Result<String> {
-    let mut manifest: DocumentMut = files::read_text(path)?
-        .parse()
-        .map_err(Error::in_file(path))?;
-    let version = manifest
-        .get("workspace")
-        .and_then(|workspace| workspace.get("package")?.get("version")?.as_str());
-    let version = format!(
-        "={}",
-        version
-            .ok_or_else(|| Error::new(path.display(), "it has no `workspace.package.version`"))?
-    );
+fn with_releases(path: &Path, mut manifest: DocumentMut, releases: &[Release]) -> Result<String> {
+    let version = format!("={}", workspace_version(path, &manifest)?);
     if let Some(table) = ["features", "dependencies"]
         .iter()
         .find(|table| !manifest.get(table).is_some_and(|item| item.is_table()))

@@ -7,6 +7,7 @@ mod fetch;
 mod generate;
 mod import;
 mod lock;
+mod parts;
 mod review;
 mod word_diff;
 

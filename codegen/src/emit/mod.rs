@@ -178,9 +178,7 @@ impl Tables {
             ("changes", "ChangeRow", &self.changes.rows),
             ("name_bounds", "u32", &name_bounds),
         ];
-        let name_lines: String = (self.names.texts.iter())
-            .map(|name| format!("{name:?},\n"))
-            .collect();
+        let name_lines = rows::lines(self.names.texts.iter().map(|name| format!("{name:?}")));
         let mut fields = String::new();
         let mut statics = String::new();
         for (field, row_type, rows) in arrays {
@@ -190,7 +188,7 @@ impl Tables {
             );
             fields += &format!("{field}: &{name}, ");
             statics += &format!("static {name}: [{row_type}; {}] = [\n", rows.len());
-            statics.extend(rows.iter().flat_map(|row| [prefix, row, ",\n"]));
+            statics += &rows::lines(rows.iter().map(|row| format!("{prefix}{row}")));
             statics += "];\n";
         }
         format!(

@@ -8,7 +8,7 @@ use crate::models::{ALLOWED_LINTS, IMPORTS, Models};
 #[cfg(feature = "models")]
 pub(crate) fn inline(releases: &[Release], models: &[Models]) -> String {
     let modules = releases.iter().zip(models).map(|(release, models)| {
-        let text: String = models.files.values().map(|file| &*file.text).collect();
+        let text: String = models.types.iter().map(|source| &*source.text).collect();
         // A program uses few of the types and setters, and must not be warned of the rest.
         format!(
             "#[allow(dead_code)]\n#[{ALLOWED_LINTS}]\npub mod {} {{\n//! {}\n{}{IMPORTS}{text}}}\n\n",

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
+const LINE_WIDTH: usize = 100;
+
 /// Rows that equal lists share.
 #[derive(Default)]
 pub(super) struct Rows {
@@ -58,4 +60,16 @@ impl Numbered {
         self.texts.push(text.to_owned());
         self.texts.len() - 1
     }
+}
+
+/// Each row and a comma, with as many short ones on a line as fit.
+pub(super) fn lines(rows: impl Iterator<Item = String>) -> String {
+    let mut lines = Vec::<String>::new();
+    for row in rows {
+        match lines.last_mut() {
+            Some(line) if line.len() + row.len() < LINE_WIDTH => *line += &(row + ","),
+            _ => lines.push(row + ","),
+        }
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
 }

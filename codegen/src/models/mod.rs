@@ -19,7 +19,7 @@ mod roots;
 mod splitting;
 mod unions;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use proc_macro2::{TokenStream, TokenTree};
 
@@ -48,19 +48,27 @@ pub(crate) const ALLOWED_LINTS: &str = "allow(clippy::all, clippy::pedantic, dep
 
 /// One release's models.
 pub(crate) struct Models {
-    /// By the path of the schema file that they come from.
-    pub files: BTreeMap<String, SourceFile>,
+    /// In the order of their schema files, and then of their names.
+    pub types: Vec<TypeSource>,
     pub api: Api,
     /// Inner doc comments that list the tools, to follow the summary of the module.
     pub tool_list: String,
 }
 
-#[derive(Default)]
-pub(crate) struct SourceFile {
+/// One type, with its impls.
+#[cfg_attr(
+    not(feature = "cli"),
+    expect(dead_code, reason = "a build script writes one file")
+)]
+pub(crate) struct TypeSource {
+    pub name: String,
+    /// The path of the schema file that it comes from.
+    pub file: String,
     pub text: String,
-    pub declares: BTreeSet<String>,
     /// Every identifier in it, for working out what to import.
     pub mentions: BTreeSet<String>,
+    /// These must be in its crate, since no match on another crate's model is exhaustive.
+    pub inner_unions: Vec<String>,
 }
 
 /// `pinned` gives a release's committed list. The result is in the order of `releases`.
@@ -128,7 +136,7 @@ fn finish(
         .collect();
     declared.sort_by_key(|(((decl, _), _), _)| &decl.name);
     let mut models = Models {
-        files: BTreeMap::new(),
+        types: Vec::new(),
         api: Api::default(),
         tool_list: facts.of_module(),
     };
@@ -138,29 +146,33 @@ fn finish(
         let own: Vec<_> = meant.clone().map(|own| &own.attribute).collect();
         let rendered = render::render(facts, decl, item, blank_arm, &own)?;
 
-        let file = models
-            .files
-            .entry(facts.graph[decl.schema].file().to_owned())
-            .or_default();
-        collect_identifiers(rendered.items.clone(), &mut file.mentions);
+        let mut mentions = BTreeSet::new();
+        collect_identifiers(rendered.items.clone(), &mut mentions);
         let items: syn::File = syn::parse2(rendered.items)
             .map_err(|error| Error::new(&facts.graph[decl.schema].pointer, error))?;
-        file.text += &format!("\n{}{}", prettyplease::unparse(&items), rendered.codec);
+        let mut text = format!("\n{}{}", prettyplease::unparse(&items), rendered.codec);
         if let Origin::Message(name) = &decl.origin {
-            file.text += &format!("rt::message!({name});\n");
+            text += &format!("rt::message!({name});\n");
         }
         if matches!(decl.kind, Kind::Listed(_)) && !meant.clone().any(|own| own.derives_order) {
-            file.text += &format!("rt::ordered!({});\n", decl.name);
+            text += &format!("rt::ordered!({});\n", decl.name);
         }
         let words = (methods.text).split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let types = words.filter(|word| word.starts_with(char::is_uppercase));
-        file.mentions.extend(types.map(String::from));
-        file.text += &methods.text;
-        file.declares.insert(decl.name.clone());
+        mentions.extend(types.map(String::from));
+        text += &methods.text;
+        models.types.push(TypeSource {
+            name: decl.name.clone(),
+            file: facts.graph[decl.schema].file().to_owned(),
+            text,
+            mentions,
+            inner_unions: methods.inner_unions,
+        });
         models
             .api
             .add(&decl.name, key, [rendered.api, methods.api].concat());
     }
+    models.types.sort_by(|one, other| one.file.cmp(&other.file));
     Ok(models)
 }
 

@@ -1,6 +1,8 @@
 //! The pass over typify's items: real names and docs in, serde's derives out, and then the
 //! constructors, setters and codecs.
 
+use std::fmt::Display;
+
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use serde_json::Value;
@@ -82,6 +84,7 @@ impl Renderer<'_> {
         let field_names = idents::of_struct(structure);
         let (mut parameters, mut assignments, mut setters, mut api) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut with_entry = None;
 
         for (index, (declared, field_name)) in item.fields.iter_mut().zip(&field_names).enumerate()
         {
@@ -93,23 +96,20 @@ impl Renderer<'_> {
                     assignments.push(quote!(_new.#ident = #ident.into();));
                 }
                 Some(_) => {
-                    let (setter, summary) = (
-                        format_ident!("{}", idents::setter(field_name)),
-                        format!(" Sets `{field_name}`."),
-                    );
+                    let head = match deprecation {
+                        Some(note) => format!("#[deprecated = {note:?}]\n"),
+                        None => String::new(),
+                    };
+                    let (setter, value) = (idents::setter(field_name), spelling(&ty));
+                    setters.push(format!("{head}{field_name}: {setter}({value})"));
                     declared.ty = parse_quote!(Option<#ty>);
-                    setters.push(quote! {
-                        #[doc = #summary]
-                        #deprecation
-                        pub fn #setter(mut self, value: impl Into<#ty>) -> Self { rt::set(&mut self.#ident, value); self }
-                    });
                 }
                 None => {}
             }
             declared.attrs = doc(match (structure.fields.get(index), &structure.entries) {
                 (Some(field), _) => self.facts.of_field(self.decl, field, field_name),
                 (None, Some((patterns, _))) if field_name == "entries" => {
-                    setters.push(entry_setter(&ty));
+                    with_entry = Some(entry_setter(&ty));
                     vec![format!(
                         "The members whose keys match {}.",
                         patterns
@@ -121,7 +121,7 @@ impl Renderer<'_> {
                 }
                 (None, _) => vec!["The members that have no field.".to_owned()],
             });
-            declared.attrs.extend(deprecation);
+            (declared.attrs).extend(deprecation.map(|note| parse_quote!(#[deprecated = #note])));
             declared.ident = Some(ident);
             api.push(format!("{name}.{field_name}: {}", spelling(&declared.ty)));
         }
@@ -156,13 +156,13 @@ impl Renderer<'_> {
                 #[doc = " Takes the required members. Every other is absent."]
                 #inline
                 pub fn new(#(#parameters),*) -> Self { #body }
-                #(#setters)*
+                #with_entry
             }
             #default
         };
         Rendered {
             items,
-            codec: object_codec(name, structure, &field_names),
+            codec: table("setters", name, setters) + &object_codec(name, structure, &field_names),
             api,
         }
     }
@@ -284,9 +284,9 @@ pub(super) fn unknown_arm(arms: &[Arm]) -> Option<String> {
     names.find(|name| arms.iter().all(|arm| arm.label != *name))
 }
 
-fn deprecation(field: &Field) -> Option<Attribute> {
+fn deprecation(field: &Field) -> Option<&'static str> {
     let note = "the schema forbids this member here, so validation refuses it";
-    (field.is_forbidden).then(|| parse_quote!(#[deprecated = #note]))
+    field.is_forbidden.then_some(note)
 }
 
 fn entry_setter(map: &Type) -> TokenStream {
@@ -387,8 +387,16 @@ fn constant(value: &Value) -> String {
     )
 }
 
+/// A call of one of the runtime's macros, unless there are no rows.
+pub(super) fn table(family: &str, name: impl Display, rows: Vec<String>) -> String {
+    match rows.is_empty() {
+        true => String::new(),
+        false => format!("rt::{family}!({name} {});\n", block(rows)),
+    }
+}
+
 /// Rows between braces, one a line.
-pub(super) fn block(rows: impl IntoIterator<Item = String>) -> String {
+fn block(rows: impl IntoIterator<Item = String>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
     if rows.is_empty() {
         "{}".to_owned()

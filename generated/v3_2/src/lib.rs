@@ -90,12 +90,8 @@
 
 #![allow(clippy::all, clippy::pedantic, deprecated, non_camel_case_types, unused_imports, unused_mut)]
 
-pub(crate) mod a2ui;
-pub(crate) mod aao;
-pub(crate) mod account;
-pub(crate) mod brand;
-pub(crate) mod collection;
-pub(crate) mod compliance;
+pub use ::adcp_v3_2_part1::*;
+
 pub(crate) mod content_standards;
 pub(crate) mod core_types;
 pub(crate) mod creative;
@@ -106,7 +102,6 @@ pub(crate) mod extensions;
 pub(crate) mod formats;
 pub(crate) mod governance;
 pub(crate) mod media_buy;
-pub(crate) mod pricing_options;
 pub(crate) mod property;
 pub(crate) mod protocol;
 pub(crate) mod registries;
@@ -114,12 +109,6 @@ pub(crate) mod signals;
 pub(crate) mod sponsored_intelligence;
 pub(crate) mod trusted_match;
 
-pub use self::a2ui::*;
-pub use self::aao::*;
-pub use self::account::*;
-pub use self::brand::*;
-pub use self::collection::*;
-pub use self::compliance::*;
 pub use self::content_standards::*;
 pub use self::core_types::*;
 pub use self::creative::*;
@@ -130,7 +119,6 @@ pub use self::extensions::*;
 pub use self::formats::*;
 pub use self::governance::*;
 pub use self::media_buy::*;
-pub use self::pricing_options::*;
 pub use self::property::*;
 pub use self::protocol::*;
 pub use self::registries::*;

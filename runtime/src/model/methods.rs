@@ -2,6 +2,22 @@
 
 use super::{Json, Nullable};
 
+/// A setter for each optional field.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __setters {
+    ($name:ident { $($(#[$attribute:meta])* $field:ident: $setter:ident($ty:ty)),* }) => {
+        impl $name {$(
+            /// Sets the field of this name.
+            $(#[$attribute])*
+            pub fn $setter(mut self, value: impl Into<$ty>) -> Self {
+                rt::set(&mut self.$field, value);
+                self
+            }
+        )*}
+    };
+}
+
 /// `is_…` and `as_…`, for each arm of a union.
 #[doc(hidden)]
 #[macro_export]

@@ -131,7 +131,7 @@ pub mod support {
     pub use crate::tables::Pattern;
     pub use crate::{
         __arms as arms, __lists as lists, __message as message, __model as model,
-        __object as object, __ordered as ordered, __text_enum as text_enum,
+        __object as object, __ordered as ordered, __setters as setters, __text_enum as text_enum,
         __text_lists as text_lists, __times as times, __union as union,
     };
     use crate::{Conversion, Converted, Error, Model};

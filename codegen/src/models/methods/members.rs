@@ -43,6 +43,11 @@ pub(super) fn write(catalogue: &Catalogue, union: DeclIndex, writer: &mut Writer
     let Some(leaves) = leaves(catalogue, union, "Self") else {
         return;
     };
+    let arms = catalogue.slots(union).iter();
+    let inner = arms.filter_map(|arm| Some(&catalogue.decls[catalogue.find(&arm.ty)?]));
+    let unions = inner.filter(|inner| matches!(inner.kind, Kind::Union(_)));
+    writer.methods.inner_unions = unions.map(|inner| inner.name.clone()).collect();
+
     let keys = Vec::from_iter(keys(catalogue, &leaves));
     for (key, name) in keys.iter().zip(idents::fields(&keys)) {
         write_getter(catalogue, &leaves, key, &name, writer);

@@ -25,6 +25,8 @@ use crate::graph::Graph;
 pub(super) struct Methods {
     pub text: String,
     pub api: Vec<String>,
+    /// The other unions that the methods match on.
+    pub inner_unions: Vec<String>,
 }
 
 /// For each of `decls`, whose declarations are `items`.
@@ -87,12 +89,8 @@ impl Writer<'_> {
         self.functions += &format!("    #[inline] pub fn {method}{signature} {{ {body} }}\n");
     }
 
-    /// Calls one of the runtime's macros, unless there are no rows.
     fn table(&mut self, family: &str, rows: Vec<String>) {
-        if !rows.is_empty() {
-            let rows = super::render::block(rows);
-            self.methods.text += &format!("rt::{family}!({} {rows});\n", self.name);
-        }
+        self.methods.text += &super::render::table(family, self.name, rows);
     }
 
     fn finish(mut self) -> Methods {

@@ -34,22 +34,12 @@ impl A2uiSurface {
         _new.components = components.into();
         _new
     }
-    /// Sets `catalog_id`.
-    pub fn with_catalog_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.catalog_id, value);
-        self
-    }
-    /// Sets `data_model`.
-    pub fn with_data_model(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.data_model, value);
-        self
-    }
-    /// Sets `root_id`.
-    pub fn with_root_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.root_id, value);
-        self
-    }
 }
+rt::setters!(A2uiSurface {
+    catalog_id: with_catalog_id(String),
+    data_model: with_data_model(Map<Json>),
+    root_id: with_root_id(String)
+});
 rt::object!(A2uiSurface [] {
     surface_id: "surfaceId",
     components: "components"

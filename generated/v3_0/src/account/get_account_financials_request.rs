@@ -33,27 +33,13 @@ impl GetAccountFinancialsRequest {
         _new.account = account.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `period`.
-    pub fn with_period(mut self, value: impl Into<DateRange>) -> Self {
-        rt::set(&mut self.period, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    period: with_period(DateRange)
+});
 rt::object!(GetAccountFinancialsRequest [] {
     account: "account"
 } {

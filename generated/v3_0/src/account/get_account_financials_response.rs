@@ -126,17 +126,11 @@ impl GetAccountFinancialsResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(GetAccountFinancialsResponseError [] {
     errors: "errors"
 } {
@@ -193,62 +187,17 @@ impl GetAccountFinancialsResponseSuccess {
         _new.timezone = timezone.into();
         _new
     }
-    /// Sets `balance`.
-    pub fn with_balance(
-        mut self,
-        value: impl Into<GetAccountFinancialsResponseSuccessBalance>,
-    ) -> Self {
-        rt::set(&mut self.balance, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `credit`.
-    pub fn with_credit(
-        mut self,
-        value: impl Into<GetAccountFinancialsResponseSuccessCredit>,
-    ) -> Self {
-        rt::set(&mut self.credit, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `invoices`.
-    pub fn with_invoices(
-        mut self,
-        value: impl Into<Vec<GetAccountFinancialsResponseSuccessInvoice>>,
-    ) -> Self {
-        rt::set(&mut self.invoices, value);
-        self
-    }
-    /// Sets `payment_status`.
-    pub fn with_payment_status(
-        mut self,
-        value: impl Into<GetAccountFinancialsResponseSuccessPaymentStatus>,
-    ) -> Self {
-        rt::set(&mut self.payment_status, value);
-        self
-    }
-    /// Sets `payment_terms`.
-    pub fn with_payment_terms(mut self, value: impl Into<PaymentTerms>) -> Self {
-        rt::set(&mut self.payment_terms, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(
-        mut self,
-        value: impl Into<GetAccountFinancialsResponseSuccessSpend>,
-    ) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseSuccess {
+    balance: with_balance(GetAccountFinancialsResponseSuccessBalance),
+    context: with_context(Map<Json>),
+    credit: with_credit(GetAccountFinancialsResponseSuccessCredit),
+    ext: with_ext(Map<Json>),
+    invoices: with_invoices(Vec<GetAccountFinancialsResponseSuccessInvoice>),
+    payment_status: with_payment_status(GetAccountFinancialsResponseSuccessPaymentStatus),
+    payment_terms: with_payment_terms(PaymentTerms),
+    spend: with_spend(GetAccountFinancialsResponseSuccessSpend)
+});
 rt::object!(GetAccountFinancialsResponseSuccess [] {
     account: "account",
     currency: "currency",
@@ -290,15 +239,10 @@ impl GetAccountFinancialsResponseSuccessBalance {
         _new.available = available.into();
         _new
     }
-    /// Sets `last_top_up`.
-    pub fn with_last_top_up(
-        mut self,
-        value: impl Into<GetAccountFinancialsResponseSuccessBalanceLastTopUp>,
-    ) -> Self {
-        rt::set(&mut self.last_top_up, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseSuccessBalance {
+    last_top_up: with_last_top_up(GetAccountFinancialsResponseSuccessBalanceLastTopUp)
+});
 rt::object!(GetAccountFinancialsResponseSuccessBalance [] {
     available: "available"
 } {
@@ -365,12 +309,10 @@ impl GetAccountFinancialsResponseSuccessCredit {
         _new.available_credit = available_credit.into();
         _new
     }
-    /// Sets `utilization_percent`.
-    pub fn with_utilization_percent(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.utilization_percent, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseSuccessCredit {
+    utilization_percent: with_utilization_percent(Number)
+});
 rt::object!(GetAccountFinancialsResponseSuccessCredit [] {
     credit_limit: "credit_limit",
     available_credit: "available_credit"
@@ -412,22 +354,12 @@ impl GetAccountFinancialsResponseSuccessInvoice {
         _new.status = status.into();
         _new
     }
-    /// Sets `due_date`.
-    pub fn with_due_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.due_date, value);
-        self
-    }
-    /// Sets `paid_date`.
-    pub fn with_paid_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.paid_date, value);
-        self
-    }
-    /// Sets `period`.
-    pub fn with_period(mut self, value: impl Into<DateRange>) -> Self {
-        rt::set(&mut self.period, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseSuccessInvoice {
+    due_date: with_due_date(String),
+    paid_date: with_paid_date(String),
+    period: with_period(DateRange)
+});
 rt::object!(GetAccountFinancialsResponseSuccessInvoice [] {
     invoice_id: "invoice_id",
     amount: "amount",
@@ -518,12 +450,10 @@ impl GetAccountFinancialsResponseSuccessSpend {
         _new.total_spend = total_spend.into();
         _new
     }
-    /// Sets `media_buy_count`.
-    pub fn with_media_buy_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.media_buy_count, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseSuccessSpend {
+    media_buy_count: with_media_buy_count(Integer)
+});
 rt::object!(GetAccountFinancialsResponseSuccessSpend [] {
     total_spend: "total_spend"
 } {

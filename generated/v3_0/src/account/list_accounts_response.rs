@@ -34,27 +34,13 @@ impl ListAccountsResponse {
         _new.accounts = accounts.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
 }
+rt::setters!(ListAccountsResponse {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    pagination: with_pagination(PaginationResponse)
+});
 rt::object!(ListAccountsResponse [] {
     accounts: "accounts"
 } {

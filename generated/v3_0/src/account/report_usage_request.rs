@@ -41,22 +41,12 @@ impl ReportUsageRequest {
         _new.usage = usage.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(ReportUsageRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(ReportUsageRequest [] {
     idempotency_key: "idempotency_key",
     reporting_period: "reporting_period",
@@ -114,52 +104,18 @@ impl ReportUsageRequestUsageItem {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `media_spend`.
-    pub fn with_media_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.media_spend, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `property_list_id`.
-    pub fn with_property_list_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.property_list_id, value);
-        self
-    }
-    /// Sets `rights_id`.
-    pub fn with_rights_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rights_id, value);
-        self
-    }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
-    /// Sets `standards_id`.
-    pub fn with_standards_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.standards_id, value);
-        self
-    }
 }
+rt::setters!(ReportUsageRequestUsageItem {
+    creative_id: with_creative_id(String),
+    impressions: with_impressions(Integer),
+    media_buy_id: with_media_buy_id(String),
+    media_spend: with_media_spend(Number),
+    pricing_option_id: with_pricing_option_id(String),
+    property_list_id: with_property_list_id(String),
+    rights_id: with_rights_id(String),
+    signal_agent_segment_id: with_signal_agent_segment_id(String),
+    standards_id: with_standards_id(String)
+});
 rt::object!(ReportUsageRequestUsageItem [] {
     account: "account",
     vendor_cost: "vendor_cost",

@@ -116,17 +116,11 @@ impl SyncAccountsResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncAccountsResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncAccountsResponseError [] {
     errors: "errors"
 } {
@@ -159,22 +153,12 @@ impl SyncAccountsResponseSuccess {
         _new.accounts = accounts.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncAccountsResponseSuccess {
+    context: with_context(Map<Json>),
+    dry_run: with_dry_run(bool),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncAccountsResponseSuccess [] {
     accounts: "accounts"
 } {
@@ -239,73 +223,21 @@ impl SyncAccountsResponseSuccessAccount {
         _new.status = status.into();
         _new
     }
-    /// Sets `account_id`.
-    pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account_id, value);
-        self
-    }
-    /// Sets `account_scope`.
-    pub fn with_account_scope(mut self, value: impl Into<AccountScope>) -> Self {
-        rt::set(&mut self.account_scope, value);
-        self
-    }
-    /// Sets `billing`.
-    pub fn with_billing(mut self, value: impl Into<BillingParty>) -> Self {
-        rt::set(&mut self.billing, value);
-        self
-    }
-    /// Sets `billing_entity`.
-    pub fn with_billing_entity(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.billing_entity, value);
-        self
-    }
-    /// Sets `credit_limit`.
-    pub fn with_credit_limit(
-        mut self,
-        value: impl Into<SyncAccountsResponseSuccessAccountCreditLimit>,
-    ) -> Self {
-        rt::set(&mut self.credit_limit, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `payment_terms`.
-    pub fn with_payment_terms(mut self, value: impl Into<PaymentTerms>) -> Self {
-        rt::set(&mut self.payment_terms, value);
-        self
-    }
-    /// Sets `rate_card`.
-    pub fn with_rate_card(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rate_card, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `setup`.
-    pub fn with_setup(
-        mut self,
-        value: impl Into<SyncAccountsResponseSuccessAccountSetup>,
-    ) -> Self {
-        rt::set(&mut self.setup, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
 }
+rt::setters!(SyncAccountsResponseSuccessAccount {
+    account_id: with_account_id(String),
+    account_scope: with_account_scope(AccountScope),
+    billing: with_billing(BillingParty),
+    billing_entity: with_billing_entity(BusinessEntity),
+    credit_limit: with_credit_limit(SyncAccountsResponseSuccessAccountCreditLimit),
+    errors: with_errors(Vec<Error>),
+    name: with_name(String),
+    payment_terms: with_payment_terms(PaymentTerms),
+    rate_card: with_rate_card(String),
+    sandbox: with_sandbox(bool),
+    setup: with_setup(SyncAccountsResponseSuccessAccountSetup),
+    warnings: with_warnings(Vec<String>)
+});
 rt::object!(SyncAccountsResponseSuccessAccount [] {
     brand: "brand",
     operator: "operator",
@@ -414,17 +346,11 @@ impl SyncAccountsResponseSuccessAccountSetup {
         _new.message = message.into();
         _new
     }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(SyncAccountsResponseSuccessAccountSetup {
+    expires_at: with_expires_at(String),
+    url: with_url(String)
+});
 rt::object!(SyncAccountsResponseSuccessAccountSetup [] {
     message: "message"
 } {

@@ -40,22 +40,12 @@ impl SyncGovernanceRequest {
         _new.accounts = accounts.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncGovernanceRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncGovernanceRequest [] {
     idempotency_key: "idempotency_key",
     accounts: "accounts"
@@ -124,12 +114,10 @@ impl SyncGovernanceRequestAccountGovernanceAgent {
         _new.authentication = authentication.into();
         _new
     }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
 }
+rt::setters!(SyncGovernanceRequestAccountGovernanceAgent {
+    categories: with_categories(Vec<String>)
+});
 rt::object!(SyncGovernanceRequestAccountGovernanceAgent [] {
     url: "url",
     authentication: "authentication"

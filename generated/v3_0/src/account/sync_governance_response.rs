@@ -107,17 +107,11 @@ impl SyncGovernanceResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncGovernanceResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncGovernanceResponseError [] {
     errors: "errors"
 } {
@@ -148,17 +142,11 @@ impl SyncGovernanceResponseSuccess {
         _new.accounts = accounts.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncGovernanceResponseSuccess {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncGovernanceResponseSuccess [] {
     accounts: "accounts"
 } {
@@ -196,20 +184,11 @@ impl SyncGovernanceResponseSuccessAccount {
         _new.status = status.into();
         _new
     }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `governance_agents`.
-    pub fn with_governance_agents(
-        mut self,
-        value: impl Into<Vec<SyncGovernanceResponseSuccessAccountGovernanceAgent>>,
-    ) -> Self {
-        rt::set(&mut self.governance_agents, value);
-        self
-    }
 }
+rt::setters!(SyncGovernanceResponseSuccessAccount {
+    errors: with_errors(Vec<Error>),
+    governance_agents: with_governance_agents(Vec<SyncGovernanceResponseSuccessAccountGovernanceAgent>)
+});
 rt::object!(SyncGovernanceResponseSuccessAccount [] {
     account: "account",
     status: "status"
@@ -242,12 +221,10 @@ impl SyncGovernanceResponseSuccessAccountGovernanceAgent {
         _new.url = url.into();
         _new
     }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
 }
+rt::setters!(SyncGovernanceResponseSuccessAccountGovernanceAgent {
+    categories: with_categories(Vec<String>)
+});
 rt::object!(SyncGovernanceResponseSuccessAccountGovernanceAgent [] {
     url: "url"
 } {

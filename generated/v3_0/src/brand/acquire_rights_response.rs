@@ -205,43 +205,15 @@ impl AcquireRightsResponseAcquired {
         _new.rights_constraint = rights_constraint.into();
         _new
     }
-    /// Sets `approval_webhook`.
-    pub fn with_approval_webhook(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.approval_webhook, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `disclosure`.
-    pub fn with_disclosure(
-        mut self,
-        value: impl Into<AcquireRightsResponseAcquiredDisclosure>,
-    ) -> Self {
-        rt::set(&mut self.disclosure, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `restrictions`.
-    pub fn with_restrictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.restrictions, value);
-        self
-    }
-    /// Sets `usage_reporting_url`.
-    pub fn with_usage_reporting_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.usage_reporting_url, value);
-        self
-    }
 }
+rt::setters!(AcquireRightsResponseAcquired {
+    approval_webhook: with_approval_webhook(PushNotificationConfig),
+    context: with_context(Map<Json>),
+    disclosure: with_disclosure(AcquireRightsResponseAcquiredDisclosure),
+    ext: with_ext(Map<Json>),
+    restrictions: with_restrictions(Vec<String>),
+    usage_reporting_url: with_usage_reporting_url(String)
+});
 rt::object!(AcquireRightsResponseAcquired ["status" = Text("acquired")] {
     rights_id: "rights_id",
     brand_id: "brand_id",
@@ -283,12 +255,10 @@ impl AcquireRightsResponseAcquiredDisclosure {
         _new.required = required.into();
         _new
     }
-    /// Sets `text`.
-    pub fn with_text(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.text, value);
-        self
-    }
 }
+rt::setters!(AcquireRightsResponseAcquiredDisclosure {
+    text: with_text(String)
+});
 rt::object!(AcquireRightsResponseAcquiredDisclosure [] {
     required: "required"
 } {
@@ -317,17 +287,11 @@ impl AcquireRightsResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(AcquireRightsResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(AcquireRightsResponseError [] {
     errors: "errors"
 } {
@@ -367,27 +331,13 @@ impl AcquireRightsResponsePendingApproval {
         _new.brand_id = brand_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `detail`.
-    pub fn with_detail(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.detail, value);
-        self
-    }
-    /// Sets `estimated_response_time`.
-    pub fn with_estimated_response_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.estimated_response_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(AcquireRightsResponsePendingApproval {
+    context: with_context(Map<Json>),
+    detail: with_detail(String),
+    estimated_response_time: with_estimated_response_time(String),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(AcquireRightsResponsePendingApproval ["status" = Text("pending_approval")] {
     rights_id: "rights_id",
     brand_id: "brand_id"
@@ -434,22 +384,12 @@ impl AcquireRightsResponseRejected {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `suggestions`.
-    pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.suggestions, value);
-        self
-    }
 }
+rt::setters!(AcquireRightsResponseRejected {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    suggestions: with_suggestions(Vec<String>)
+});
 rt::object!(AcquireRightsResponseRejected ["status" = Text("rejected")] {
     rights_id: "rights_id",
     brand_id: "brand_id",

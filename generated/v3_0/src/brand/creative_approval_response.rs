@@ -175,37 +175,15 @@ impl CreativeApprovalResponseApproved {
         _new.rights_id = rights_id.into();
         _new
     }
-    /// Sets `approved_at`.
-    pub fn with_approved_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.approved_at, value);
-        self
-    }
-    /// Sets `conditions`.
-    pub fn with_conditions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.conditions, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `creative_url`.
-    pub fn with_creative_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_url, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(CreativeApprovalResponseApproved {
+    approved_at: with_approved_at(String),
+    conditions: with_conditions(Vec<String>),
+    context: with_context(Map<Json>),
+    creative_id: with_creative_id(String),
+    creative_url: with_creative_url(String),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(CreativeApprovalResponseApproved ["status" = Text("approved")] {
     rights_id: "rights_id"
 } {
@@ -248,17 +226,11 @@ impl CreativeApprovalResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(CreativeApprovalResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(CreativeApprovalResponseError [] {
     errors: "errors"
 } {
@@ -299,37 +271,15 @@ impl CreativeApprovalResponsePendingReview {
         _new.rights_id = rights_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `creative_url`.
-    pub fn with_creative_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_url, value);
-        self
-    }
-    /// Sets `estimated_response_time`.
-    pub fn with_estimated_response_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.estimated_response_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `status_url`.
-    pub fn with_status_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.status_url, value);
-        self
-    }
 }
+rt::setters!(CreativeApprovalResponsePendingReview {
+    context: with_context(Map<Json>),
+    creative_id: with_creative_id(String),
+    creative_url: with_creative_url(String),
+    estimated_response_time: with_estimated_response_time(String),
+    ext: with_ext(Map<Json>),
+    status_url: with_status_url(String)
+});
 rt::object!(CreativeApprovalResponsePendingReview ["status" = Text("pending_review")] {
     rights_id: "rights_id"
 } {
@@ -374,32 +324,14 @@ impl CreativeApprovalResponseRejected {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `creative_url`.
-    pub fn with_creative_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_url, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `suggestions`.
-    pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.suggestions, value);
-        self
-    }
 }
+rt::setters!(CreativeApprovalResponseRejected {
+    context: with_context(Map<Json>),
+    creative_id: with_creative_id(String),
+    creative_url: with_creative_url(String),
+    ext: with_ext(Map<Json>),
+    suggestions: with_suggestions(Vec<String>)
+});
 rt::object!(CreativeApprovalResponseRejected ["status" = Text("rejected")] {
     rights_id: "rights_id",
     reason: "reason"

@@ -110,17 +110,11 @@ impl GetRightsResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(GetRightsResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(GetRightsResponseError [] {
     errors: "errors"
 } {
@@ -153,25 +147,12 @@ impl GetRightsResponseSuccess {
         _new.rights = rights.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `excluded`.
-    pub fn with_excluded(
-        mut self,
-        value: impl Into<Vec<GetRightsResponseSuccessExcludedItem>>,
-    ) -> Self {
-        rt::set(&mut self.excluded, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(GetRightsResponseSuccess {
+    context: with_context(Map<Json>),
+    excluded: with_excluded(Vec<GetRightsResponseSuccessExcludedItem>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(GetRightsResponseSuccess [] {
     rights: "rights"
 } {
@@ -208,17 +189,11 @@ impl GetRightsResponseSuccessExcludedItem {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `suggestions`.
-    pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.suggestions, value);
-        self
-    }
 }
+rt::setters!(GetRightsResponseSuccessExcludedItem {
+    name: with_name(String),
+    suggestions: with_suggestions(Vec<String>)
+});
 rt::object!(GetRightsResponseSuccessExcludedItem [] {
     brand_id: "brand_id",
     reason: "reason"
@@ -287,58 +262,18 @@ impl GetRightsResponseSuccessRight {
         _new.pricing_options = pricing_options.into();
         _new
     }
-    /// Sets `content_restrictions`.
-    pub fn with_content_restrictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.content_restrictions, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `excluded_countries`.
-    pub fn with_excluded_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.excluded_countries, value);
-        self
-    }
-    /// Sets `exclusivity_status`.
-    pub fn with_exclusivity_status(
-        mut self,
-        value: impl Into<GetRightsResponseSuccessRightExclusivityStatus>,
-    ) -> Self {
-        rt::set(&mut self.exclusivity_status, value);
-        self
-    }
-    /// Sets `match_reasons`.
-    pub fn with_match_reasons(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.match_reasons, value);
-        self
-    }
-    /// Sets `match_score`.
-    pub fn with_match_score(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.match_score, value);
-        self
-    }
-    /// Sets `preview_assets`.
-    pub fn with_preview_assets(
-        mut self,
-        value: impl Into<Vec<GetRightsResponseSuccessRightPreviewAsset>>,
-    ) -> Self {
-        rt::set(&mut self.preview_assets, value);
-        self
-    }
-    /// Sets `right_type`.
-    pub fn with_right_type(mut self, value: impl Into<RightType>) -> Self {
-        rt::set(&mut self.right_type, value);
-        self
-    }
 }
+rt::setters!(GetRightsResponseSuccessRight {
+    content_restrictions: with_content_restrictions(Vec<String>),
+    countries: with_countries(Vec<String>),
+    description: with_description(String),
+    excluded_countries: with_excluded_countries(Vec<String>),
+    exclusivity_status: with_exclusivity_status(GetRightsResponseSuccessRightExclusivityStatus),
+    match_reasons: with_match_reasons(Vec<String>),
+    match_score: with_match_score(Number),
+    preview_assets: with_preview_assets(Vec<GetRightsResponseSuccessRightPreviewAsset>),
+    right_type: with_right_type(RightType)
+});
 rt::object!(GetRightsResponseSuccessRight [] {
     rights_id: "rights_id",
     brand_id: "brand_id",
@@ -389,16 +324,6 @@ impl GetRightsResponseSuccessRightExclusivityStatus {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `available`.
-    pub fn with_available(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.available, value);
-        self
-    }
-    /// Sets `existing_exclusives`.
-    pub fn with_existing_exclusives(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.existing_exclusives, value);
-        self
-    }
 }
 impl Default for GetRightsResponseSuccessRightExclusivityStatus {
     #[inline]
@@ -406,6 +331,10 @@ impl Default for GetRightsResponseSuccessRightExclusivityStatus {
         Self::new()
     }
 }
+rt::setters!(GetRightsResponseSuccessRightExclusivityStatus {
+    available: with_available(bool),
+    existing_exclusives: with_existing_exclusives(Vec<String>)
+});
 rt::object!(GetRightsResponseSuccessRightExclusivityStatus [] {} {
     available: "available",
     existing_exclusives: "existing_exclusives"
@@ -437,12 +366,10 @@ impl GetRightsResponseSuccessRightPreviewAsset {
         _new.url = url.into();
         _new
     }
-    /// Sets `usage`.
-    pub fn with_usage(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.usage, value);
-        self
-    }
 }
+rt::setters!(GetRightsResponseSuccessRightPreviewAsset {
+    usage: with_usage(String)
+});
 rt::object!(GetRightsResponseSuccessRightPreviewAsset [] {
     url: "url"
 } {

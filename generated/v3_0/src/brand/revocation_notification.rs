@@ -46,22 +46,12 @@ impl RevocationNotification {
         _new.effective_at = effective_at.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `revoked_uses`.
-    pub fn with_revoked_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
-        rt::set(&mut self.revoked_uses, value);
-        self
-    }
 }
+rt::setters!(RevocationNotification {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    revoked_uses: with_revoked_uses(Vec<RightUse>)
+});
 rt::object!(RevocationNotification [] {
     idempotency_key: "idempotency_key",
     rights_id: "rights_id",

@@ -46,50 +46,17 @@ impl UpdateRightsRequest {
         _new.rights_id = rights_id.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `end_date`.
-    pub fn with_end_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_date, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `impression_cap`.
-    pub fn with_impression_cap(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impression_cap, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
 }
+rt::setters!(UpdateRightsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    end_date: with_end_date(String),
+    ext: with_ext(Map<Json>),
+    impression_cap: with_impression_cap(Integer),
+    paused: with_paused(bool),
+    pricing_option_id: with_pricing_option_id(String),
+    push_notification_config: with_push_notification_config(PushNotificationConfig)
+});
 rt::object!(UpdateRightsRequest [] {
     idempotency_key: "idempotency_key",
     rights_id: "rights_id"

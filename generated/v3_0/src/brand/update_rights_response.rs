@@ -118,17 +118,11 @@ impl UpdateRightsResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(UpdateRightsResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(UpdateRightsResponseError [] {
     errors: "errors"
 } {
@@ -170,43 +164,15 @@ impl UpdateRightsResponseSuccess {
         _new.terms = terms.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `generation_credentials`.
-    pub fn with_generation_credentials(
-        mut self,
-        value: impl Into<Vec<GenerationCredential>>,
-    ) -> Self {
-        rt::set(&mut self.generation_credentials, value);
-        self
-    }
-    /// Sets `implementation_date`.
-    pub fn with_implementation_date(
-        mut self,
-        value: impl Into<Nullable<String>>,
-    ) -> Self {
-        rt::set(&mut self.implementation_date, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `rights_constraint`.
-    pub fn with_rights_constraint(mut self, value: impl Into<RightsConstraint>) -> Self {
-        rt::set(&mut self.rights_constraint, value);
-        self
-    }
 }
+rt::setters!(UpdateRightsResponseSuccess {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    generation_credentials: with_generation_credentials(Vec<GenerationCredential>),
+    implementation_date: with_implementation_date(Nullable<String>),
+    paused: with_paused(bool),
+    rights_constraint: with_rights_constraint(RightsConstraint)
+});
 rt::object!(UpdateRightsResponseSuccess [] {
     rights_id: "rights_id",
     terms: "terms"

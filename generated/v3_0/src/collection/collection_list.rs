@@ -48,60 +48,19 @@ impl CollectionList {
         _new.name = name.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `base_collections`.
-    pub fn with_base_collections(
-        mut self,
-        value: impl Into<Vec<BaseCollectionSource>>,
-    ) -> Self {
-        rt::set(&mut self.base_collections, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `cache_duration_hours`.
-    pub fn with_cache_duration_hours(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.cache_duration_hours, value);
-        self
-    }
-    /// Sets `collection_count`.
-    pub fn with_collection_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.collection_count, value);
-        self
-    }
-    /// Sets `created_at`.
-    pub fn with_created_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_at, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `filters`.
-    pub fn with_filters(mut self, value: impl Into<CollectionListFilters>) -> Self {
-        rt::set(&mut self.filters, value);
-        self
-    }
-    /// Sets `updated_at`.
-    pub fn with_updated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_at, value);
-        self
-    }
-    /// Sets `webhook_url`.
-    pub fn with_webhook_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.webhook_url, value);
-        self
-    }
 }
+rt::setters!(CollectionList {
+    account: with_account(AccountRef),
+    base_collections: with_base_collections(Vec<BaseCollectionSource>),
+    brand: with_brand(BrandRef),
+    cache_duration_hours: with_cache_duration_hours(Integer),
+    collection_count: with_collection_count(Integer),
+    created_at: with_created_at(String),
+    description: with_description(String),
+    filters: with_filters(CollectionListFilters),
+    updated_at: with_updated_at(String),
+    webhook_url: with_webhook_url(String)
+});
 rt::object!(CollectionList [] {
     list_id: "list_id",
     name: "name"

@@ -45,30 +45,13 @@ impl CollectionListChangedWebhook {
         _new.signature = signature.into();
         _new
     }
-    /// Sets `cache_valid_until`.
-    pub fn with_cache_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cache_valid_until, value);
-        self
-    }
-    /// Sets `change_summary`.
-    pub fn with_change_summary(
-        mut self,
-        value: impl Into<CollectionListChangedWebhookChangeSummary>,
-    ) -> Self {
-        rt::set(&mut self.change_summary, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `list_name`.
-    pub fn with_list_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.list_name, value);
-        self
-    }
 }
+rt::setters!(CollectionListChangedWebhook {
+    cache_valid_until: with_cache_valid_until(String),
+    change_summary: with_change_summary(CollectionListChangedWebhookChangeSummary),
+    ext: with_ext(Map<Json>),
+    list_name: with_list_name(String)
+});
 rt::object!(CollectionListChangedWebhook ["event" = Text("collection_list_changed")] {
     idempotency_key: "idempotency_key",
     list_id: "list_id",
@@ -106,21 +89,6 @@ impl CollectionListChangedWebhookChangeSummary {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `collections_added`.
-    pub fn with_collections_added(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.collections_added, value);
-        self
-    }
-    /// Sets `collections_removed`.
-    pub fn with_collections_removed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.collections_removed, value);
-        self
-    }
-    /// Sets `total_collections`.
-    pub fn with_total_collections(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_collections, value);
-        self
-    }
 }
 impl Default for CollectionListChangedWebhookChangeSummary {
     #[inline]
@@ -128,6 +96,11 @@ impl Default for CollectionListChangedWebhookChangeSummary {
         Self::new()
     }
 }
+rt::setters!(CollectionListChangedWebhookChangeSummary {
+    collections_added: with_collections_added(Integer),
+    collections_removed: with_collections_removed(Integer),
+    total_collections: with_total_collections(Integer)
+});
 rt::object!(CollectionListChangedWebhookChangeSummary [] {} {
     collections_added: "collections_added",
     collections_removed: "collections_removed",

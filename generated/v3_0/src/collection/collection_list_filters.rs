@@ -42,58 +42,6 @@ impl CollectionListFilters {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `content_ratings_exclude`.
-    pub fn with_content_ratings_exclude(
-        mut self,
-        value: impl Into<Vec<ContentRating>>,
-    ) -> Self {
-        rt::set(&mut self.content_ratings_exclude, value);
-        self
-    }
-    /// Sets `content_ratings_include`.
-    pub fn with_content_ratings_include(
-        mut self,
-        value: impl Into<Vec<ContentRating>>,
-    ) -> Self {
-        rt::set(&mut self.content_ratings_include, value);
-        self
-    }
-    /// Sets `exclude_distribution_ids`.
-    pub fn with_exclude_distribution_ids(
-        mut self,
-        value: impl Into<Vec<CollectionListFiltersExcludeDistributionId>>,
-    ) -> Self {
-        rt::set(&mut self.exclude_distribution_ids, value);
-        self
-    }
-    /// Sets `genre_taxonomy`.
-    pub fn with_genre_taxonomy(mut self, value: impl Into<GenreTaxonomy>) -> Self {
-        rt::set(&mut self.genre_taxonomy, value);
-        self
-    }
-    /// Sets `genres_exclude`.
-    pub fn with_genres_exclude(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.genres_exclude, value);
-        self
-    }
-    /// Sets `genres_include`.
-    pub fn with_genres_include(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.genres_include, value);
-        self
-    }
-    /// Sets `kinds`.
-    pub fn with_kinds(mut self, value: impl Into<Vec<CollectionKind>>) -> Self {
-        rt::set(&mut self.kinds, value);
-        self
-    }
-    /// Sets `production_quality`.
-    pub fn with_production_quality(
-        mut self,
-        value: impl Into<Vec<ProductionQuality>>,
-    ) -> Self {
-        rt::set(&mut self.production_quality, value);
-        self
-    }
 }
 impl Default for CollectionListFilters {
     #[inline]
@@ -101,6 +49,16 @@ impl Default for CollectionListFilters {
         Self::new()
     }
 }
+rt::setters!(CollectionListFilters {
+    content_ratings_exclude: with_content_ratings_exclude(Vec<ContentRating>),
+    content_ratings_include: with_content_ratings_include(Vec<ContentRating>),
+    exclude_distribution_ids: with_exclude_distribution_ids(Vec<CollectionListFiltersExcludeDistributionId>),
+    genre_taxonomy: with_genre_taxonomy(GenreTaxonomy),
+    genres_exclude: with_genres_exclude(Vec<String>),
+    genres_include: with_genres_include(Vec<String>),
+    kinds: with_kinds(Vec<CollectionKind>),
+    production_quality: with_production_quality(Vec<ProductionQuality>)
+});
 rt::object!(CollectionListFilters [] {} {
     content_ratings_exclude: "content_ratings_exclude",
     content_ratings_include: "content_ratings_include",

@@ -33,22 +33,12 @@ impl DeleteCollectionListResponse {
         _new.list_id = list_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
 }
+rt::setters!(DeleteCollectionListResponse {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    replayed: with_replayed(bool)
+});
 rt::object!(DeleteCollectionListResponse [] {
     deleted: "deleted",
     list_id: "list_id"

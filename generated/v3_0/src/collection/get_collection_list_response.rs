@@ -45,48 +45,16 @@ impl GetCollectionListResponse {
         _new.list = list.into();
         _new
     }
-    /// Sets `cache_valid_until`.
-    pub fn with_cache_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cache_valid_until, value);
-        self
-    }
-    /// Sets `collections`.
-    pub fn with_collections(
-        mut self,
-        value: impl Into<Vec<GetCollectionListResponseCollection>>,
-    ) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `coverage_gaps`.
-    pub fn with_coverage_gaps(
-        mut self,
-        value: impl Into<Map<Vec<GetCollectionListResponseCoverageGapsEntryItem>>>,
-    ) -> Self {
-        rt::set(&mut self.coverage_gaps, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `resolved_at`.
-    pub fn with_resolved_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.resolved_at, value);
-        self
-    }
 }
+rt::setters!(GetCollectionListResponse {
+    cache_valid_until: with_cache_valid_until(String),
+    collections: with_collections(Vec<GetCollectionListResponseCollection>),
+    context: with_context(Map<Json>),
+    coverage_gaps: with_coverage_gaps(Map<Vec<GetCollectionListResponseCoverageGapsEntryItem>>),
+    ext: with_ext(Map<Json>),
+    pagination: with_pagination(PaginationResponse),
+    resolved_at: with_resolved_at(String)
+});
 rt::object!(GetCollectionListResponse [] {
     list: "list"
 } {
@@ -146,40 +114,15 @@ impl GetCollectionListResponseCollection {
         _new.name = name.into();
         _new
     }
-    /// Sets `collection_rid`.
-    pub fn with_collection_rid(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.collection_rid, value);
-        self
-    }
-    /// Sets `content_rating`.
-    pub fn with_content_rating(mut self, value: impl Into<ContentRating>) -> Self {
-        rt::set(&mut self.content_rating, value);
-        self
-    }
-    /// Sets `distribution_ids`.
-    pub fn with_distribution_ids(
-        mut self,
-        value: impl Into<Vec<GetCollectionListResponseCollectionDistributionId>>,
-    ) -> Self {
-        rt::set(&mut self.distribution_ids, value);
-        self
-    }
-    /// Sets `genre`.
-    pub fn with_genre(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.genre, value);
-        self
-    }
-    /// Sets `genre_taxonomy`.
-    pub fn with_genre_taxonomy(mut self, value: impl Into<GenreTaxonomy>) -> Self {
-        rt::set(&mut self.genre_taxonomy, value);
-        self
-    }
-    /// Sets `kind`.
-    pub fn with_kind(mut self, value: impl Into<CollectionKind>) -> Self {
-        rt::set(&mut self.kind, value);
-        self
-    }
 }
+rt::setters!(GetCollectionListResponseCollection {
+    collection_rid: with_collection_rid(String),
+    content_rating: with_content_rating(ContentRating),
+    distribution_ids: with_distribution_ids(Vec<GetCollectionListResponseCollectionDistributionId>),
+    genre: with_genre(Vec<String>),
+    genre_taxonomy: with_genre_taxonomy(GenreTaxonomy),
+    kind: with_kind(CollectionKind)
+});
 rt::object!(GetCollectionListResponseCollection [] {
     name: "name"
 } {

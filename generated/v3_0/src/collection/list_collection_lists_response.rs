@@ -32,22 +32,12 @@ impl ListCollectionListsResponse {
         _new.lists = lists.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
 }
+rt::setters!(ListCollectionListsResponse {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    pagination: with_pagination(PaginationResponse)
+});
 rt::object!(ListCollectionListsResponse [] {
     lists: "lists"
 } {

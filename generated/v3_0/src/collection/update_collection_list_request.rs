@@ -50,60 +50,19 @@ impl UpdateCollectionListRequest {
         _new.list_id = list_id.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `base_collections`.
-    pub fn with_base_collections(
-        mut self,
-        value: impl Into<Vec<BaseCollectionSource>>,
-    ) -> Self {
-        rt::set(&mut self.base_collections, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `filters`.
-    pub fn with_filters(mut self, value: impl Into<CollectionListFilters>) -> Self {
-        rt::set(&mut self.filters, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `webhook_url`.
-    pub fn with_webhook_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.webhook_url, value);
-        self
-    }
 }
+rt::setters!(UpdateCollectionListRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    base_collections: with_base_collections(Vec<BaseCollectionSource>),
+    brand: with_brand(BrandRef),
+    context: with_context(Map<Json>),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    filters: with_filters(CollectionListFilters),
+    name: with_name(String),
+    webhook_url: with_webhook_url(String)
+});
 rt::object!(UpdateCollectionListRequest [] {
     idempotency_key: "idempotency_key",
     list_id: "list_id"

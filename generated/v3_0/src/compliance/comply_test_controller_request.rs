@@ -32,25 +32,12 @@ impl ComplyTestControllerRequest {
         _new.scenario = scenario.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `params`.
-    pub fn with_params(
-        mut self,
-        value: impl Into<ComplyTestControllerRequestParams>,
-    ) -> Self {
-        rt::set(&mut self.params, value);
-        self
-    }
 }
+rt::setters!(ComplyTestControllerRequest {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    params: with_params(ComplyTestControllerRequestParams)
+});
 rt::object!(ComplyTestControllerRequest [] {
     scenario: "scenario"
 } {
@@ -117,117 +104,6 @@ impl ComplyTestControllerRequestParams {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account_id`.
-    pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account_id, value);
-        self
-    }
-    /// Sets `arm`.
-    pub fn with_arm(
-        mut self,
-        value: impl Into<ComplyTestControllerRequestParamsArm>,
-    ) -> Self {
-        rt::set(&mut self.arm, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `fixture`.
-    pub fn with_fixture(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.fixture, value);
-        self
-    }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `plan_id`.
-    pub fn with_plan_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.plan_id, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `product_id`.
-    pub fn with_product_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.product_id, value);
-        self
-    }
-    /// Sets `rejection_reason`.
-    pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_reason, value);
-        self
-    }
-    /// Sets `reported_spend`.
-    pub fn with_reported_spend(
-        mut self,
-        value: impl Into<ComplyTestControllerRequestParamsReportedSpend>,
-    ) -> Self {
-        rt::set(&mut self.reported_spend, value);
-        self
-    }
-    /// Sets `result`.
-    pub fn with_result(mut self, value: impl Into<AsyncResponseData>) -> Self {
-        rt::set(&mut self.result, value);
-        self
-    }
-    /// Sets `session_id`.
-    pub fn with_session_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.session_id, value);
-        self
-    }
-    /// Sets `spend_percentage`.
-    pub fn with_spend_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend_percentage, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `termination_reason`.
-    pub fn with_termination_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.termination_reason, value);
-        self
-    }
 }
 impl Default for ComplyTestControllerRequestParams {
     #[inline]
@@ -235,6 +111,29 @@ impl Default for ComplyTestControllerRequestParams {
         Self::new()
     }
 }
+rt::setters!(ComplyTestControllerRequestParams {
+    account_id: with_account_id(String),
+    arm: with_arm(ComplyTestControllerRequestParamsArm),
+    clicks: with_clicks(Integer),
+    conversions: with_conversions(Integer),
+    creative_id: with_creative_id(String),
+    fixture: with_fixture(Map<Json>),
+    format_id: with_format_id(String),
+    impressions: with_impressions(Integer),
+    media_buy_id: with_media_buy_id(String),
+    message: with_message(String),
+    plan_id: with_plan_id(String),
+    pricing_option_id: with_pricing_option_id(String),
+    product_id: with_product_id(String),
+    rejection_reason: with_rejection_reason(String),
+    reported_spend: with_reported_spend(ComplyTestControllerRequestParamsReportedSpend),
+    result: with_result(AsyncResponseData),
+    session_id: with_session_id(String),
+    spend_percentage: with_spend_percentage(Number),
+    status: with_status(String),
+    task_id: with_task_id(String),
+    termination_reason: with_termination_reason(String)
+});
 rt::object!(ComplyTestControllerRequestParams [] {} {
     account_id: "account_id",
     arm: "arm",

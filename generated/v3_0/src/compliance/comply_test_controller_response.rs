@@ -207,22 +207,12 @@ impl ComplyTestControllerResponseForced {
         _new.forced = forced.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
+rt::setters!(ComplyTestControllerResponseForced {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String)
+});
 rt::object!(ComplyTestControllerResponseForced ["success" = Flag(true)] {
     forced: "forced"
 } {
@@ -251,12 +241,10 @@ impl ComplyTestControllerResponseForcedForced {
         _new.arm = arm.into();
         _new
     }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
 }
+rt::setters!(ComplyTestControllerResponseForcedForced {
+    task_id: with_task_id(String)
+});
 rt::object!(ComplyTestControllerResponseForcedForced [] {
     arm: "arm"
 } {
@@ -311,27 +299,13 @@ impl ComplyTestControllerResponseNotSuccess {
         _new.error = error.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `current_state`.
-    pub fn with_current_state(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.current_state, value);
-        self
-    }
-    /// Sets `error_detail`.
-    pub fn with_error_detail(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.error_detail, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(ComplyTestControllerResponseNotSuccess {
+    context: with_context(Map<Json>),
+    current_state: with_current_state(Nullable<String>),
+    error_detail: with_error_detail(String),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(ComplyTestControllerResponseNotSuccess ["success" = Flag(false)] {
     error: "error"
 } {
@@ -407,22 +381,12 @@ impl ComplyTestControllerResponsePreviousState {
         _new.current_state = current_state.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
+rt::setters!(ComplyTestControllerResponsePreviousState {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String)
+});
 rt::object!(ComplyTestControllerResponsePreviousState ["success" = Flag(true)] {
     previous_state: "previous_state",
     current_state: "current_state"
@@ -458,17 +422,11 @@ impl ComplyTestControllerResponseScenarios {
         _new.scenarios = scenarios.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(ComplyTestControllerResponseScenarios {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(ComplyTestControllerResponseScenarios ["success" = Flag(true)] {
     scenarios: "scenarios"
 } {
@@ -559,27 +517,13 @@ impl ComplyTestControllerResponseSimulated {
         _new.simulated = simulated.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `cumulative`.
-    pub fn with_cumulative(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.cumulative, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
+rt::setters!(ComplyTestControllerResponseSimulated {
+    context: with_context(Map<Json>),
+    cumulative: with_cumulative(Map<Json>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String)
+});
 rt::object!(ComplyTestControllerResponseSimulated ["success" = Flag(true)] {
     simulated: "simulated"
 } {
@@ -612,21 +556,6 @@ impl ComplyTestControllerResponseSuccess {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
 impl Default for ComplyTestControllerResponseSuccess {
     #[inline]
@@ -634,6 +563,11 @@ impl Default for ComplyTestControllerResponseSuccess {
         Self::new()
     }
 }
+rt::setters!(ComplyTestControllerResponseSuccess {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String)
+});
 rt::object!(ComplyTestControllerResponseSuccess ["success" = Flag(true)] {} {
     context: "context",
     ext: "ext",

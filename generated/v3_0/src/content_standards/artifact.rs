@@ -49,47 +49,17 @@ impl Artifact {
         _new.assets = assets.into();
         _new
     }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `identifiers`.
-    pub fn with_identifiers(mut self, value: impl Into<ArtifactIdentifiers>) -> Self {
-        rt::set(&mut self.identifiers, value);
-        self
-    }
-    /// Sets `last_update_time`.
-    pub fn with_last_update_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_update_time, value);
-        self
-    }
-    /// Sets `metadata`.
-    pub fn with_metadata(mut self, value: impl Into<ArtifactMetadata>) -> Self {
-        rt::set(&mut self.metadata, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `published_time`.
-    pub fn with_published_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.published_time, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
-    /// Sets `variant_id`.
-    pub fn with_variant_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.variant_id, value);
-        self
-    }
 }
+rt::setters!(Artifact {
+    format_id: with_format_id(FormatId),
+    identifiers: with_identifiers(ArtifactIdentifiers),
+    last_update_time: with_last_update_time(String),
+    metadata: with_metadata(ArtifactMetadata),
+    provenance: with_provenance(Provenance),
+    published_time: with_published_time(String),
+    url: with_url(String),
+    variant_id: with_variant_id(String)
+});
 rt::object!(Artifact [] {
     property_rid: "property_rid",
     artifact_id: "artifact_id",
@@ -389,12 +359,10 @@ impl ArtifactAssetAccessServiceAccount {
         _new.provider = provider.into();
         _new
     }
-    /// Sets `credentials`.
-    pub fn with_credentials(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.credentials, value);
-        self
-    }
 }
+rt::setters!(ArtifactAssetAccessServiceAccount {
+    credentials: with_credentials(Map<Json>)
+});
 rt::object!(ArtifactAssetAccessServiceAccount ["method" = Text("service_account")] {
     provider: "provider"
 } {
@@ -478,43 +446,15 @@ impl ArtifactAssetAudio {
         _new.url = url.into();
         _new
     }
-    /// Sets `access`.
-    pub fn with_access(mut self, value: impl Into<ArtifactAssetAccess>) -> Self {
-        rt::set(&mut self.access, value);
-        self
-    }
-    /// Sets `duration_ms`.
-    pub fn with_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_ms, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `transcript`.
-    pub fn with_transcript(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.transcript, value);
-        self
-    }
-    /// Sets `transcript_format`.
-    pub fn with_transcript_format(
-        mut self,
-        value: impl Into<ArtifactAssetAudioTranscriptFormat>,
-    ) -> Self {
-        rt::set(&mut self.transcript_format, value);
-        self
-    }
-    /// Sets `transcript_source`.
-    pub fn with_transcript_source(
-        mut self,
-        value: impl Into<ArtifactAssetAudioTranscriptSource>,
-    ) -> Self {
-        rt::set(&mut self.transcript_source, value);
-        self
-    }
 }
+rt::setters!(ArtifactAssetAudio {
+    access: with_access(ArtifactAssetAccess),
+    duration_ms: with_duration_ms(Integer),
+    provenance: with_provenance(Provenance),
+    transcript: with_transcript(String),
+    transcript_format: with_transcript_format(ArtifactAssetAudioTranscriptFormat),
+    transcript_source: with_transcript_source(ArtifactAssetAudioTranscriptSource)
+});
 rt::object!(ArtifactAssetAudio ["type" = Text("audio")] {
     url: "url"
 } {
@@ -603,37 +543,15 @@ impl ArtifactAssetImage {
         _new.url = url.into();
         _new
     }
-    /// Sets `access`.
-    pub fn with_access(mut self, value: impl Into<ArtifactAssetAccess>) -> Self {
-        rt::set(&mut self.access, value);
-        self
-    }
-    /// Sets `alt_text`.
-    pub fn with_alt_text(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.alt_text, value);
-        self
-    }
-    /// Sets `caption`.
-    pub fn with_caption(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.caption, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
+rt::setters!(ArtifactAssetImage {
+    access: with_access(ArtifactAssetAccess),
+    alt_text: with_alt_text(String),
+    caption: with_caption(String),
+    height: with_height(Integer),
+    provenance: with_provenance(Provenance),
+    width: with_width(Integer)
+});
 rt::object!(ArtifactAssetImage ["type" = Text("image")] {
     url: "url"
 } {
@@ -675,35 +593,14 @@ impl ArtifactAssetText {
         _new.content = content.into();
         _new
     }
-    /// Sets `content_format`.
-    pub fn with_content_format(
-        mut self,
-        value: impl Into<ArtifactAssetTextContentFormat>,
-    ) -> Self {
-        rt::set(&mut self.content_format, value);
-        self
-    }
-    /// Sets `heading_level`.
-    pub fn with_heading_level(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.heading_level, value);
-        self
-    }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `role`.
-    pub fn with_role(mut self, value: impl Into<ArtifactAssetTextRole>) -> Self {
-        rt::set(&mut self.role, value);
-        self
-    }
 }
+rt::setters!(ArtifactAssetText {
+    content_format: with_content_format(ArtifactAssetTextContentFormat),
+    heading_level: with_heading_level(Integer),
+    language: with_language(String),
+    provenance: with_provenance(Provenance),
+    role: with_role(ArtifactAssetTextRole)
+});
 rt::object!(ArtifactAssetText ["type" = Text("text")] {
     content: "content"
 } {
@@ -807,48 +704,16 @@ impl ArtifactAssetVideo {
         _new.url = url.into();
         _new
     }
-    /// Sets `access`.
-    pub fn with_access(mut self, value: impl Into<ArtifactAssetAccess>) -> Self {
-        rt::set(&mut self.access, value);
-        self
-    }
-    /// Sets `duration_ms`.
-    pub fn with_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_ms, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `thumbnail_url`.
-    pub fn with_thumbnail_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.thumbnail_url, value);
-        self
-    }
-    /// Sets `transcript`.
-    pub fn with_transcript(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.transcript, value);
-        self
-    }
-    /// Sets `transcript_format`.
-    pub fn with_transcript_format(
-        mut self,
-        value: impl Into<ArtifactAssetVideoTranscriptFormat>,
-    ) -> Self {
-        rt::set(&mut self.transcript_format, value);
-        self
-    }
-    /// Sets `transcript_source`.
-    pub fn with_transcript_source(
-        mut self,
-        value: impl Into<ArtifactAssetVideoTranscriptSource>,
-    ) -> Self {
-        rt::set(&mut self.transcript_source, value);
-        self
-    }
 }
+rt::setters!(ArtifactAssetVideo {
+    access: with_access(ArtifactAssetAccess),
+    duration_ms: with_duration_ms(Integer),
+    provenance: with_provenance(Provenance),
+    thumbnail_url: with_thumbnail_url(String),
+    transcript: with_transcript(String),
+    transcript_format: with_transcript_format(ArtifactAssetVideoTranscriptFormat),
+    transcript_source: with_transcript_source(ArtifactAssetVideoTranscriptSource)
+});
 rt::object!(ArtifactAssetVideo ["type" = Text("video")] {
     url: "url"
 } {
@@ -937,31 +802,6 @@ impl ArtifactIdentifiers {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `apple_podcast_id`.
-    pub fn with_apple_podcast_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.apple_podcast_id, value);
-        self
-    }
-    /// Sets `podcast_guid`.
-    pub fn with_podcast_guid(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.podcast_guid, value);
-        self
-    }
-    /// Sets `rss_url`.
-    pub fn with_rss_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rss_url, value);
-        self
-    }
-    /// Sets `spotify_collection_id`.
-    pub fn with_spotify_collection_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.spotify_collection_id, value);
-        self
-    }
-    /// Sets `youtube_video_id`.
-    pub fn with_youtube_video_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.youtube_video_id, value);
-        self
-    }
 }
 impl Default for ArtifactIdentifiers {
     #[inline]
@@ -969,6 +809,13 @@ impl Default for ArtifactIdentifiers {
         Self::new()
     }
 }
+rt::setters!(ArtifactIdentifiers {
+    apple_podcast_id: with_apple_podcast_id(String),
+    podcast_guid: with_podcast_guid(String),
+    rss_url: with_rss_url(String),
+    spotify_collection_id: with_spotify_collection_id(String),
+    youtube_video_id: with_youtube_video_id(String)
+});
 rt::object!(ArtifactIdentifiers [] {} {
     apple_podcast_id: "apple_podcast_id",
     podcast_guid: "podcast_guid",
@@ -1004,36 +851,6 @@ impl ArtifactMetadata {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `author`.
-    pub fn with_author(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.author, value);
-        self
-    }
-    /// Sets `canonical`.
-    pub fn with_canonical(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.canonical, value);
-        self
-    }
-    /// Sets `json_ld`.
-    pub fn with_json_ld(mut self, value: impl Into<Vec<Map<Json>>>) -> Self {
-        rt::set(&mut self.json_ld, value);
-        self
-    }
-    /// Sets `keywords`.
-    pub fn with_keywords(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.keywords, value);
-        self
-    }
-    /// Sets `open_graph`.
-    pub fn with_open_graph(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.open_graph, value);
-        self
-    }
-    /// Sets `twitter_card`.
-    pub fn with_twitter_card(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.twitter_card, value);
-        self
-    }
 }
 impl Default for ArtifactMetadata {
     #[inline]
@@ -1041,6 +858,14 @@ impl Default for ArtifactMetadata {
         Self::new()
     }
 }
+rt::setters!(ArtifactMetadata {
+    author: with_author(String),
+    canonical: with_canonical(String),
+    json_ld: with_json_ld(Vec<Map<Json>>),
+    keywords: with_keywords(String),
+    open_graph: with_open_graph(Map<Json>),
+    twitter_card: with_twitter_card(Map<Json>)
+});
 rt::object!(ArtifactMetadata [] {} {
     author: "author",
     canonical: "canonical",

@@ -44,20 +44,11 @@ impl ArtifactWebhookPayload {
         _new.artifacts = artifacts.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(
-        mut self,
-        value: impl Into<ArtifactWebhookPayloadPagination>,
-    ) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
 }
+rt::setters!(ArtifactWebhookPayload {
+    ext: with_ext(Map<Json>),
+    pagination: with_pagination(ArtifactWebhookPayloadPagination)
+});
 rt::object!(ArtifactWebhookPayload [] {
     idempotency_key: "idempotency_key",
     media_buy_id: "media_buy_id",
@@ -97,17 +88,11 @@ impl ArtifactWebhookPayloadArtifact {
         _new.delivered_at = delivered_at.into();
         _new
     }
-    /// Sets `impression_id`.
-    pub fn with_impression_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.impression_id, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
 }
+rt::setters!(ArtifactWebhookPayloadArtifact {
+    impression_id: with_impression_id(String),
+    package_id: with_package_id(String)
+});
 rt::object!(ArtifactWebhookPayloadArtifact [] {
     artifact: "artifact",
     delivered_at: "delivered_at"
@@ -140,21 +125,6 @@ impl ArtifactWebhookPayloadPagination {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `batch_number`.
-    pub fn with_batch_number(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.batch_number, value);
-        self
-    }
-    /// Sets `total_artifacts`.
-    pub fn with_total_artifacts(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_artifacts, value);
-        self
-    }
-    /// Sets `total_batches`.
-    pub fn with_total_batches(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_batches, value);
-        self
-    }
 }
 impl Default for ArtifactWebhookPayloadPagination {
     #[inline]
@@ -162,6 +132,11 @@ impl Default for ArtifactWebhookPayloadPagination {
         Self::new()
     }
 }
+rt::setters!(ArtifactWebhookPayloadPagination {
+    batch_number: with_batch_number(Integer),
+    total_artifacts: with_total_artifacts(Integer),
+    total_batches: with_total_batches(Integer)
+});
 rt::object!(ArtifactWebhookPayloadPagination [] {} {
     batch_number: "batch_number",
     total_artifacts: "total_artifacts",

@@ -114,17 +114,11 @@ impl CalibrateContentResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(CalibrateContentResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(CalibrateContentResponseError [] {
     errors: "errors"
 } {
@@ -161,35 +155,14 @@ impl CalibrateContentResponseSuccess {
         _new.verdict = verdict.into();
         _new
     }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `explanation`.
-    pub fn with_explanation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.explanation, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `features`.
-    pub fn with_features(
-        mut self,
-        value: impl Into<Vec<CalibrateContentResponseSuccessFeature>>,
-    ) -> Self {
-        rt::set(&mut self.features, value);
-        self
-    }
 }
+rt::setters!(CalibrateContentResponseSuccess {
+    confidence: with_confidence(Number),
+    context: with_context(Map<Json>),
+    explanation: with_explanation(String),
+    ext: with_ext(Map<Json>),
+    features: with_features(Vec<CalibrateContentResponseSuccessFeature>)
+});
 rt::object!(CalibrateContentResponseSuccess [] {
     verdict: "verdict"
 } {
@@ -233,22 +206,12 @@ impl CalibrateContentResponseSuccessFeature {
         _new.status = status.into();
         _new
     }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `explanation`.
-    pub fn with_explanation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.explanation, value);
-        self
-    }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
 }
+rt::setters!(CalibrateContentResponseSuccessFeature {
+    confidence: with_confidence(Number),
+    explanation: with_explanation(String),
+    policy_id: with_policy_id(String)
+});
 rt::object!(CalibrateContentResponseSuccessFeature [] {
     feature_id: "feature_id",
     status: "status"

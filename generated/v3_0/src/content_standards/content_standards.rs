@@ -41,53 +41,17 @@ impl ContentStandards {
         _new.standards_id = standards_id.into();
         _new
     }
-    /// Sets `calibration_exemplars`.
-    pub fn with_calibration_exemplars(
-        mut self,
-        value: impl Into<ContentStandardsCalibrationExemplars>,
-    ) -> Self {
-        rt::set(&mut self.calibration_exemplars, value);
-        self
-    }
-    /// Sets `channels_any`.
-    pub fn with_channels_any(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels_any, value);
-        self
-    }
-    /// Sets `countries_all`.
-    pub fn with_countries_all(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries_all, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `languages_any`.
-    pub fn with_languages_any(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.languages_any, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `policies`.
-    pub fn with_policies(mut self, value: impl Into<Vec<PolicyEntry>>) -> Self {
-        rt::set(&mut self.policies, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
 }
+rt::setters!(ContentStandards {
+    calibration_exemplars: with_calibration_exemplars(ContentStandardsCalibrationExemplars),
+    channels_any: with_channels_any(Vec<Channels>),
+    countries_all: with_countries_all(Vec<String>),
+    ext: with_ext(Map<Json>),
+    languages_any: with_languages_any(Vec<String>),
+    name: with_name(String),
+    policies: with_policies(Vec<PolicyEntry>),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>)
+});
 rt::object!(ContentStandards [] {
     standards_id: "standards_id"
 } {
@@ -131,16 +95,6 @@ impl ContentStandardsCalibrationExemplars {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `fail`.
-    pub fn with_fail(mut self, value: impl Into<Vec<Artifact>>) -> Self {
-        rt::set(&mut self.fail, value);
-        self
-    }
-    /// Sets `pass`.
-    pub fn with_pass(mut self, value: impl Into<Vec<Artifact>>) -> Self {
-        rt::set(&mut self.pass, value);
-        self
-    }
 }
 impl Default for ContentStandardsCalibrationExemplars {
     #[inline]
@@ -148,6 +102,10 @@ impl Default for ContentStandardsCalibrationExemplars {
         Self::new()
     }
 }
+rt::setters!(ContentStandardsCalibrationExemplars {
+    fail: with_fail(Vec<Artifact>),
+    pass: with_pass(Vec<Artifact>)
+});
 rt::object!(ContentStandardsCalibrationExemplars [] {} {
     fail: "fail",
     pass: "pass"

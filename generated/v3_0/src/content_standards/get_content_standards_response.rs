@@ -123,17 +123,11 @@ impl GetContentStandardsResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(GetContentStandardsResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(GetContentStandardsResponseError [] {
     errors: "errors"
 } {
@@ -178,58 +172,18 @@ impl GetContentStandardsResponseSuccess {
         _new.standards_id = standards_id.into();
         _new
     }
-    /// Sets `calibration_exemplars`.
-    pub fn with_calibration_exemplars(
-        mut self,
-        value: impl Into<ContentStandardsCalibrationExemplars>,
-    ) -> Self {
-        rt::set(&mut self.calibration_exemplars, value);
-        self
-    }
-    /// Sets `channels_any`.
-    pub fn with_channels_any(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels_any, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `countries_all`.
-    pub fn with_countries_all(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries_all, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `languages_any`.
-    pub fn with_languages_any(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.languages_any, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `policies`.
-    pub fn with_policies(mut self, value: impl Into<Vec<PolicyEntry>>) -> Self {
-        rt::set(&mut self.policies, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
 }
+rt::setters!(GetContentStandardsResponseSuccess {
+    calibration_exemplars: with_calibration_exemplars(ContentStandardsCalibrationExemplars),
+    channels_any: with_channels_any(Vec<Channels>),
+    context: with_context(Map<Json>),
+    countries_all: with_countries_all(Vec<String>),
+    ext: with_ext(Map<Json>),
+    languages_any: with_languages_any(Vec<String>),
+    name: with_name(String),
+    policies: with_policies(Vec<PolicyEntry>),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>)
+});
 rt::object!(GetContentStandardsResponseSuccess [] {
     standards_id: "standards_id"
 } {

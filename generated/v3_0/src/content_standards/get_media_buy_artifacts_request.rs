@@ -43,53 +43,17 @@ impl GetMediaBuyArtifactsRequest {
         _new.media_buy_id = media_buy_id.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `failures_only`.
-    pub fn with_failures_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.failures_only, value);
-        self
-    }
-    /// Sets `package_ids`.
-    pub fn with_package_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.package_ids, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(
-        mut self,
-        value: impl Into<GetMediaBuyArtifactsRequestPagination>,
-    ) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `time_range`.
-    pub fn with_time_range(
-        mut self,
-        value: impl Into<GetMediaBuyArtifactsRequestTimeRange>,
-    ) -> Self {
-        rt::set(&mut self.time_range, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyArtifactsRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    failures_only: with_failures_only(bool),
+    package_ids: with_package_ids(Vec<String>),
+    pagination: with_pagination(GetMediaBuyArtifactsRequestPagination),
+    time_range: with_time_range(GetMediaBuyArtifactsRequestTimeRange)
+});
 rt::object!(GetMediaBuyArtifactsRequest [] {
     media_buy_id: "media_buy_id"
 } {
@@ -129,16 +93,6 @@ impl GetMediaBuyArtifactsRequestPagination {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cursor`.
-    pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cursor, value);
-        self
-    }
-    /// Sets `max_results`.
-    pub fn with_max_results(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_results, value);
-        self
-    }
 }
 impl Default for GetMediaBuyArtifactsRequestPagination {
     #[inline]
@@ -146,6 +100,10 @@ impl Default for GetMediaBuyArtifactsRequestPagination {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyArtifactsRequestPagination {
+    cursor: with_cursor(String),
+    max_results: with_max_results(Integer)
+});
 rt::object!(GetMediaBuyArtifactsRequestPagination [] {} {
     cursor: "cursor",
     max_results: "max_results"
@@ -173,16 +131,6 @@ impl GetMediaBuyArtifactsRequestTimeRange {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `end`.
-    pub fn with_end(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end, value);
-        self
-    }
-    /// Sets `start`.
-    pub fn with_start(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start, value);
-        self
-    }
 }
 impl Default for GetMediaBuyArtifactsRequestTimeRange {
     #[inline]
@@ -190,6 +138,10 @@ impl Default for GetMediaBuyArtifactsRequestTimeRange {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyArtifactsRequestTimeRange {
+    end: with_end(String),
+    start: with_start(String)
+});
 rt::object!(GetMediaBuyArtifactsRequestTimeRange [] {} {
     end: "end",
     start: "start"

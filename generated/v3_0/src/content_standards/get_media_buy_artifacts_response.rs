@@ -114,17 +114,11 @@ impl GetMediaBuyArtifactsResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyArtifactsResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(GetMediaBuyArtifactsResponseError [] {
     errors: "errors"
 } {
@@ -165,30 +159,13 @@ impl GetMediaBuyArtifactsResponseSuccess {
         _new.artifacts = artifacts.into();
         _new
     }
-    /// Sets `collection_info`.
-    pub fn with_collection_info(
-        mut self,
-        value: impl Into<GetMediaBuyArtifactsResponseSuccessCollectionInfo>,
-    ) -> Self {
-        rt::set(&mut self.collection_info, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyArtifactsResponseSuccess {
+    collection_info: with_collection_info(GetMediaBuyArtifactsResponseSuccessCollectionInfo),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    pagination: with_pagination(PaginationResponse)
+});
 rt::object!(GetMediaBuyArtifactsResponseSuccess [] {
     media_buy_id: "media_buy_id",
     artifacts: "artifacts"
@@ -232,43 +209,15 @@ impl GetMediaBuyArtifactsResponseSuccessArtifact {
         _new.artifact = artifact.into();
         _new
     }
-    /// Sets `brand_context`.
-    pub fn with_brand_context(
-        mut self,
-        value: impl Into<GetMediaBuyArtifactsResponseSuccessArtifactBrandContext>,
-    ) -> Self {
-        rt::set(&mut self.brand_context, value);
-        self
-    }
-    /// Sets `channel`.
-    pub fn with_channel(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.channel, value);
-        self
-    }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `local_verdict`.
-    pub fn with_local_verdict(
-        mut self,
-        value: impl Into<GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict>,
-    ) -> Self {
-        rt::set(&mut self.local_verdict, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyArtifactsResponseSuccessArtifact {
+    brand_context: with_brand_context(GetMediaBuyArtifactsResponseSuccessArtifactBrandContext),
+    channel: with_channel(String),
+    country: with_country(String),
+    local_verdict: with_local_verdict(GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict),
+    package_id: with_package_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetMediaBuyArtifactsResponseSuccessArtifact [] {
     record_id: "record_id",
     artifact: "artifact"
@@ -303,16 +252,6 @@ impl GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `brand_id`.
-    pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_id, value);
-        self
-    }
-    /// Sets `sku_id`.
-    pub fn with_sku_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.sku_id, value);
-        self
-    }
 }
 impl Default for GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
     #[inline]
@@ -320,6 +259,10 @@ impl Default for GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
+    brand_id: with_brand_id(String),
+    sku_id: with_sku_id(String)
+});
 rt::object!(GetMediaBuyArtifactsResponseSuccessArtifactBrandContext [] {} {
     brand_id: "brand_id",
     sku_id: "sku_id"
@@ -371,26 +314,6 @@ impl GetMediaBuyArtifactsResponseSuccessCollectionInfo {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `effective_rate`.
-    pub fn with_effective_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.effective_rate, value);
-        self
-    }
-    /// Sets `returned_count`.
-    pub fn with_returned_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.returned_count, value);
-        self
-    }
-    /// Sets `total_collected`.
-    pub fn with_total_collected(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_collected, value);
-        self
-    }
-    /// Sets `total_deliveries`.
-    pub fn with_total_deliveries(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_deliveries, value);
-        self
-    }
 }
 impl Default for GetMediaBuyArtifactsResponseSuccessCollectionInfo {
     #[inline]
@@ -398,6 +321,12 @@ impl Default for GetMediaBuyArtifactsResponseSuccessCollectionInfo {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyArtifactsResponseSuccessCollectionInfo {
+    effective_rate: with_effective_rate(Number),
+    returned_count: with_returned_count(Integer),
+    total_collected: with_total_collected(Integer),
+    total_deliveries: with_total_deliveries(Integer)
+});
 rt::object!(GetMediaBuyArtifactsResponseSuccessCollectionInfo [] {} {
     effective_rate: "effective_rate",
     returned_count: "returned_count",

@@ -109,17 +109,11 @@ impl ListContentStandardsResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(ListContentStandardsResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(ListContentStandardsResponseError [] {
     errors: "errors"
 } {
@@ -152,22 +146,12 @@ impl ListContentStandardsResponseSuccess {
         _new.standards = standards.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
 }
+rt::setters!(ListContentStandardsResponseSuccess {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    pagination: with_pagination(PaginationResponse)
+});
 rt::object!(ListContentStandardsResponseSuccess [] {
     standards: "standards"
 } {

@@ -112,22 +112,12 @@ impl UpdateContentStandardsResponseNotSuccess {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `conflicting_standards_id`.
-    pub fn with_conflicting_standards_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.conflicting_standards_id, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(UpdateContentStandardsResponseNotSuccess {
+    conflicting_standards_id: with_conflicting_standards_id(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(UpdateContentStandardsResponseNotSuccess ["success" = Flag(false)] {
     errors: "errors"
 } {
@@ -160,17 +150,11 @@ impl UpdateContentStandardsResponseSuccess {
         _new.standards_id = standards_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(UpdateContentStandardsResponseSuccess {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(UpdateContentStandardsResponseSuccess ["success" = Flag(true)] {
     standards_id: "standards_id"
 } {

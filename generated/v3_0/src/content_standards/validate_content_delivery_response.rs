@@ -110,17 +110,11 @@ impl ValidateContentDeliveryResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(ValidateContentDeliveryResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(ValidateContentDeliveryResponseError [] {
     errors: "errors"
 } {
@@ -157,17 +151,11 @@ impl ValidateContentDeliveryResponseSuccess {
         _new.results = results.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(ValidateContentDeliveryResponseSuccess {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(ValidateContentDeliveryResponseSuccess [] {
     summary: "summary",
     results: "results"
@@ -199,15 +187,10 @@ impl ValidateContentDeliveryResponseSuccessResult {
         _new.verdict = verdict.into();
         _new
     }
-    /// Sets `features`.
-    pub fn with_features(
-        mut self,
-        value: impl Into<Vec<ValidateContentDeliveryResponseSuccessResultFeature>>,
-    ) -> Self {
-        rt::set(&mut self.features, value);
-        self
-    }
 }
+rt::setters!(ValidateContentDeliveryResponseSuccessResult {
+    features: with_features(Vec<ValidateContentDeliveryResponseSuccessResultFeature>)
+});
 rt::object!(ValidateContentDeliveryResponseSuccessResult [] {
     record_id: "record_id",
     verdict: "verdict"
@@ -248,22 +231,12 @@ impl ValidateContentDeliveryResponseSuccessResultFeature {
         _new.status = status.into();
         _new
     }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `explanation`.
-    pub fn with_explanation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.explanation, value);
-        self
-    }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
 }
+rt::setters!(ValidateContentDeliveryResponseSuccessResultFeature {
+    confidence: with_confidence(Number),
+    explanation: with_explanation(String),
+    policy_id: with_policy_id(String)
+});
 rt::object!(ValidateContentDeliveryResponseSuccessResultFeature [] {
     feature_id: "feature_id",
     status: "status"

@@ -120,12 +120,10 @@ impl AccountRefBrand {
         _new.operator = operator.into();
         _new
     }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
+rt::setters!(AccountRefBrand {
+    sandbox: with_sandbox(bool)
+});
 rt::object!(AccountRefBrand [] {
     brand: "brand",
     operator: "operator"

@@ -29,27 +29,13 @@ impl AdInventoryConfig {
         _new.expected_breaks = expected_breaks.into();
         _new
     }
-    /// Sets `max_ad_duration_seconds`.
-    pub fn with_max_ad_duration_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_ad_duration_seconds, value);
-        self
-    }
-    /// Sets `supported_formats`.
-    pub fn with_supported_formats(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.supported_formats, value);
-        self
-    }
-    /// Sets `total_ad_seconds`.
-    pub fn with_total_ad_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_ad_seconds, value);
-        self
-    }
-    /// Sets `unplanned_breaks`.
-    pub fn with_unplanned_breaks(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.unplanned_breaks, value);
-        self
-    }
 }
+rt::setters!(AdInventoryConfig {
+    max_ad_duration_seconds: with_max_ad_duration_seconds(Integer),
+    supported_formats: with_supported_formats(Vec<String>),
+    total_ad_seconds: with_total_ad_seconds(Integer),
+    unplanned_breaks: with_unplanned_breaks(bool)
+});
 rt::object!(AdInventoryConfig [] {
     expected_breaks: "expected_breaks"
 } {

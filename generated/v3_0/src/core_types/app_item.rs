@@ -67,92 +67,26 @@ impl AppItem {
         _new.platform = platform.into();
         _new
     }
-    /// Sets `apple_id`.
-    pub fn with_apple_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.apple_id, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `bundle_id`.
-    pub fn with_bundle_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.bundle_id, value);
-        self
-    }
-    /// Sets `category`.
-    pub fn with_category(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.category, value);
-        self
-    }
-    /// Sets `content_rating`.
-    pub fn with_content_rating(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.content_rating, value);
-        self
-    }
-    /// Sets `deep_link_url`.
-    pub fn with_deep_link_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.deep_link_url, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `genre`.
-    pub fn with_genre(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.genre, value);
-        self
-    }
-    /// Sets `icon_url`.
-    pub fn with_icon_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.icon_url, value);
-        self
-    }
-    /// Sets `preview_video_url`.
-    pub fn with_preview_video_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.preview_video_url, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(mut self, value: impl Into<Price>) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `rating`.
-    pub fn with_rating(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.rating, value);
-        self
-    }
-    /// Sets `rating_count`.
-    pub fn with_rating_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.rating_count, value);
-        self
-    }
-    /// Sets `screenshots`.
-    pub fn with_screenshots(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.screenshots, value);
-        self
-    }
-    /// Sets `store_url`.
-    pub fn with_store_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.store_url, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
+rt::setters!(AppItem {
+    apple_id: with_apple_id(String),
+    assets: with_assets(Vec<OfferingAssetGroup>),
+    bundle_id: with_bundle_id(String),
+    category: with_category(String),
+    content_rating: with_content_rating(String),
+    deep_link_url: with_deep_link_url(String),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    genre: with_genre(String),
+    icon_url: with_icon_url(String),
+    preview_video_url: with_preview_video_url(String),
+    price: with_price(Price),
+    rating: with_rating(Number),
+    rating_count: with_rating_count(Integer),
+    screenshots: with_screenshots(Vec<String>),
+    store_url: with_store_url(String),
+    tags: with_tags(Vec<String>)
+});
 rt::object!(AppItem [] {
     app_id: "app_id",
     name: "name",

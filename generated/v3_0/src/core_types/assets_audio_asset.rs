@@ -49,67 +49,21 @@ impl AudioAsset {
         _new.url = url.into();
         _new
     }
-    /// Sets `bit_depth`.
-    pub fn with_bit_depth(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.bit_depth, value);
-        self
-    }
-    /// Sets `bitrate_kbps`.
-    pub fn with_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.bitrate_kbps, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<AudioChannelLayout>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `codec`.
-    pub fn with_codec(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.codec, value);
-        self
-    }
-    /// Sets `container_format`.
-    pub fn with_container_format(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.container_format, value);
-        self
-    }
-    /// Sets `duration_ms`.
-    pub fn with_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_ms, value);
-        self
-    }
-    /// Sets `file_size_bytes`.
-    pub fn with_file_size_bytes(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.file_size_bytes, value);
-        self
-    }
-    /// Sets `loudness_lufs`.
-    pub fn with_loudness_lufs(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.loudness_lufs, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `sampling_rate_hz`.
-    pub fn with_sampling_rate_hz(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.sampling_rate_hz, value);
-        self
-    }
-    /// Sets `transcript_url`.
-    pub fn with_transcript_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.transcript_url, value);
-        self
-    }
-    /// Sets `true_peak_dbfs`.
-    pub fn with_true_peak_dbfs(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.true_peak_dbfs, value);
-        self
-    }
 }
+rt::setters!(AudioAsset {
+    bit_depth: with_bit_depth(Integer),
+    bitrate_kbps: with_bitrate_kbps(Integer),
+    channels: with_channels(AudioChannelLayout),
+    codec: with_codec(String),
+    container_format: with_container_format(String),
+    duration_ms: with_duration_ms(Integer),
+    file_size_bytes: with_file_size_bytes(Integer),
+    loudness_lufs: with_loudness_lufs(Number),
+    provenance: with_provenance(Provenance),
+    sampling_rate_hz: with_sampling_rate_hz(Integer),
+    transcript_url: with_transcript_url(String),
+    true_peak_dbfs: with_true_peak_dbfs(Number)
+});
 rt::object!(AudioAsset ["asset_type" = Text("audio")] {
     url: "url"
 } {

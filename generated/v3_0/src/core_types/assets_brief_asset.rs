@@ -41,45 +41,16 @@ impl BriefAsset {
         _new.name = name.into();
         _new
     }
-    /// Sets `audience`.
-    pub fn with_audience(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.audience, value);
-        self
-    }
-    /// Sets `compliance`.
-    pub fn with_compliance(mut self, value: impl Into<CreativeBriefCompliance>) -> Self {
-        rt::set(&mut self.compliance, value);
-        self
-    }
-    /// Sets `messaging`.
-    pub fn with_messaging(mut self, value: impl Into<CreativeBriefMessaging>) -> Self {
-        rt::set(&mut self.messaging, value);
-        self
-    }
-    /// Sets `objective`.
-    pub fn with_objective(mut self, value: impl Into<CreativeBriefObjective>) -> Self {
-        rt::set(&mut self.objective, value);
-        self
-    }
-    /// Sets `reference_assets`.
-    pub fn with_reference_assets(
-        mut self,
-        value: impl Into<Vec<ReferenceAsset>>,
-    ) -> Self {
-        rt::set(&mut self.reference_assets, value);
-        self
-    }
-    /// Sets `territory`.
-    pub fn with_territory(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.territory, value);
-        self
-    }
-    /// Sets `tone`.
-    pub fn with_tone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tone, value);
-        self
-    }
 }
+rt::setters!(BriefAsset {
+    audience: with_audience(String),
+    compliance: with_compliance(CreativeBriefCompliance),
+    messaging: with_messaging(CreativeBriefMessaging),
+    objective: with_objective(CreativeBriefObjective),
+    reference_assets: with_reference_assets(Vec<ReferenceAsset>),
+    territory: with_territory(String),
+    tone: with_tone(String)
+});
 rt::object!(BriefAsset ["asset_type" = Text("brief")] {
     name: "name"
 } {

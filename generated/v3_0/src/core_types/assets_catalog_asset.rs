@@ -57,80 +57,23 @@ impl CatalogAsset {
         _new.type_ = type_.into();
         _new
     }
-    /// Sets `catalog_id`.
-    pub fn with_catalog_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.catalog_id, value);
-        self
-    }
-    /// Sets `category`.
-    pub fn with_category(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.category, value);
-        self
-    }
-    /// Sets `content_id_type`.
-    pub fn with_content_id_type(mut self, value: impl Into<ContentIdType>) -> Self {
-        rt::set(&mut self.content_id_type, value);
-        self
-    }
-    /// Sets `conversion_events`.
-    pub fn with_conversion_events(mut self, value: impl Into<Vec<EventType>>) -> Self {
-        rt::set(&mut self.conversion_events, value);
-        self
-    }
-    /// Sets `feed_field_mappings`.
-    pub fn with_feed_field_mappings(
-        mut self,
-        value: impl Into<Vec<CatalogFieldMapping>>,
-    ) -> Self {
-        rt::set(&mut self.feed_field_mappings, value);
-        self
-    }
-    /// Sets `feed_format`.
-    pub fn with_feed_format(mut self, value: impl Into<FeedFormat>) -> Self {
-        rt::set(&mut self.feed_format, value);
-        self
-    }
-    /// Sets `gtins`.
-    pub fn with_gtins(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.gtins, value);
-        self
-    }
-    /// Sets `ids`.
-    pub fn with_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.ids, value);
-        self
-    }
-    /// Sets `items`.
-    pub fn with_items(mut self, value: impl Into<Vec<Map<Json>>>) -> Self {
-        rt::set(&mut self.items, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `query`.
-    pub fn with_query(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.query, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `update_frequency`.
-    pub fn with_update_frequency(mut self, value: impl Into<UpdateFrequency>) -> Self {
-        rt::set(&mut self.update_frequency, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(CatalogAsset {
+    catalog_id: with_catalog_id(String),
+    category: with_category(String),
+    content_id_type: with_content_id_type(ContentIdType),
+    conversion_events: with_conversion_events(Vec<EventType>),
+    feed_field_mappings: with_feed_field_mappings(Vec<CatalogFieldMapping>),
+    feed_format: with_feed_format(FeedFormat),
+    gtins: with_gtins(Vec<String>),
+    ids: with_ids(Vec<String>),
+    items: with_items(Vec<Map<Json>>),
+    name: with_name(String),
+    query: with_query(String),
+    tags: with_tags(Vec<String>),
+    update_frequency: with_update_frequency(UpdateFrequency),
+    url: with_url(String)
+});
 rt::object!(CatalogAsset ["asset_type" = Text("catalog")] {
     type_: "type"
 } {

@@ -28,17 +28,11 @@ impl CssAsset {
         _new.content = content.into();
         _new
     }
-    /// Sets `media`.
-    pub fn with_media(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
 }
+rt::setters!(CssAsset {
+    media: with_media(String),
+    provenance: with_provenance(Provenance)
+});
 rt::object!(CssAsset ["asset_type" = Text("css")] {
     content: "content"
 } {

@@ -121,40 +121,15 @@ impl DaastAssetInline {
         _new.content = content.into();
         _new
     }
-    /// Sets `companion_ads`.
-    pub fn with_companion_ads(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.companion_ads, value);
-        self
-    }
-    /// Sets `daast_version`.
-    pub fn with_daast_version(mut self, value: impl Into<DaastVersion>) -> Self {
-        rt::set(&mut self.daast_version, value);
-        self
-    }
-    /// Sets `duration_ms`.
-    pub fn with_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_ms, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `tracking_events`.
-    pub fn with_tracking_events(
-        mut self,
-        value: impl Into<Vec<DaastTrackingEvent>>,
-    ) -> Self {
-        rt::set(&mut self.tracking_events, value);
-        self
-    }
-    /// Sets `transcript_url`.
-    pub fn with_transcript_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.transcript_url, value);
-        self
-    }
 }
+rt::setters!(DaastAssetInline {
+    companion_ads: with_companion_ads(bool),
+    daast_version: with_daast_version(DaastVersion),
+    duration_ms: with_duration_ms(Integer),
+    provenance: with_provenance(Provenance),
+    tracking_events: with_tracking_events(Vec<DaastTrackingEvent>),
+    transcript_url: with_transcript_url(String)
+});
 rt::object!(DaastAssetInline ["asset_type" = Text("daast"), "delivery_type" = Text("inline")] {
     content: "content"
 } {
@@ -201,40 +176,15 @@ impl DaastAssetUrl {
         _new.url = url.into();
         _new
     }
-    /// Sets `companion_ads`.
-    pub fn with_companion_ads(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.companion_ads, value);
-        self
-    }
-    /// Sets `daast_version`.
-    pub fn with_daast_version(mut self, value: impl Into<DaastVersion>) -> Self {
-        rt::set(&mut self.daast_version, value);
-        self
-    }
-    /// Sets `duration_ms`.
-    pub fn with_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_ms, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `tracking_events`.
-    pub fn with_tracking_events(
-        mut self,
-        value: impl Into<Vec<DaastTrackingEvent>>,
-    ) -> Self {
-        rt::set(&mut self.tracking_events, value);
-        self
-    }
-    /// Sets `transcript_url`.
-    pub fn with_transcript_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.transcript_url, value);
-        self
-    }
 }
+rt::setters!(DaastAssetUrl {
+    companion_ads: with_companion_ads(bool),
+    daast_version: with_daast_version(DaastVersion),
+    duration_ms: with_duration_ms(Integer),
+    provenance: with_provenance(Provenance),
+    tracking_events: with_tracking_events(Vec<DaastTrackingEvent>),
+    transcript_url: with_transcript_url(String)
+});
 rt::object!(DaastAssetUrl ["asset_type" = Text("daast"), "delivery_type" = Text("url")] {
     url: "url"
 } {

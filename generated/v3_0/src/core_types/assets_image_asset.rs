@@ -40,22 +40,12 @@ impl ImageAsset {
         _new.height = height.into();
         _new
     }
-    /// Sets `alt_text`.
-    pub fn with_alt_text(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.alt_text, value);
-        self
-    }
-    /// Sets `format`.
-    pub fn with_format(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
 }
+rt::setters!(ImageAsset {
+    alt_text: with_alt_text(String),
+    format: with_format(String),
+    provenance: with_provenance(Provenance)
+});
 rt::object!(ImageAsset ["asset_type" = Text("image")] {
     url: "url",
     width: "width",

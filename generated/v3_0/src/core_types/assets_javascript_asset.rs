@@ -32,25 +32,12 @@ impl JavascriptAsset {
         _new.content = content.into();
         _new
     }
-    /// Sets `accessibility`.
-    pub fn with_accessibility(
-        mut self,
-        value: impl Into<JavascriptAssetAccessibility>,
-    ) -> Self {
-        rt::set(&mut self.accessibility, value);
-        self
-    }
-    /// Sets `module_type`.
-    pub fn with_module_type(mut self, value: impl Into<JavascriptModuleType>) -> Self {
-        rt::set(&mut self.module_type, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
 }
+rt::setters!(JavascriptAsset {
+    accessibility: with_accessibility(JavascriptAssetAccessibility),
+    module_type: with_module_type(JavascriptModuleType),
+    provenance: with_provenance(Provenance)
+});
 rt::object!(JavascriptAsset ["asset_type" = Text("javascript")] {
     content: "content"
 } {
@@ -84,26 +71,6 @@ impl JavascriptAssetAccessibility {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `alt_text`.
-    pub fn with_alt_text(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.alt_text, value);
-        self
-    }
-    /// Sets `keyboard_navigable`.
-    pub fn with_keyboard_navigable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.keyboard_navigable, value);
-        self
-    }
-    /// Sets `motion_control`.
-    pub fn with_motion_control(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.motion_control, value);
-        self
-    }
-    /// Sets `screen_reader_tested`.
-    pub fn with_screen_reader_tested(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.screen_reader_tested, value);
-        self
-    }
 }
 impl Default for JavascriptAssetAccessibility {
     #[inline]
@@ -111,6 +78,12 @@ impl Default for JavascriptAssetAccessibility {
         Self::new()
     }
 }
+rt::setters!(JavascriptAssetAccessibility {
+    alt_text: with_alt_text(String),
+    keyboard_navigable: with_keyboard_navigable(bool),
+    motion_control: with_motion_control(bool),
+    screen_reader_tested: with_screen_reader_tested(bool)
+});
 rt::object!(JavascriptAssetAccessibility [] {} {
     alt_text: "alt_text",
     keyboard_navigable: "keyboard_navigable",

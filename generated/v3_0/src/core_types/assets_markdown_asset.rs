@@ -30,22 +30,12 @@ impl MarkdownAsset {
         _new.content = content.into();
         _new
     }
-    /// Sets `allow_raw_html`.
-    pub fn with_allow_raw_html(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.allow_raw_html, value);
-        self
-    }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `markdown_flavor`.
-    pub fn with_markdown_flavor(mut self, value: impl Into<MarkdownFlavor>) -> Self {
-        rt::set(&mut self.markdown_flavor, value);
-        self
-    }
 }
+rt::setters!(MarkdownAsset {
+    allow_raw_html: with_allow_raw_html(bool),
+    language: with_language(String),
+    markdown_flavor: with_markdown_flavor(MarkdownFlavor)
+});
 rt::object!(MarkdownAsset ["asset_type" = Text("markdown")] {
     content: "content"
 } {

@@ -31,22 +31,12 @@ impl UrlAsset {
         _new.url = url.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `url_type`.
-    pub fn with_url_type(mut self, value: impl Into<UrlAssetType>) -> Self {
-        rt::set(&mut self.url_type, value);
-        self
-    }
 }
+rt::setters!(UrlAsset {
+    description: with_description(String),
+    provenance: with_provenance(Provenance),
+    url_type: with_url_type(UrlAssetType)
+});
 rt::object!(UrlAsset ["asset_type" = Text("url")] {
     url: "url"
 } {

@@ -93,148 +93,36 @@ impl VideoAsset {
         _new.height = height.into();
         _new
     }
-    /// Sets `audio_bit_depth`.
-    pub fn with_audio_bit_depth(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.audio_bit_depth, value);
-        self
-    }
-    /// Sets `audio_bitrate_kbps`.
-    pub fn with_audio_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.audio_bitrate_kbps, value);
-        self
-    }
-    /// Sets `audio_channels`.
-    pub fn with_audio_channels(mut self, value: impl Into<AudioChannelLayout>) -> Self {
-        rt::set(&mut self.audio_channels, value);
-        self
-    }
-    /// Sets `audio_codec`.
-    pub fn with_audio_codec(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.audio_codec, value);
-        self
-    }
-    /// Sets `audio_description_url`.
-    pub fn with_audio_description_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.audio_description_url, value);
-        self
-    }
-    /// Sets `audio_loudness_lufs`.
-    pub fn with_audio_loudness_lufs(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.audio_loudness_lufs, value);
-        self
-    }
-    /// Sets `audio_sampling_rate_hz`.
-    pub fn with_audio_sampling_rate_hz(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.audio_sampling_rate_hz, value);
-        self
-    }
-    /// Sets `audio_true_peak_dbfs`.
-    pub fn with_audio_true_peak_dbfs(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.audio_true_peak_dbfs, value);
-        self
-    }
-    /// Sets `captions_url`.
-    pub fn with_captions_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.captions_url, value);
-        self
-    }
-    /// Sets `chroma_subsampling`.
-    pub fn with_chroma_subsampling(
-        mut self,
-        value: impl Into<VideoAssetChromaSubsampling>,
-    ) -> Self {
-        rt::set(&mut self.chroma_subsampling, value);
-        self
-    }
-    /// Sets `color_space`.
-    pub fn with_color_space(mut self, value: impl Into<VideoAssetColorSpace>) -> Self {
-        rt::set(&mut self.color_space, value);
-        self
-    }
-    /// Sets `container_format`.
-    pub fn with_container_format(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.container_format, value);
-        self
-    }
-    /// Sets `duration_ms`.
-    pub fn with_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_ms, value);
-        self
-    }
-    /// Sets `file_size_bytes`.
-    pub fn with_file_size_bytes(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.file_size_bytes, value);
-        self
-    }
-    /// Sets `frame_rate`.
-    pub fn with_frame_rate(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.frame_rate, value);
-        self
-    }
-    /// Sets `frame_rate_type`.
-    pub fn with_frame_rate_type(mut self, value: impl Into<FrameRateType>) -> Self {
-        rt::set(&mut self.frame_rate_type, value);
-        self
-    }
-    /// Sets `gop_interval_seconds`.
-    pub fn with_gop_interval_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.gop_interval_seconds, value);
-        self
-    }
-    /// Sets `gop_type`.
-    pub fn with_gop_type(mut self, value: impl Into<GopType>) -> Self {
-        rt::set(&mut self.gop_type, value);
-        self
-    }
-    /// Sets `has_audio`.
-    pub fn with_has_audio(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.has_audio, value);
-        self
-    }
-    /// Sets `hdr_format`.
-    pub fn with_hdr_format(mut self, value: impl Into<VideoAssetHdrFormat>) -> Self {
-        rt::set(&mut self.hdr_format, value);
-        self
-    }
-    /// Sets `moov_atom_position`.
-    pub fn with_moov_atom_position(
-        mut self,
-        value: impl Into<MoovAtomPosition>,
-    ) -> Self {
-        rt::set(&mut self.moov_atom_position, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `scan_type`.
-    pub fn with_scan_type(mut self, value: impl Into<ScanType>) -> Self {
-        rt::set(&mut self.scan_type, value);
-        self
-    }
-    /// Sets `transcript_url`.
-    pub fn with_transcript_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.transcript_url, value);
-        self
-    }
-    /// Sets `video_bit_depth`.
-    pub fn with_video_bit_depth(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.video_bit_depth, value);
-        self
-    }
-    /// Sets `video_bitrate_kbps`.
-    pub fn with_video_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.video_bitrate_kbps, value);
-        self
-    }
-    /// Sets `video_codec`.
-    pub fn with_video_codec(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.video_codec, value);
-        self
-    }
 }
+rt::setters!(VideoAsset {
+    audio_bit_depth: with_audio_bit_depth(Integer),
+    audio_bitrate_kbps: with_audio_bitrate_kbps(Integer),
+    audio_channels: with_audio_channels(AudioChannelLayout),
+    audio_codec: with_audio_codec(String),
+    audio_description_url: with_audio_description_url(String),
+    audio_loudness_lufs: with_audio_loudness_lufs(Number),
+    audio_sampling_rate_hz: with_audio_sampling_rate_hz(Integer),
+    audio_true_peak_dbfs: with_audio_true_peak_dbfs(Number),
+    captions_url: with_captions_url(String),
+    chroma_subsampling: with_chroma_subsampling(VideoAssetChromaSubsampling),
+    color_space: with_color_space(VideoAssetColorSpace),
+    container_format: with_container_format(String),
+    duration_ms: with_duration_ms(Integer),
+    file_size_bytes: with_file_size_bytes(Integer),
+    frame_rate: with_frame_rate(String),
+    frame_rate_type: with_frame_rate_type(FrameRateType),
+    gop_interval_seconds: with_gop_interval_seconds(Number),
+    gop_type: with_gop_type(GopType),
+    has_audio: with_has_audio(bool),
+    hdr_format: with_hdr_format(VideoAssetHdrFormat),
+    moov_atom_position: with_moov_atom_position(MoovAtomPosition),
+    provenance: with_provenance(Provenance),
+    scan_type: with_scan_type(ScanType),
+    transcript_url: with_transcript_url(String),
+    video_bit_depth: with_video_bit_depth(Integer),
+    video_bitrate_kbps: with_video_bitrate_kbps(Integer),
+    video_codec: with_video_codec(String)
+});
 rt::object!(VideoAsset ["asset_type" = Text("video")] {
     url: "url",
     width: "width",

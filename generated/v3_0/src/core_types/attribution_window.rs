@@ -27,17 +27,11 @@ impl AttributionWindow {
         _new.model = model.into();
         _new
     }
-    /// Sets `post_click`.
-    pub fn with_post_click(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.post_click, value);
-        self
-    }
-    /// Sets `post_view`.
-    pub fn with_post_view(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.post_view, value);
-        self
-    }
 }
+rt::setters!(AttributionWindow {
+    post_click: with_post_click(Duration),
+    post_view: with_post_view(Duration)
+});
 rt::object!(AttributionWindow [] {
     model: "model"
 } {

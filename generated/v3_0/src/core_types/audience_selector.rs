@@ -210,12 +210,10 @@ impl AudienceSelectorDescription {
         _new.description = description.into();
         _new
     }
-    /// Sets `category`.
-    pub fn with_category(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.category, value);
-        self
-    }
 }
+rt::setters!(AudienceSelectorDescription {
+    category: with_category(String)
+});
 rt::object!(AudienceSelectorDescription ["type" = Text("description")] {
     description: "description"
 } {
@@ -246,17 +244,11 @@ impl AudienceSelectorNumeric {
         _new.signal_id = signal_id.into();
         _new
     }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
 }
+rt::setters!(AudienceSelectorNumeric {
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number)
+});
 rt::object!(AudienceSelectorNumeric ["type" = Text("signal"), "value_type" = Text("numeric")] {
     signal_id: "signal_id"
 } {

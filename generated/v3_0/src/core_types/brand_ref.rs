@@ -30,25 +30,12 @@ impl BrandRef {
         _new.domain = domain.into();
         _new
     }
-    /// Sets `brand_id`.
-    pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_id, value);
-        self
-    }
-    /// Sets `data_subject_contestation`.
-    pub fn with_data_subject_contestation(
-        mut self,
-        value: impl Into<BrandRefDataSubjectContestation>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_contestation, value);
-        self
-    }
-    /// Sets `industries`.
-    pub fn with_industries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.industries, value);
-        self
-    }
 }
+rt::setters!(BrandRef {
+    brand_id: with_brand_id(String),
+    data_subject_contestation: with_data_subject_contestation(BrandRefDataSubjectContestation),
+    industries: with_industries(Vec<String>)
+});
 rt::object!(BrandRef [] {
     domain: "domain"
 } {
@@ -86,21 +73,6 @@ impl BrandRefDataSubjectContestation {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `languages`.
-    pub fn with_languages(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.languages, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
 impl Default for BrandRefDataSubjectContestation {
     #[inline]
@@ -108,6 +80,11 @@ impl Default for BrandRefDataSubjectContestation {
         Self::new()
     }
 }
+rt::setters!(BrandRefDataSubjectContestation {
+    email: with_email(String),
+    languages: with_languages(Vec<String>),
+    url: with_url(String)
+});
 rt::object!(BrandRefDataSubjectContestation [] {} {
     email: "email",
     languages: "languages",

@@ -35,45 +35,16 @@ impl BusinessEntity {
         _new.legal_name = legal_name.into();
         _new
     }
-    /// Sets `address`.
-    pub fn with_address(mut self, value: impl Into<BusinessEntityAddress>) -> Self {
-        rt::set(&mut self.address, value);
-        self
-    }
-    /// Sets `bank`.
-    pub fn with_bank(mut self, value: impl Into<BusinessEntityBank>) -> Self {
-        rt::set(&mut self.bank, value);
-        self
-    }
-    /// Sets `contacts`.
-    pub fn with_contacts(
-        mut self,
-        value: impl Into<Vec<BusinessEntityContact>>,
-    ) -> Self {
-        rt::set(&mut self.contacts, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `registration_number`.
-    pub fn with_registration_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.registration_number, value);
-        self
-    }
-    /// Sets `tax_id`.
-    pub fn with_tax_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tax_id, value);
-        self
-    }
-    /// Sets `vat_id`.
-    pub fn with_vat_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.vat_id, value);
-        self
-    }
 }
+rt::setters!(BusinessEntity {
+    address: with_address(BusinessEntityAddress),
+    bank: with_bank(BusinessEntityBank),
+    contacts: with_contacts(Vec<BusinessEntityContact>),
+    ext: with_ext(Map<Json>),
+    registration_number: with_registration_number(String),
+    tax_id: with_tax_id(String),
+    vat_id: with_vat_id(String)
+});
 rt::object!(BusinessEntity [] {
     legal_name: "legal_name"
 } {
@@ -125,12 +96,10 @@ impl BusinessEntityAddress {
         _new.country = country.into();
         _new
     }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
 }
+rt::setters!(BusinessEntityAddress {
+    region: with_region(String)
+});
 rt::object!(BusinessEntityAddress [] {
     street: "street",
     city: "city",
@@ -168,27 +137,13 @@ impl BusinessEntityBank {
         _new.account_holder = account_holder.into();
         _new
     }
-    /// Sets `account_number`.
-    pub fn with_account_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account_number, value);
-        self
-    }
-    /// Sets `bic`.
-    pub fn with_bic(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.bic, value);
-        self
-    }
-    /// Sets `iban`.
-    pub fn with_iban(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.iban, value);
-        self
-    }
-    /// Sets `routing_number`.
-    pub fn with_routing_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.routing_number, value);
-        self
-    }
 }
+rt::setters!(BusinessEntityBank {
+    account_number: with_account_number(String),
+    bic: with_bic(String),
+    iban: with_iban(String),
+    routing_number: with_routing_number(String)
+});
 rt::object!(BusinessEntityBank [] {
     account_holder: "account_holder"
 } {
@@ -222,22 +177,12 @@ impl BusinessEntityContact {
         _new.role = role.into();
         _new
     }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `phone`.
-    pub fn with_phone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.phone, value);
-        self
-    }
 }
+rt::setters!(BusinessEntityContact {
+    email: with_email(String),
+    name: with_name(String),
+    phone: with_phone(String)
+});
 rt::object!(BusinessEntityContact [] {
     role: "role"
 } {

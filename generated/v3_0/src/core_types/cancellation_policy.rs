@@ -58,17 +58,11 @@ impl CancellationPolicyCancellationFee {
         _new.type_ = type_.into();
         _new
     }
-    /// Sets `amount`.
-    pub fn with_amount(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.amount, value);
-        self
-    }
-    /// Sets `rate`.
-    pub fn with_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.rate, value);
-        self
-    }
 }
+rt::setters!(CancellationPolicyCancellationFee {
+    amount: with_amount(Number),
+    rate: with_rate(Number)
+});
 rt::object!(CancellationPolicyCancellationFee [] {
     type_: "type"
 } {

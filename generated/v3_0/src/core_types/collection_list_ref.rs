@@ -27,12 +27,10 @@ impl CollectionListRef {
         _new.list_id = list_id.into();
         _new
     }
-    /// Sets `auth_token`.
-    pub fn with_auth_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.auth_token, value);
-        self
-    }
 }
+rt::setters!(CollectionListRef {
+    auth_token: with_auth_token(String)
+});
 rt::object!(CollectionListRef [] {
     agent_url: "agent_url",
     list_id: "list_id"

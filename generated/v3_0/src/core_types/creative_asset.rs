@@ -63,45 +63,16 @@ impl CreativeAsset {
         _new.assets = assets.into();
         _new
     }
-    /// Sets `industry_identifiers`.
-    pub fn with_industry_identifiers(
-        mut self,
-        value: impl Into<Vec<IndustryIdentifier>>,
-    ) -> Self {
-        rt::set(&mut self.industry_identifiers, value);
-        self
-    }
-    /// Sets `inputs`.
-    pub fn with_inputs(mut self, value: impl Into<Vec<CreativeAssetInput>>) -> Self {
-        rt::set(&mut self.inputs, value);
-        self
-    }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<CreativeStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
 }
+rt::setters!(CreativeAsset {
+    industry_identifiers: with_industry_identifiers(Vec<IndustryIdentifier>),
+    inputs: with_inputs(Vec<CreativeAssetInput>),
+    placement_ids: with_placement_ids(Vec<String>),
+    provenance: with_provenance(Provenance),
+    status: with_status(CreativeStatus),
+    tags: with_tags(Vec<String>),
+    weight: with_weight(Number)
+});
 rt::object!(CreativeAsset [] {
     creative_id: "creative_id",
     name: "name",
@@ -188,17 +159,11 @@ impl CreativeAssetInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(CreativeAssetInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(CreativeAssetInput [] {
     name: "name"
 } {

@@ -27,17 +27,11 @@ impl CreativeAssignment {
         _new.creative_id = creative_id.into();
         _new
     }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
 }
+rt::setters!(CreativeAssignment {
+    placement_ids: with_placement_ids(Vec<String>),
+    weight: with_weight(Number)
+});
 rt::object!(CreativeAssignment [] {
     creative_id: "creative_id"
 } {

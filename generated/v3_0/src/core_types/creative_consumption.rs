@@ -26,26 +26,6 @@ impl CreativeConsumption {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `duration_seconds`.
-    pub fn with_duration_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.duration_seconds, value);
-        self
-    }
-    /// Sets `images_generated`.
-    pub fn with_images_generated(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.images_generated, value);
-        self
-    }
-    /// Sets `renders`.
-    pub fn with_renders(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.renders, value);
-        self
-    }
-    /// Sets `tokens`.
-    pub fn with_tokens(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.tokens, value);
-        self
-    }
 }
 impl Default for CreativeConsumption {
     #[inline]
@@ -53,6 +33,12 @@ impl Default for CreativeConsumption {
         Self::new()
     }
 }
+rt::setters!(CreativeConsumption {
+    duration_seconds: with_duration_seconds(Number),
+    images_generated: with_images_generated(Integer),
+    renders: with_renders(Integer),
+    tokens: with_tokens(Integer)
+});
 rt::object!(CreativeConsumption [] {} {
     duration_seconds: "duration_seconds",
     images_generated: "images_generated",

@@ -40,30 +40,13 @@ impl CreativeManifest {
         _new.assets = assets.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `industry_identifiers`.
-    pub fn with_industry_identifiers(
-        mut self,
-        value: impl Into<Vec<IndustryIdentifier>>,
-    ) -> Self {
-        rt::set(&mut self.industry_identifiers, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `rights`.
-    pub fn with_rights(mut self, value: impl Into<Vec<RightsConstraint>>) -> Self {
-        rt::set(&mut self.rights, value);
-        self
-    }
 }
+rt::setters!(CreativeManifest {
+    ext: with_ext(Map<Json>),
+    industry_identifiers: with_industry_identifiers(Vec<IndustryIdentifier>),
+    provenance: with_provenance(Provenance),
+    rights: with_rights(Vec<RightsConstraint>)
+});
 rt::object!(CreativeManifest [] {
     format_id: "format_id",
     assets: "assets"

@@ -35,12 +35,10 @@ impl CreativePolicy {
         _new.templates_available = templates_available.into();
         _new
     }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
 }
+rt::setters!(CreativePolicy {
+    provenance_required: with_provenance_required(bool)
+});
 rt::object!(CreativePolicy [] {
     co_branding: "co_branding",
     landing_page: "landing_page",

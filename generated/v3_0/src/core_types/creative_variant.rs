@@ -89,175 +89,39 @@ impl CreativeVariant {
         _new.variant_id = variant_id.into();
         _new
     }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `generation_context`.
-    pub fn with_generation_context(
-        mut self,
-        value: impl Into<CreativeVariantGenerationContext>,
-    ) -> Self {
-        rt::set(&mut self.generation_context, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `manifest`.
-    pub fn with_manifest(mut self, value: impl Into<CreativeManifest>) -> Self {
-        rt::set(&mut self.manifest, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<DeliveryMetricsQuartileData>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
+rt::setters!(CreativeVariant {
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    ctr: with_ctr(Number),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    frequency: with_frequency(Number),
+    generation_context: with_generation_context(CreativeVariantGenerationContext),
+    grps: with_grps(Number),
+    impressions: with_impressions(Number),
+    leads: with_leads(Number),
+    manifest: with_manifest(CreativeManifest),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(DeliveryMetricsQuartileData),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    spend: with_spend(Number),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(CreativeVariant [] {
     variant_id: "variant_id"
 } {
@@ -318,24 +182,6 @@ impl CreativeVariantGenerationContext {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `artifact`.
-    pub fn with_artifact(
-        mut self,
-        value: impl Into<CreativeVariantGenerationContextArtifact>,
-    ) -> Self {
-        rt::set(&mut self.artifact, value);
-        self
-    }
-    /// Sets `context_type`.
-    pub fn with_context_type(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_type, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
 impl Default for CreativeVariantGenerationContext {
     #[inline]
@@ -343,6 +189,11 @@ impl Default for CreativeVariantGenerationContext {
         Self::new()
     }
 }
+rt::setters!(CreativeVariantGenerationContext {
+    artifact: with_artifact(CreativeVariantGenerationContextArtifact),
+    context_type: with_context_type(String),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(CreativeVariantGenerationContext [] {} {
     artifact: "artifact",
     context_type: "context_type",

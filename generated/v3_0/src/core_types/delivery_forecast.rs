@@ -52,53 +52,17 @@ impl DeliveryForecast {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `demographic`.
-    pub fn with_demographic(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.demographic, value);
-        self
-    }
-    /// Sets `demographic_system`.
-    pub fn with_demographic_system(
-        mut self,
-        value: impl Into<DemographicSystem>,
-    ) -> Self {
-        rt::set(&mut self.demographic_system, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `forecast_range_unit`.
-    pub fn with_forecast_range_unit(
-        mut self,
-        value: impl Into<ForecastRangeUnit>,
-    ) -> Self {
-        rt::set(&mut self.forecast_range_unit, value);
-        self
-    }
-    /// Sets `generated_at`.
-    pub fn with_generated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.generated_at, value);
-        self
-    }
-    /// Sets `measurement_source`.
-    pub fn with_measurement_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_source, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `valid_until`.
-    pub fn with_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_until, value);
-        self
-    }
 }
+rt::setters!(DeliveryForecast {
+    demographic: with_demographic(String),
+    demographic_system: with_demographic_system(DemographicSystem),
+    ext: with_ext(Map<Json>),
+    forecast_range_unit: with_forecast_range_unit(ForecastRangeUnit),
+    generated_at: with_generated_at(String),
+    measurement_source: with_measurement_source(String),
+    reach_unit: with_reach_unit(ReachUnit),
+    valid_until: with_valid_until(String)
+});
 rt::object!(DeliveryForecast [] {
     points: "points",
     method: "method",

@@ -80,161 +80,6 @@ impl DeliveryMetrics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<DeliveryMetricsQuartileData>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
 impl Default for DeliveryMetrics {
     #[inline]
@@ -242,6 +87,36 @@ impl Default for DeliveryMetrics {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetrics {
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    ctr: with_ctr(Number),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    impressions: with_impressions(Number),
+    leads: with_leads(Number),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(DeliveryMetricsQuartileData),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    spend: with_spend(Number),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(DeliveryMetrics [] {} {
     by_action_source: "by_action_source",
     by_event_type: "by_event_type",
@@ -305,17 +180,11 @@ impl DeliveryMetricsByActionSourceItem {
         _new.count = count.into();
         _new
     }
-    /// Sets `event_source_id`.
-    pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.event_source_id, value);
-        self
-    }
-    /// Sets `value`.
-    pub fn with_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.value, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsByActionSourceItem {
+    event_source_id: with_event_source_id(String),
+    value: with_value(Number)
+});
 rt::object!(DeliveryMetricsByActionSourceItem [] {
     action_source: "action_source",
     count: "count"
@@ -349,17 +218,11 @@ impl DeliveryMetricsByEventTypeItem {
         _new.count = count.into();
         _new
     }
-    /// Sets `event_source_id`.
-    pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.event_source_id, value);
-        self
-    }
-    /// Sets `value`.
-    pub fn with_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.value, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsByEventTypeItem {
+    event_source_id: with_event_source_id(String),
+    value: with_value(Number)
+});
 rt::object!(DeliveryMetricsByEventTypeItem [] {
     event_type: "event_type",
     count: "count"
@@ -397,39 +260,6 @@ impl DeliveryMetricsDoohMetrics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `calculation_notes`.
-    pub fn with_calculation_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.calculation_notes, value);
-        self
-    }
-    /// Sets `loop_plays`.
-    pub fn with_loop_plays(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.loop_plays, value);
-        self
-    }
-    /// Sets `screen_time_seconds`.
-    pub fn with_screen_time_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.screen_time_seconds, value);
-        self
-    }
-    /// Sets `screens_used`.
-    pub fn with_screens_used(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.screens_used, value);
-        self
-    }
-    /// Sets `sov_achieved`.
-    pub fn with_sov_achieved(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.sov_achieved, value);
-        self
-    }
-    /// Sets `venue_breakdown`.
-    pub fn with_venue_breakdown(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsDoohMetricsVenueBreakdownItem>>,
-    ) -> Self {
-        rt::set(&mut self.venue_breakdown, value);
-        self
-    }
 }
 impl Default for DeliveryMetricsDoohMetrics {
     #[inline]
@@ -437,6 +267,14 @@ impl Default for DeliveryMetricsDoohMetrics {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetricsDoohMetrics {
+    calculation_notes: with_calculation_notes(String),
+    loop_plays: with_loop_plays(Integer),
+    screen_time_seconds: with_screen_time_seconds(Integer),
+    screens_used: with_screens_used(Integer),
+    sov_achieved: with_sov_achieved(Number),
+    venue_breakdown: with_venue_breakdown(Vec<DeliveryMetricsDoohMetricsVenueBreakdownItem>)
+});
 rt::object!(DeliveryMetricsDoohMetrics [] {} {
     calculation_notes: "calculation_notes",
     loop_plays: "loop_plays",
@@ -478,27 +316,13 @@ impl DeliveryMetricsDoohMetricsVenueBreakdownItem {
         _new.impressions = impressions.into();
         _new
     }
-    /// Sets `loop_plays`.
-    pub fn with_loop_plays(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.loop_plays, value);
-        self
-    }
-    /// Sets `screens_used`.
-    pub fn with_screens_used(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.screens_used, value);
-        self
-    }
-    /// Sets `venue_name`.
-    pub fn with_venue_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.venue_name, value);
-        self
-    }
-    /// Sets `venue_type`.
-    pub fn with_venue_type(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.venue_type, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsDoohMetricsVenueBreakdownItem {
+    loop_plays: with_loop_plays(Integer),
+    screens_used: with_screens_used(Integer),
+    venue_name: with_venue_name(String),
+    venue_type: with_venue_type(String)
+});
 rt::object!(DeliveryMetricsDoohMetricsVenueBreakdownItem [] {
     venue_id: "venue_id",
     impressions: "impressions"
@@ -534,26 +358,6 @@ impl DeliveryMetricsQuartileData {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `q1_views`.
-    pub fn with_q1_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q1_views, value);
-        self
-    }
-    /// Sets `q2_views`.
-    pub fn with_q2_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q2_views, value);
-        self
-    }
-    /// Sets `q3_views`.
-    pub fn with_q3_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q3_views, value);
-        self
-    }
-    /// Sets `q4_views`.
-    pub fn with_q4_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q4_views, value);
-        self
-    }
 }
 impl Default for DeliveryMetricsQuartileData {
     #[inline]
@@ -561,6 +365,12 @@ impl Default for DeliveryMetricsQuartileData {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetricsQuartileData {
+    q1_views: with_q1_views(Number),
+    q2_views: with_q2_views(Number),
+    q3_views: with_q3_views(Number),
+    q4_views: with_q4_views(Number)
+});
 rt::object!(DeliveryMetricsQuartileData [] {} {
     q1_views: "q1_views",
     q2_views: "q2_views",
@@ -593,26 +403,6 @@ impl DeliveryMetricsViewability {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
-    /// Sets `viewable_impressions`.
-    pub fn with_viewable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewable_impressions, value);
-        self
-    }
-    /// Sets `viewable_rate`.
-    pub fn with_viewable_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewable_rate, value);
-        self
-    }
 }
 impl Default for DeliveryMetricsViewability {
     #[inline]
@@ -620,6 +410,12 @@ impl Default for DeliveryMetricsViewability {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetricsViewability {
+    measurable_impressions: with_measurable_impressions(Number),
+    standard: with_standard(ViewabilityStandard),
+    viewable_impressions: with_viewable_impressions(Number),
+    viewable_rate: with_viewable_rate(Number)
+});
 rt::object!(DeliveryMetricsViewability [] {} {
     measurable_impressions: "measurable_impressions",
     standard: "standard",

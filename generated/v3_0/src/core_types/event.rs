@@ -47,37 +47,15 @@ impl Event {
         _new.event_time = event_time.into();
         _new
     }
-    /// Sets `action_source`.
-    pub fn with_action_source(mut self, value: impl Into<ActionSource>) -> Self {
-        rt::set(&mut self.action_source, value);
-        self
-    }
-    /// Sets `custom_data`.
-    pub fn with_custom_data(mut self, value: impl Into<EventCustomData>) -> Self {
-        rt::set(&mut self.custom_data, value);
-        self
-    }
-    /// Sets `custom_event_name`.
-    pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.custom_event_name, value);
-        self
-    }
-    /// Sets `event_source_url`.
-    pub fn with_event_source_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.event_source_url, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `user_match`.
-    pub fn with_user_match(mut self, value: impl Into<UserMatch>) -> Self {
-        rt::set(&mut self.user_match, value);
-        self
-    }
 }
+rt::setters!(Event {
+    action_source: with_action_source(ActionSource),
+    custom_data: with_custom_data(EventCustomData),
+    custom_event_name: with_custom_event_name(String),
+    event_source_url: with_event_source_url(String),
+    ext: with_ext(Map<Json>),
+    user_match: with_user_match(UserMatch)
+});
 rt::object!(Event [] {
     event_id: "event_id",
     event_type: "event_type",

@@ -35,37 +35,15 @@ impl EventSourceHealth {
         _new.status = status.into();
         _new
     }
-    /// Sets `detail`.
-    pub fn with_detail(mut self, value: impl Into<EventSourceHealthDetail>) -> Self {
-        rt::set(&mut self.detail, value);
-        self
-    }
-    /// Sets `evaluated_at`.
-    pub fn with_evaluated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.evaluated_at, value);
-        self
-    }
-    /// Sets `events_received_24h`.
-    pub fn with_events_received_24h(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.events_received_24h, value);
-        self
-    }
-    /// Sets `issues`.
-    pub fn with_issues(mut self, value: impl Into<Vec<DiagnosticIssue>>) -> Self {
-        rt::set(&mut self.issues, value);
-        self
-    }
-    /// Sets `last_event_at`.
-    pub fn with_last_event_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_event_at, value);
-        self
-    }
-    /// Sets `match_rate`.
-    pub fn with_match_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.match_rate, value);
-        self
-    }
 }
+rt::setters!(EventSourceHealth {
+    detail: with_detail(EventSourceHealthDetail),
+    evaluated_at: with_evaluated_at(String),
+    events_received_24h: with_events_received_24h(Integer),
+    issues: with_issues(Vec<DiagnosticIssue>),
+    last_event_at: with_last_event_at(String),
+    match_rate: with_match_rate(Number)
+});
 rt::object!(EventSourceHealth [] {
     status: "status"
 } {
@@ -107,12 +85,10 @@ impl EventSourceHealthDetail {
         _new.max_score = max_score.into();
         _new
     }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
 }
+rt::setters!(EventSourceHealthDetail {
+    label: with_label(String)
+});
 rt::object!(EventSourceHealthDetail [] {
     score: "score",
     max_score: "max_score"

@@ -53,57 +53,19 @@ impl FlightItem {
         _new.destination = destination.into();
         _new
     }
-    /// Sets `airline`.
-    pub fn with_airline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.airline, value);
-        self
-    }
-    /// Sets `arrival_time`.
-    pub fn with_arrival_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.arrival_time, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `departure_time`.
-    pub fn with_departure_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.departure_time, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `image_url`.
-    pub fn with_image_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.image_url, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(mut self, value: impl Into<Price>) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(FlightItem {
+    airline: with_airline(String),
+    arrival_time: with_arrival_time(String),
+    assets: with_assets(Vec<OfferingAssetGroup>),
+    departure_time: with_departure_time(String),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    image_url: with_image_url(String),
+    price: with_price(Price),
+    tags: with_tags(Vec<String>),
+    url: with_url(String)
+});
 rt::object!(FlightItem [] {
     flight_id: "flight_id",
     origin: "origin",
@@ -152,12 +114,10 @@ impl FlightItemDestination {
         _new.airport_code = airport_code.into();
         _new
     }
-    /// Sets `city`.
-    pub fn with_city(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.city, value);
-        self
-    }
 }
+rt::setters!(FlightItemDestination {
+    city: with_city(String)
+});
 rt::object!(FlightItemDestination [] {
     airport_code: "airport_code"
 } {
@@ -185,12 +145,10 @@ impl FlightItemOrigin {
         _new.airport_code = airport_code.into();
         _new
     }
-    /// Sets `city`.
-    pub fn with_city(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.city, value);
-        self
-    }
 }
+rt::setters!(FlightItemOrigin {
+    city: with_city(String)
+});
 rt::object!(FlightItemOrigin [] {
     airport_code: "airport_code"
 } {

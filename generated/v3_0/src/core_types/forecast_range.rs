@@ -24,21 +24,6 @@ impl ForecastRange {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `high`.
-    pub fn with_high(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.high, value);
-        self
-    }
-    /// Sets `low`.
-    pub fn with_low(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.low, value);
-        self
-    }
-    /// Sets `mid`.
-    pub fn with_mid(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.mid, value);
-        self
-    }
 }
 impl Default for ForecastRange {
     #[inline]
@@ -46,6 +31,11 @@ impl Default for ForecastRange {
         Self::new()
     }
 }
+rt::setters!(ForecastRange {
+    high: with_high(Number),
+    low: with_low(Number),
+    mid: with_mid(Number)
+});
 rt::object!(ForecastRange [] {} {
     high: "high",
     low: "low",

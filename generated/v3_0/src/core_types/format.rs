@@ -81,105 +81,25 @@ impl Format {
         _new.name = name.into();
         _new
     }
-    /// Sets `accepts_parameters`.
-    pub fn with_accepts_parameters(
-        mut self,
-        value: impl Into<Vec<FormatIdParameter>>,
-    ) -> Self {
-        rt::set(&mut self.accepts_parameters, value);
-        self
-    }
-    /// Sets `accessibility`.
-    pub fn with_accessibility(mut self, value: impl Into<FormatAccessibility>) -> Self {
-        rt::set(&mut self.accessibility, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<FormatAsset>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `delivery`.
-    pub fn with_delivery(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.delivery, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `disclosure_capabilities`.
-    pub fn with_disclosure_capabilities(
-        mut self,
-        value: impl Into<Vec<FormatDisclosureCapability>>,
-    ) -> Self {
-        rt::set(&mut self.disclosure_capabilities, value);
-        self
-    }
-    /// Sets `example_url`.
-    pub fn with_example_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.example_url, value);
-        self
-    }
-    /// Sets `format_card`.
-    pub fn with_format_card(mut self, value: impl Into<FormatFormatCard>) -> Self {
-        rt::set(&mut self.format_card, value);
-        self
-    }
-    /// Sets `format_card_detailed`.
-    pub fn with_format_card_detailed(
-        mut self,
-        value: impl Into<FormatFormatCardDetailed>,
-    ) -> Self {
-        rt::set(&mut self.format_card_detailed, value);
-        self
-    }
-    /// Sets `input_format_ids`.
-    pub fn with_input_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.input_format_ids, value);
-        self
-    }
-    /// Sets `output_format_ids`.
-    pub fn with_output_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.output_format_ids, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `renders`.
-    pub fn with_renders(mut self, value: impl Into<Vec<FormatRender>>) -> Self {
-        rt::set(&mut self.renders, value);
-        self
-    }
-    /// Sets `reported_metrics`.
-    pub fn with_reported_metrics(
-        mut self,
-        value: impl Into<Vec<AvailableMetric>>,
-    ) -> Self {
-        rt::set(&mut self.reported_metrics, value);
-        self
-    }
-    /// Sets `supported_disclosure_positions`.
-    pub fn with_supported_disclosure_positions(
-        mut self,
-        value: impl Into<Vec<DisclosurePosition>>,
-    ) -> Self {
-        rt::set(&mut self.supported_disclosure_positions, value);
-        self
-    }
-    /// Sets `supported_macros`.
-    pub fn with_supported_macros(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.supported_macros, value);
-        self
-    }
 }
+rt::setters!(Format {
+    accepts_parameters: with_accepts_parameters(Vec<FormatIdParameter>),
+    accessibility: with_accessibility(FormatAccessibility),
+    assets: with_assets(Vec<FormatAsset>),
+    delivery: with_delivery(Map<Json>),
+    description: with_description(String),
+    disclosure_capabilities: with_disclosure_capabilities(Vec<FormatDisclosureCapability>),
+    example_url: with_example_url(String),
+    format_card: with_format_card(FormatFormatCard),
+    format_card_detailed: with_format_card_detailed(FormatFormatCardDetailed),
+    input_format_ids: with_input_format_ids(Vec<FormatId>),
+    output_format_ids: with_output_format_ids(Vec<FormatId>),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    renders: with_renders(Vec<FormatRender>),
+    reported_metrics: with_reported_metrics(Vec<AvailableMetric>),
+    supported_disclosure_positions: with_supported_disclosure_positions(Vec<DisclosurePosition>),
+    supported_macros: with_supported_macros(Vec<String>)
+});
 rt::object!(Format [] {
     format_id: "format_id",
     name: "name"
@@ -239,12 +159,10 @@ impl FormatAccessibility {
         _new.wcag_level = wcag_level.into();
         _new
     }
-    /// Sets `requires_accessible_assets`.
-    pub fn with_requires_accessible_assets(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.requires_accessible_assets, value);
-        self
-    }
 }
+rt::setters!(FormatAccessibility {
+    requires_accessible_assets: with_requires_accessible_assets(bool)
+});
 rt::object!(FormatAccessibility [] {
     wcag_level: "wcag_level"
 } {
@@ -638,25 +556,12 @@ impl FormatAssetAudio {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<AudioAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetAudio {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(AudioAssetRequirements)
+});
 rt::object!(FormatAssetAudio ["asset_type" = Text("audio"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -696,17 +601,11 @@ impl FormatAssetBrief {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetBrief {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetBrief ["asset_type" = Text("brief"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -747,22 +646,12 @@ impl FormatAssetCatalog {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<CatalogRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetCatalog {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(CatalogRequirements)
+});
 rt::object!(FormatAssetCatalog ["asset_type" = Text("catalog"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -804,22 +693,12 @@ impl FormatAssetCss {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<CssAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetCss {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(CssAssetRequirements)
+});
 rt::object!(FormatAssetCss ["asset_type" = Text("css"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -861,25 +740,12 @@ impl FormatAssetDaast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<DaastAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetDaast {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(DaastAssetRequirements)
+});
 rt::object!(FormatAssetDaast ["asset_type" = Text("daast"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -921,22 +787,12 @@ impl FormatAssetHtml {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<HtmlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetHtml {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(HtmlAssetRequirements)
+});
 rt::object!(FormatAssetHtml ["asset_type" = Text("html"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -978,25 +834,12 @@ impl FormatAssetImage {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<ImageAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetImage {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(ImageAssetRequirements)
+});
 rt::object!(FormatAssetImage ["asset_type" = Text("image"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1038,25 +881,12 @@ impl FormatAssetJavascript {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<JavascriptAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetJavascript {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(JavascriptAssetRequirements)
+});
 rt::object!(FormatAssetJavascript ["asset_type" = Text("javascript"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1098,25 +928,12 @@ impl FormatAssetMarkdown {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<MarkdownAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetMarkdown {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(MarkdownAssetRequirements)
+});
 rt::object!(FormatAssetMarkdown ["asset_type" = Text("markdown"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1169,15 +986,10 @@ impl FormatAssetRepeatableGroup {
         _new.assets = assets.into();
         _new
     }
-    /// Sets `selection_mode`.
-    pub fn with_selection_mode(
-        mut self,
-        value: impl Into<FormatAssetRepeatableGroupSelectionMode>,
-    ) -> Self {
-        rt::set(&mut self.selection_mode, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroup {
+    selection_mode: with_selection_mode(FormatAssetRepeatableGroupSelectionMode)
+});
 rt::object!(FormatAssetRepeatableGroup ["item_type" = Text("repeatable_group")] {
     asset_group_id: "asset_group_id",
     required: "required",
@@ -1501,25 +1313,12 @@ impl FormatAssetRepeatableGroupAssetAudio {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<AudioAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetAudio {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(AudioAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] {
     asset_id: "asset_id",
     required: "required"
@@ -1561,22 +1360,12 @@ impl FormatAssetRepeatableGroupAssetCss {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<CssAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetCss {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(CssAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
     asset_id: "asset_id",
     required: "required"
@@ -1618,25 +1407,12 @@ impl FormatAssetRepeatableGroupAssetDaast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<DaastAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetDaast {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(DaastAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] {
     asset_id: "asset_id",
     required: "required"
@@ -1678,22 +1454,12 @@ impl FormatAssetRepeatableGroupAssetHtml {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<HtmlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetHtml {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(HtmlAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
     asset_id: "asset_id",
     required: "required"
@@ -1735,25 +1501,12 @@ impl FormatAssetRepeatableGroupAssetImage {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<ImageAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetImage {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(ImageAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] {
     asset_id: "asset_id",
     required: "required"
@@ -1795,25 +1548,12 @@ impl FormatAssetRepeatableGroupAssetJavascript {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<JavascriptAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetJavascript {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(JavascriptAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("javascript")] {
     asset_id: "asset_id",
     required: "required"
@@ -1855,25 +1595,12 @@ impl FormatAssetRepeatableGroupAssetMarkdown {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<MarkdownAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetMarkdown {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(MarkdownAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdown")] {
     asset_id: "asset_id",
     required: "required"
@@ -1915,22 +1642,12 @@ impl FormatAssetRepeatableGroupAssetText {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<TextAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetText {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(TextAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
     asset_id: "asset_id",
     required: "required"
@@ -1972,22 +1689,12 @@ impl FormatAssetRepeatableGroupAssetUrl {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<UrlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetUrl {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(UrlAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
     asset_id: "asset_id",
     required: "required"
@@ -2029,22 +1736,12 @@ impl FormatAssetRepeatableGroupAssetVast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<VastAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetVast {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VastAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
     asset_id: "asset_id",
     required: "required"
@@ -2086,25 +1783,12 @@ impl FormatAssetRepeatableGroupAssetVideo {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<VideoAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetVideo {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VideoAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] {
     asset_id: "asset_id",
     required: "required"
@@ -2146,25 +1830,12 @@ impl FormatAssetRepeatableGroupAssetWebhook {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<WebhookAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetWebhook {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(WebhookAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetWebhook ["asset_type" = Text("webhook")] {
     asset_id: "asset_id",
     required: "required"
@@ -2227,22 +1898,12 @@ impl FormatAssetText {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<TextAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetText {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(TextAssetRequirements)
+});
 rt::object!(FormatAssetText ["asset_type" = Text("text"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -2284,22 +1945,12 @@ impl FormatAssetUrl {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<UrlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetUrl {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(UrlAssetRequirements)
+});
 rt::object!(FormatAssetUrl ["asset_type" = Text("url"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -2341,22 +1992,12 @@ impl FormatAssetVast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<VastAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetVast {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VastAssetRequirements)
+});
 rt::object!(FormatAssetVast ["asset_type" = Text("vast"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -2398,25 +2039,12 @@ impl FormatAssetVideo {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<VideoAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetVideo {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VideoAssetRequirements)
+});
 rt::object!(FormatAssetVideo ["asset_type" = Text("video"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -2458,25 +2086,12 @@ impl FormatAssetWebhook {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<WebhookAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetWebhook {
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(WebhookAssetRequirements)
+});
 rt::object!(FormatAssetWebhook ["asset_type" = Text("webhook"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -2605,17 +2220,11 @@ impl FormatRender {
         _new.role = role.into();
         _new
     }
-    /// Sets `dimensions`.
-    pub fn with_dimensions(mut self, value: impl Into<FormatRenderDimensions>) -> Self {
-        rt::set(&mut self.dimensions, value);
-        self
-    }
-    /// Sets `parameters_from_format_id`.
-    pub fn with_parameters_from_format_id(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.parameters_from_format_id, value);
-        self
-    }
 }
+rt::setters!(FormatRender {
+    dimensions: with_dimensions(FormatRenderDimensions),
+    parameters_from_format_id: with_parameters_from_format_id(bool)
+});
 rt::object!(FormatRender [] {
     role: "role"
 } {
@@ -2658,54 +2267,6 @@ impl FormatRenderDimensions {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `aspect_ratio`.
-    pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.aspect_ratio, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `max_height`.
-    pub fn with_max_height(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_height, value);
-        self
-    }
-    /// Sets `max_width`.
-    pub fn with_max_width(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_width, value);
-        self
-    }
-    /// Sets `min_height`.
-    pub fn with_min_height(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_height, value);
-        self
-    }
-    /// Sets `min_width`.
-    pub fn with_min_width(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_width, value);
-        self
-    }
-    /// Sets `responsive`.
-    pub fn with_responsive(
-        mut self,
-        value: impl Into<FormatRenderDimensionsResponsive>,
-    ) -> Self {
-        rt::set(&mut self.responsive, value);
-        self
-    }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<DimensionUnit>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
 impl Default for FormatRenderDimensions {
     #[inline]
@@ -2713,6 +2274,17 @@ impl Default for FormatRenderDimensions {
         Self::new()
     }
 }
+rt::setters!(FormatRenderDimensions {
+    aspect_ratio: with_aspect_ratio(String),
+    height: with_height(Number),
+    max_height: with_max_height(Number),
+    max_width: with_max_width(Number),
+    min_height: with_min_height(Number),
+    min_width: with_min_width(Number),
+    responsive: with_responsive(FormatRenderDimensionsResponsive),
+    unit: with_unit(DimensionUnit),
+    width: with_width(Number)
+});
 rt::object!(FormatRenderDimensions [] {} {
     aspect_ratio: "aspect_ratio",
     height: "height",

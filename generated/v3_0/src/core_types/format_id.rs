@@ -32,22 +32,12 @@ impl FormatId {
         _new.id = id.into();
         _new
     }
-    /// Sets `duration_ms`.
-    pub fn with_duration_ms(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.duration_ms, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
+rt::setters!(FormatId {
+    duration_ms: with_duration_ms(Number),
+    height: with_height(Integer),
+    width: with_width(Integer)
+});
 rt::object!(FormatId [] {
     agent_url: "agent_url",
     id: "id"

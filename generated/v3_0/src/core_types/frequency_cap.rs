@@ -32,31 +32,6 @@ impl FrequencyCap {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_impressions`.
-    pub fn with_max_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_impressions, value);
-        self
-    }
-    /// Sets `per`.
-    pub fn with_per(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.per, value);
-        self
-    }
-    /// Sets `suppress`.
-    pub fn with_suppress(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.suppress, value);
-        self
-    }
-    /// Sets `suppress_minutes`.
-    pub fn with_suppress_minutes(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.suppress_minutes, value);
-        self
-    }
-    /// Sets `window`.
-    pub fn with_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.window, value);
-        self
-    }
 }
 impl Default for FrequencyCap {
     #[inline]
@@ -64,6 +39,13 @@ impl Default for FrequencyCap {
         Self::new()
     }
 }
+rt::setters!(FrequencyCap {
+    max_impressions: with_max_impressions(Integer),
+    per: with_per(ReachUnit),
+    suppress: with_suppress(Duration),
+    suppress_minutes: with_suppress_minutes(Number),
+    window: with_window(Duration)
+});
 rt::object!(FrequencyCap [] {} {
     max_impressions: "max_impressions",
     per: "per",

@@ -69,82 +69,24 @@ impl HotelItem {
         _new.location = location.into();
         _new
     }
-    /// Sets `address`.
-    pub fn with_address(mut self, value: impl Into<HotelItemAddress>) -> Self {
-        rt::set(&mut self.address, value);
-        self
-    }
-    /// Sets `amenities`.
-    pub fn with_amenities(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.amenities, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `check_in_time`.
-    pub fn with_check_in_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.check_in_time, value);
-        self
-    }
-    /// Sets `check_out_time`.
-    pub fn with_check_out_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.check_out_time, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `image_url`.
-    pub fn with_image_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.image_url, value);
-        self
-    }
-    /// Sets `phone`.
-    pub fn with_phone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.phone, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(mut self, value: impl Into<Price>) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `star_rating`.
-    pub fn with_star_rating(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.star_rating, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
-    /// Sets `valid_from`.
-    pub fn with_valid_from(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_from, value);
-        self
-    }
-    /// Sets `valid_to`.
-    pub fn with_valid_to(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_to, value);
-        self
-    }
 }
+rt::setters!(HotelItem {
+    address: with_address(HotelItemAddress),
+    amenities: with_amenities(Vec<String>),
+    assets: with_assets(Vec<OfferingAssetGroup>),
+    check_in_time: with_check_in_time(String),
+    check_out_time: with_check_out_time(String),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    image_url: with_image_url(String),
+    phone: with_phone(String),
+    price: with_price(Price),
+    star_rating: with_star_rating(Integer),
+    tags: with_tags(Vec<String>),
+    url: with_url(String),
+    valid_from: with_valid_from(String),
+    valid_to: with_valid_to(String)
+});
 rt::object!(HotelItem [] {
     hotel_id: "hotel_id",
     name: "name",
@@ -205,31 +147,6 @@ impl HotelItemAddress {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `city`.
-    pub fn with_city(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.city, value);
-        self
-    }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `postal_code`.
-    pub fn with_postal_code(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.postal_code, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
-    /// Sets `street`.
-    pub fn with_street(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.street, value);
-        self
-    }
 }
 impl Default for HotelItemAddress {
     #[inline]
@@ -237,6 +154,13 @@ impl Default for HotelItemAddress {
         Self::new()
     }
 }
+rt::setters!(HotelItemAddress {
+    city: with_city(String),
+    country: with_country(String),
+    postal_code: with_postal_code(String),
+    region: with_region(String),
+    street: with_street(String)
+});
 rt::object!(HotelItemAddress [] {} {
     city: "city",
     country: "country",

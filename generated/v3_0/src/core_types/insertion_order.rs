@@ -31,22 +31,12 @@ impl InsertionOrder {
         _new.requires_signature = requires_signature.into();
         _new
     }
-    /// Sets `signing_url`.
-    pub fn with_signing_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signing_url, value);
-        self
-    }
-    /// Sets `terms`.
-    pub fn with_terms(mut self, value: impl Into<InsertionOrderTerms>) -> Self {
-        rt::set(&mut self.terms, value);
-        self
-    }
-    /// Sets `terms_url`.
-    pub fn with_terms_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.terms_url, value);
-        self
-    }
 }
+rt::setters!(InsertionOrder {
+    signing_url: with_signing_url(String),
+    terms: with_terms(InsertionOrderTerms),
+    terms_url: with_terms_url(String)
+});
 rt::object!(InsertionOrder [] {
     io_id: "io_id",
     requires_signature: "requires_signature"
@@ -85,42 +75,6 @@ impl InsertionOrderTerms {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `advertiser`.
-    pub fn with_advertiser(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.advertiser, value);
-        self
-    }
-    /// Sets `flight_end`.
-    pub fn with_flight_end(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.flight_end, value);
-        self
-    }
-    /// Sets `flight_start`.
-    pub fn with_flight_start(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.flight_start, value);
-        self
-    }
-    /// Sets `payment_terms`.
-    pub fn with_payment_terms(
-        mut self,
-        value: impl Into<InsertionOrderTermsPaymentTerms>,
-    ) -> Self {
-        rt::set(&mut self.payment_terms, value);
-        self
-    }
-    /// Sets `publisher`.
-    pub fn with_publisher(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(
-        mut self,
-        value: impl Into<InsertionOrderTermsTotalBudget>,
-    ) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
 }
 impl Default for InsertionOrderTerms {
     #[inline]
@@ -128,6 +82,14 @@ impl Default for InsertionOrderTerms {
         Self::new()
     }
 }
+rt::setters!(InsertionOrderTerms {
+    advertiser: with_advertiser(String),
+    flight_end: with_flight_end(String),
+    flight_start: with_flight_start(String),
+    payment_terms: with_payment_terms(InsertionOrderTermsPaymentTerms),
+    publisher: with_publisher(String),
+    total_budget: with_total_budget(InsertionOrderTermsTotalBudget)
+});
 rt::object!(InsertionOrderTerms [] {} {
     advertiser: "advertiser",
     flight_end: "flight_end",

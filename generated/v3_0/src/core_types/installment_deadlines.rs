@@ -25,24 +25,6 @@ impl InstallmentDeadlines {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `booking_deadline`.
-    pub fn with_booking_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.booking_deadline, value);
-        self
-    }
-    /// Sets `cancellation_deadline`.
-    pub fn with_cancellation_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cancellation_deadline, value);
-        self
-    }
-    /// Sets `material_deadlines`.
-    pub fn with_material_deadlines(
-        mut self,
-        value: impl Into<Vec<MaterialDeadline>>,
-    ) -> Self {
-        rt::set(&mut self.material_deadlines, value);
-        self
-    }
 }
 impl Default for InstallmentDeadlines {
     #[inline]
@@ -50,6 +32,11 @@ impl Default for InstallmentDeadlines {
         Self::new()
     }
 }
+rt::setters!(InstallmentDeadlines {
+    booking_deadline: with_booking_deadline(String),
+    cancellation_deadline: with_cancellation_deadline(String),
+    material_deadlines: with_material_deadlines(Vec<MaterialDeadline>)
+});
 rt::object!(InstallmentDeadlines [] {} {
     booking_deadline: "booking_deadline",
     cancellation_deadline: "cancellation_deadline",

@@ -53,32 +53,14 @@ impl McpWebhookPayload {
         _new.timestamp = timestamp.into();
         _new
     }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `operation_id`.
-    pub fn with_operation_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.operation_id, value);
-        self
-    }
-    /// Sets `protocol`.
-    pub fn with_protocol(mut self, value: impl Into<AdcpProtocol>) -> Self {
-        rt::set(&mut self.protocol, value);
-        self
-    }
-    /// Sets `result`.
-    pub fn with_result(mut self, value: impl Into<AsyncResponseData>) -> Self {
-        rt::set(&mut self.result, value);
-        self
-    }
 }
+rt::setters!(McpWebhookPayload {
+    context_id: with_context_id(String),
+    message: with_message(String),
+    operation_id: with_operation_id(String),
+    protocol: with_protocol(AdcpProtocol),
+    result: with_result(AsyncResponseData)
+});
 rt::object!(McpWebhookPayload [] {
     idempotency_key: "idempotency_key",
     task_id: "task_id",

@@ -32,30 +32,13 @@ impl MeasurementReadiness {
         _new.status = status.into();
         _new
     }
-    /// Sets `issues`.
-    pub fn with_issues(mut self, value: impl Into<Vec<DiagnosticIssue>>) -> Self {
-        rt::set(&mut self.issues, value);
-        self
-    }
-    /// Sets `missing_event_types`.
-    pub fn with_missing_event_types(mut self, value: impl Into<Vec<EventType>>) -> Self {
-        rt::set(&mut self.missing_event_types, value);
-        self
-    }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
-    /// Sets `required_event_types`.
-    pub fn with_required_event_types(
-        mut self,
-        value: impl Into<Vec<EventType>>,
-    ) -> Self {
-        rt::set(&mut self.required_event_types, value);
-        self
-    }
 }
+rt::setters!(MeasurementReadiness {
+    issues: with_issues(Vec<DiagnosticIssue>),
+    missing_event_types: with_missing_event_types(Vec<EventType>),
+    notes: with_notes(String),
+    required_event_types: with_required_event_types(Vec<EventType>)
+});
 rt::object!(MeasurementReadiness [] {
     status: "status"
 } {

@@ -24,21 +24,6 @@ impl MediaBuyFeatures {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `catalog_management`.
-    pub fn with_catalog_management(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.catalog_management, value);
-        self
-    }
-    /// Sets `inline_creative_management`.
-    pub fn with_inline_creative_management(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.inline_creative_management, value);
-        self
-    }
-    /// Sets `property_list_filtering`.
-    pub fn with_property_list_filtering(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.property_list_filtering, value);
-        self
-    }
 }
 impl Default for MediaBuyFeatures {
     #[inline]
@@ -46,6 +31,11 @@ impl Default for MediaBuyFeatures {
         Self::new()
     }
 }
+rt::setters!(MediaBuyFeatures {
+    catalog_management: with_catalog_management(bool),
+    inline_creative_management: with_inline_creative_management(bool),
+    property_list_filtering: with_property_list_filtering(bool)
+});
 rt::object!(MediaBuyFeatures [] {} {
     catalog_management: "catalog_management",
     inline_creative_management: "inline_creative_management",

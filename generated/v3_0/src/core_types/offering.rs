@@ -54,62 +54,20 @@ impl Offering {
         _new.name = name.into();
         _new
     }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `checkout_url`.
-    pub fn with_checkout_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.checkout_url, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `geo_targets`.
-    pub fn with_geo_targets(mut self, value: impl Into<OfferingGeoTargets>) -> Self {
-        rt::set(&mut self.geo_targets, value);
-        self
-    }
-    /// Sets `keywords`.
-    pub fn with_keywords(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.keywords, value);
-        self
-    }
-    /// Sets `landing_url`.
-    pub fn with_landing_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.landing_url, value);
-        self
-    }
-    /// Sets `tagline`.
-    pub fn with_tagline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tagline, value);
-        self
-    }
-    /// Sets `valid_from`.
-    pub fn with_valid_from(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_from, value);
-        self
-    }
-    /// Sets `valid_to`.
-    pub fn with_valid_to(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_to, value);
-        self
-    }
 }
+rt::setters!(Offering {
+    assets: with_assets(Vec<OfferingAssetGroup>),
+    categories: with_categories(Vec<String>),
+    checkout_url: with_checkout_url(String),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    geo_targets: with_geo_targets(OfferingGeoTargets),
+    keywords: with_keywords(Vec<String>),
+    landing_url: with_landing_url(String),
+    tagline: with_tagline(String),
+    valid_from: with_valid_from(String),
+    valid_to: with_valid_to(String)
+});
 rt::object!(Offering [] {
     offering_id: "offering_id",
     name: "name"
@@ -163,32 +121,6 @@ impl OfferingGeoTargets {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `metros`.
-    pub fn with_metros(
-        mut self,
-        value: impl Into<Vec<OfferingGeoTargetsMetro>>,
-    ) -> Self {
-        rt::set(&mut self.metros, value);
-        self
-    }
-    /// Sets `postal_areas`.
-    pub fn with_postal_areas(
-        mut self,
-        value: impl Into<Vec<OfferingGeoTargetsPostalArea>>,
-    ) -> Self {
-        rt::set(&mut self.postal_areas, value);
-        self
-    }
-    /// Sets `regions`.
-    pub fn with_regions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.regions, value);
-        self
-    }
 }
 impl Default for OfferingGeoTargets {
     #[inline]
@@ -196,6 +128,12 @@ impl Default for OfferingGeoTargets {
         Self::new()
     }
 }
+rt::setters!(OfferingGeoTargets {
+    countries: with_countries(Vec<String>),
+    metros: with_metros(Vec<OfferingGeoTargetsMetro>),
+    postal_areas: with_postal_areas(Vec<OfferingGeoTargetsPostalArea>),
+    regions: with_regions(Vec<String>)
+});
 rt::object!(OfferingGeoTargets [] {} {
     countries: "countries",
     metros: "metros",

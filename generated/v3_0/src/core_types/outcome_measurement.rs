@@ -34,12 +34,10 @@ impl OutcomeMeasurement {
         _new.reporting = reporting.into();
         _new
     }
-    /// Sets `window`.
-    pub fn with_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.window, value);
-        self
-    }
 }
+rt::setters!(OutcomeMeasurement {
+    window: with_window(Duration)
+});
 rt::object!(OutcomeMeasurement [] {
     type_: "type",
     attribution: "attribution",

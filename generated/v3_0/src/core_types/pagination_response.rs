@@ -25,17 +25,11 @@ impl PaginationResponse {
         _new.has_more = has_more.into();
         _new
     }
-    /// Sets `cursor`.
-    pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cursor, value);
-        self
-    }
-    /// Sets `total_count`.
-    pub fn with_total_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_count, value);
-        self
-    }
 }
+rt::setters!(PaginationResponse {
+    cursor: with_cursor(String),
+    total_count: with_total_count(Integer)
+});
 rt::object!(PaginationResponse [] {
     has_more: "has_more"
 } {

@@ -60,22 +60,12 @@ impl PerformanceFeedback {
         _new.submitted_at = submitted_at.into();
         _new
     }
-    /// Sets `applied_at`.
-    pub fn with_applied_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.applied_at, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
 }
+rt::setters!(PerformanceFeedback {
+    applied_at: with_applied_at(String),
+    creative_id: with_creative_id(String),
+    package_id: with_package_id(String)
+});
 rt::object!(PerformanceFeedback [] {
     feedback_id: "feedback_id",
     media_buy_id: "media_buy_id",

@@ -31,22 +31,12 @@ impl Placement {
         _new.name = name.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
+rt::setters!(Placement {
+    description: with_description(String),
+    format_ids: with_format_ids(Vec<FormatId>),
+    tags: with_tags(Vec<String>)
+});
 rt::object!(Placement [] {
     placement_id: "placement_id",
     name: "name"

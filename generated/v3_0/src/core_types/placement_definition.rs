@@ -39,42 +39,16 @@ impl PlacementDefinition {
         _new.name = name.into();
         _new
     }
-    /// Sets `collection_ids`.
-    pub fn with_collection_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.collection_ids, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `property_ids`.
-    pub fn with_property_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.property_ids, value);
-        self
-    }
-    /// Sets `property_tags`.
-    pub fn with_property_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.property_tags, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
+rt::setters!(PlacementDefinition {
+    collection_ids: with_collection_ids(Vec<String>),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    property_ids: with_property_ids(Vec<String>),
+    property_tags: with_property_tags(Vec<String>),
+    tags: with_tags(Vec<String>)
+});
 rt::object!(PlacementDefinition [] {
     placement_id: "placement_id",
     name: "name"

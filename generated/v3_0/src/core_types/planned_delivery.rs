@@ -43,64 +43,6 @@ impl PlannedDelivery {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `audience_summary`.
-    pub fn with_audience_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.audience_summary, value);
-        self
-    }
-    /// Sets `audience_targeting`.
-    pub fn with_audience_targeting(
-        mut self,
-        value: impl Into<Vec<AudienceSelector>>,
-    ) -> Self {
-        rt::set(&mut self.audience_targeting, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `enforced_policies`.
-    pub fn with_enforced_policies(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.enforced_policies, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(mut self, value: impl Into<FrequencyCap>) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `geo`.
-    pub fn with_geo(mut self, value: impl Into<PlannedDeliveryGeo>) -> Self {
-        rt::set(&mut self.geo, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
 }
 impl Default for PlannedDelivery {
     #[inline]
@@ -108,6 +50,19 @@ impl Default for PlannedDelivery {
         Self::new()
     }
 }
+rt::setters!(PlannedDelivery {
+    audience_summary: with_audience_summary(String),
+    audience_targeting: with_audience_targeting(Vec<AudienceSelector>),
+    channels: with_channels(Vec<Channels>),
+    currency: with_currency(String),
+    end_time: with_end_time(String),
+    enforced_policies: with_enforced_policies(Vec<String>),
+    ext: with_ext(Map<Json>),
+    frequency_cap: with_frequency_cap(FrequencyCap),
+    geo: with_geo(PlannedDeliveryGeo),
+    start_time: with_start_time(String),
+    total_budget: with_total_budget(Number)
+});
 rt::object!(PlannedDelivery [] {} {
     audience_summary: "audience_summary",
     audience_targeting: "audience_targeting",
@@ -155,16 +110,6 @@ impl PlannedDeliveryGeo {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `regions`.
-    pub fn with_regions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.regions, value);
-        self
-    }
 }
 impl Default for PlannedDeliveryGeo {
     #[inline]
@@ -172,6 +117,10 @@ impl Default for PlannedDeliveryGeo {
         Self::new()
     }
 }
+rt::setters!(PlannedDeliveryGeo {
+    countries: with_countries(Vec<String>),
+    regions: with_regions(Vec<String>)
+});
 rt::object!(PlannedDeliveryGeo [] {} {
     countries: "countries",
     regions: "regions"

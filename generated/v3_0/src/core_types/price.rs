@@ -26,12 +26,10 @@ impl Price {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `period`.
-    pub fn with_period(mut self, value: impl Into<PricePeriod>) -> Self {
-        rt::set(&mut self.period, value);
-        self
-    }
 }
+rt::setters!(Price {
+    period: with_period(PricePeriod)
+});
 rt::object!(Price [] {
     amount: "amount",
     currency: "currency"

@@ -141,195 +141,40 @@ impl Product {
         _new.reporting_capabilities = reporting_capabilities.into();
         _new
     }
-    /// Sets `brief_relevance`.
-    pub fn with_brief_relevance(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brief_relevance, value);
-        self
-    }
-    /// Sets `cancellation_policy`.
-    pub fn with_cancellation_policy(
-        mut self,
-        value: impl Into<CancellationPolicy>,
-    ) -> Self {
-        rt::set(&mut self.cancellation_policy, value);
-        self
-    }
-    /// Sets `catalog_match`.
-    pub fn with_catalog_match(mut self, value: impl Into<ProductCatalogMatch>) -> Self {
-        rt::set(&mut self.catalog_match, value);
-        self
-    }
-    /// Sets `catalog_types`.
-    pub fn with_catalog_types(mut self, value: impl Into<Vec<CatalogType>>) -> Self {
-        rt::set(&mut self.catalog_types, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `collection_targeting_allowed`.
-    pub fn with_collection_targeting_allowed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.collection_targeting_allowed, value);
-        self
-    }
-    /// Sets `collections`.
-    pub fn with_collections(
-        mut self,
-        value: impl Into<Vec<CollectionSelector>>,
-    ) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `conversion_tracking`.
-    pub fn with_conversion_tracking(
-        mut self,
-        value: impl Into<ProductConversionTracking>,
-    ) -> Self {
-        rt::set(&mut self.conversion_tracking, value);
-        self
-    }
-    /// Sets `creative_policy`.
-    pub fn with_creative_policy(mut self, value: impl Into<CreativePolicy>) -> Self {
-        rt::set(&mut self.creative_policy, value);
-        self
-    }
-    /// Sets `data_provider_signals`.
-    pub fn with_data_provider_signals(
-        mut self,
-        value: impl Into<Vec<DataProviderSignalSelector>>,
-    ) -> Self {
-        rt::set(&mut self.data_provider_signals, value);
-        self
-    }
-    /// Sets `delivery_measurement`.
-    pub fn with_delivery_measurement(
-        mut self,
-        value: impl Into<ProductDeliveryMeasurement>,
-    ) -> Self {
-        rt::set(&mut self.delivery_measurement, value);
-        self
-    }
-    /// Sets `enforced_policies`.
-    pub fn with_enforced_policies(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.enforced_policies, value);
-        self
-    }
-    /// Sets `exclusivity`.
-    pub fn with_exclusivity(mut self, value: impl Into<Exclusivity>) -> Self {
-        rt::set(&mut self.exclusivity, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `forecast`.
-    pub fn with_forecast(mut self, value: impl Into<DeliveryForecast>) -> Self {
-        rt::set(&mut self.forecast, value);
-        self
-    }
-    /// Sets `installments`.
-    pub fn with_installments(mut self, value: impl Into<Vec<Installment>>) -> Self {
-        rt::set(&mut self.installments, value);
-        self
-    }
-    /// Sets `is_custom`.
-    pub fn with_is_custom(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.is_custom, value);
-        self
-    }
-    /// Sets `material_submission`.
-    pub fn with_material_submission(
-        mut self,
-        value: impl Into<ProductMaterialSubmission>,
-    ) -> Self {
-        rt::set(&mut self.material_submission, value);
-        self
-    }
-    /// Sets `max_optimization_goals`.
-    pub fn with_max_optimization_goals(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_optimization_goals, value);
-        self
-    }
-    /// Sets `measurement_readiness`.
-    pub fn with_measurement_readiness(
-        mut self,
-        value: impl Into<MeasurementReadiness>,
-    ) -> Self {
-        rt::set(&mut self.measurement_readiness, value);
-        self
-    }
-    /// Sets `measurement_terms`.
-    pub fn with_measurement_terms(mut self, value: impl Into<MeasurementTerms>) -> Self {
-        rt::set(&mut self.measurement_terms, value);
-        self
-    }
-    /// Sets `metric_optimization`.
-    pub fn with_metric_optimization(
-        mut self,
-        value: impl Into<ProductMetricOptimization>,
-    ) -> Self {
-        rt::set(&mut self.metric_optimization, value);
-        self
-    }
-    /// Sets `outcome_measurement`.
-    pub fn with_outcome_measurement(
-        mut self,
-        value: impl Into<OutcomeMeasurement>,
-    ) -> Self {
-        rt::set(&mut self.outcome_measurement, value);
-        self
-    }
-    /// Sets `performance_standards`.
-    pub fn with_performance_standards(
-        mut self,
-        value: impl Into<Vec<PerformanceStandard>>,
-    ) -> Self {
-        rt::set(&mut self.performance_standards, value);
-        self
-    }
-    /// Sets `placements`.
-    pub fn with_placements(mut self, value: impl Into<Vec<Placement>>) -> Self {
-        rt::set(&mut self.placements, value);
-        self
-    }
-    /// Sets `product_card`.
-    pub fn with_product_card(mut self, value: impl Into<ProductProductCard>) -> Self {
-        rt::set(&mut self.product_card, value);
-        self
-    }
-    /// Sets `product_card_detailed`.
-    pub fn with_product_card_detailed(
-        mut self,
-        value: impl Into<ProductProductCardDetailed>,
-    ) -> Self {
-        rt::set(&mut self.product_card_detailed, value);
-        self
-    }
-    /// Sets `property_targeting_allowed`.
-    pub fn with_property_targeting_allowed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.property_targeting_allowed, value);
-        self
-    }
-    /// Sets `signal_targeting_allowed`.
-    pub fn with_signal_targeting_allowed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.signal_targeting_allowed, value);
-        self
-    }
-    /// Sets `trusted_match`.
-    pub fn with_trusted_match(mut self, value: impl Into<ProductTrustedMatch>) -> Self {
-        rt::set(&mut self.trusted_match, value);
-        self
-    }
 }
+rt::setters!(Product {
+    brief_relevance: with_brief_relevance(String),
+    cancellation_policy: with_cancellation_policy(CancellationPolicy),
+    catalog_match: with_catalog_match(ProductCatalogMatch),
+    catalog_types: with_catalog_types(Vec<CatalogType>),
+    channels: with_channels(Vec<Channels>),
+    collection_targeting_allowed: with_collection_targeting_allowed(bool),
+    collections: with_collections(Vec<CollectionSelector>),
+    conversion_tracking: with_conversion_tracking(ProductConversionTracking),
+    creative_policy: with_creative_policy(CreativePolicy),
+    data_provider_signals: with_data_provider_signals(Vec<DataProviderSignalSelector>),
+    delivery_measurement: with_delivery_measurement(ProductDeliveryMeasurement),
+    enforced_policies: with_enforced_policies(Vec<String>),
+    exclusivity: with_exclusivity(Exclusivity),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    forecast: with_forecast(DeliveryForecast),
+    installments: with_installments(Vec<Installment>),
+    is_custom: with_is_custom(bool),
+    material_submission: with_material_submission(ProductMaterialSubmission),
+    max_optimization_goals: with_max_optimization_goals(Integer),
+    measurement_readiness: with_measurement_readiness(MeasurementReadiness),
+    measurement_terms: with_measurement_terms(MeasurementTerms),
+    metric_optimization: with_metric_optimization(ProductMetricOptimization),
+    outcome_measurement: with_outcome_measurement(OutcomeMeasurement),
+    performance_standards: with_performance_standards(Vec<PerformanceStandard>),
+    placements: with_placements(Vec<Placement>),
+    product_card: with_product_card(ProductProductCard),
+    product_card_detailed: with_product_card_detailed(ProductProductCardDetailed),
+    property_targeting_allowed: with_property_targeting_allowed(bool),
+    signal_targeting_allowed: with_signal_targeting_allowed(bool),
+    trusted_match: with_trusted_match(ProductTrustedMatch)
+});
 rt::object!(Product [] {
     product_id: "product_id",
     name: "name",
@@ -415,22 +260,12 @@ impl ProductCatalogMatch {
         _new.submitted_count = submitted_count.into();
         _new
     }
-    /// Sets `matched_count`.
-    pub fn with_matched_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.matched_count, value);
-        self
-    }
-    /// Sets `matched_gtins`.
-    pub fn with_matched_gtins(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.matched_gtins, value);
-        self
-    }
-    /// Sets `matched_ids`.
-    pub fn with_matched_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.matched_ids, value);
-        self
-    }
 }
+rt::setters!(ProductCatalogMatch {
+    matched_count: with_matched_count(Integer),
+    matched_gtins: with_matched_gtins(Vec<String>),
+    matched_ids: with_matched_ids(Vec<String>)
+});
 rt::object!(ProductCatalogMatch [] {
     submitted_count: "submitted_count"
 } {
@@ -470,24 +305,6 @@ impl ProductConversionTracking {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `action_sources`.
-    pub fn with_action_sources(mut self, value: impl Into<Vec<ActionSource>>) -> Self {
-        rt::set(&mut self.action_sources, value);
-        self
-    }
-    /// Sets `platform_managed`.
-    pub fn with_platform_managed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.platform_managed, value);
-        self
-    }
-    /// Sets `supported_targets`.
-    pub fn with_supported_targets(
-        mut self,
-        value: impl Into<Vec<ProductConversionTrackingSupportedTarget>>,
-    ) -> Self {
-        rt::set(&mut self.supported_targets, value);
-        self
-    }
 }
 impl Default for ProductConversionTracking {
     #[inline]
@@ -495,6 +312,11 @@ impl Default for ProductConversionTracking {
         Self::new()
     }
 }
+rt::setters!(ProductConversionTracking {
+    action_sources: with_action_sources(Vec<ActionSource>),
+    platform_managed: with_platform_managed(bool),
+    supported_targets: with_supported_targets(Vec<ProductConversionTrackingSupportedTarget>)
+});
 rt::object!(ProductConversionTracking [] {} {
     action_sources: "action_sources",
     platform_managed: "platform_managed",
@@ -549,12 +371,10 @@ impl ProductDeliveryMeasurement {
         _new.provider = provider.into();
         _new
     }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
 }
+rt::setters!(ProductDeliveryMeasurement {
+    notes: with_notes(String)
+});
 rt::object!(ProductDeliveryMeasurement [] {
     provider: "provider"
 } {
@@ -586,26 +406,6 @@ impl ProductMaterialSubmission {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `instructions`.
-    pub fn with_instructions(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.instructions, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
 impl Default for ProductMaterialSubmission {
     #[inline]
@@ -613,6 +413,12 @@ impl Default for ProductMaterialSubmission {
         Self::new()
     }
 }
+rt::setters!(ProductMaterialSubmission {
+    email: with_email(String),
+    ext: with_ext(Map<Json>),
+    instructions: with_instructions(String),
+    url: with_url(String)
+});
 rt::object!(ProductMaterialSubmission [] {} {
     email: "email",
     ext: "ext",
@@ -648,31 +454,12 @@ impl ProductMetricOptimization {
         _new.supported_metrics = supported_metrics.into();
         _new
     }
-    /// Sets `supported_reach_units`.
-    pub fn with_supported_reach_units(
-        mut self,
-        value: impl Into<Vec<ReachUnit>>,
-    ) -> Self {
-        rt::set(&mut self.supported_reach_units, value);
-        self
-    }
-    /// Sets `supported_targets`.
-    pub fn with_supported_targets(
-        mut self,
-        value: impl Into<Vec<ProductMetricOptimizationSupportedTarget>>,
-    ) -> Self {
-        rt::set(&mut self.supported_targets, value);
-        self
-    }
-    /// Sets `supported_view_durations`.
-    pub fn with_supported_view_durations(
-        mut self,
-        value: impl Into<Vec<Number>>,
-    ) -> Self {
-        rt::set(&mut self.supported_view_durations, value);
-        self
-    }
 }
+rt::setters!(ProductMetricOptimization {
+    supported_reach_units: with_supported_reach_units(Vec<ReachUnit>),
+    supported_targets: with_supported_targets(Vec<ProductMetricOptimizationSupportedTarget>),
+    supported_view_durations: with_supported_view_durations(Vec<Number>)
+});
 rt::object!(ProductMetricOptimization [] {
     supported_metrics: "supported_metrics"
 } {
@@ -844,30 +631,13 @@ impl ProductTrustedMatch {
         _new.context_match = context_match.into();
         _new
     }
-    /// Sets `dynamic_brands`.
-    pub fn with_dynamic_brands(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dynamic_brands, value);
-        self
-    }
-    /// Sets `identity_match`.
-    pub fn with_identity_match(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.identity_match, value);
-        self
-    }
-    /// Sets `providers`.
-    pub fn with_providers(
-        mut self,
-        value: impl Into<Vec<ProductTrustedMatchProvider>>,
-    ) -> Self {
-        rt::set(&mut self.providers, value);
-        self
-    }
-    /// Sets `response_types`.
-    pub fn with_response_types(mut self, value: impl Into<Vec<ResponseType>>) -> Self {
-        rt::set(&mut self.response_types, value);
-        self
-    }
 }
+rt::setters!(ProductTrustedMatch {
+    dynamic_brands: with_dynamic_brands(bool),
+    identity_match: with_identity_match(bool),
+    providers: with_providers(Vec<ProductTrustedMatchProvider>),
+    response_types: with_response_types(Vec<ResponseType>)
+});
 rt::object!(ProductTrustedMatch [] {
     context_match: "context_match"
 } {
@@ -907,27 +677,13 @@ impl ProductTrustedMatchProvider {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `context_match`.
-    pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.context_match, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `identity_match`.
-    pub fn with_identity_match(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.identity_match, value);
-        self
-    }
-    /// Sets `uid_types`.
-    pub fn with_uid_types(mut self, value: impl Into<Vec<UidType>>) -> Self {
-        rt::set(&mut self.uid_types, value);
-        self
-    }
 }
+rt::setters!(ProductTrustedMatchProvider {
+    context_match: with_context_match(bool),
+    countries: with_countries(Vec<String>),
+    identity_match: with_identity_match(bool),
+    uid_types: with_uid_types(Vec<UidType>)
+});
 rt::object!(ProductTrustedMatchProvider [] {
     agent_url: "agent_url"
 } {

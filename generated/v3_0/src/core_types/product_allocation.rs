@@ -47,52 +47,18 @@ impl ProductAllocation {
         _new.allocation_percentage = allocation_percentage.into();
         _new
     }
-    /// Sets `daypart_targets`.
-    pub fn with_daypart_targets(mut self, value: impl Into<Vec<DaypartTarget>>) -> Self {
-        rt::set(&mut self.daypart_targets, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `forecast`.
-    pub fn with_forecast(mut self, value: impl Into<DeliveryForecast>) -> Self {
-        rt::set(&mut self.forecast, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `rationale`.
-    pub fn with_rationale(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rationale, value);
-        self
-    }
-    /// Sets `sequence`.
-    pub fn with_sequence(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.sequence, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
+rt::setters!(ProductAllocation {
+    daypart_targets: with_daypart_targets(Vec<DaypartTarget>),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    forecast: with_forecast(DeliveryForecast),
+    pricing_option_id: with_pricing_option_id(String),
+    rationale: with_rationale(String),
+    sequence: with_sequence(Integer),
+    start_time: with_start_time(String),
+    tags: with_tags(Vec<String>)
+});
 rt::object!(ProductAllocation [] {
     product_id: "product_id",
     allocation_percentage: "allocation_percentage"

@@ -88,143 +88,6 @@ impl ProductFilters {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `budget_range`.
-    pub fn with_budget_range(
-        mut self,
-        value: impl Into<ProductFiltersBudgetRange>,
-    ) -> Self {
-        rt::set(&mut self.budget_range, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `delivery_type`.
-    pub fn with_delivery_type(mut self, value: impl Into<DeliveryType>) -> Self {
-        rt::set(&mut self.delivery_type, value);
-        self
-    }
-    /// Sets `end_date`.
-    pub fn with_end_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_date, value);
-        self
-    }
-    /// Sets `exclusivity`.
-    pub fn with_exclusivity(mut self, value: impl Into<Exclusivity>) -> Self {
-        rt::set(&mut self.exclusivity, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `geo_proximity`.
-    pub fn with_geo_proximity(
-        mut self,
-        value: impl Into<Vec<ProductFiltersGeoProximityItem>>,
-    ) -> Self {
-        rt::set(&mut self.geo_proximity, value);
-        self
-    }
-    /// Sets `is_fixed_price`.
-    pub fn with_is_fixed_price(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.is_fixed_price, value);
-        self
-    }
-    /// Sets `keywords`.
-    pub fn with_keywords(
-        mut self,
-        value: impl Into<Vec<ProductFiltersKeyword>>,
-    ) -> Self {
-        rt::set(&mut self.keywords, value);
-        self
-    }
-    /// Sets `metros`.
-    pub fn with_metros(mut self, value: impl Into<Vec<ProductFiltersMetro>>) -> Self {
-        rt::set(&mut self.metros, value);
-        self
-    }
-    /// Sets `min_exposures`.
-    pub fn with_min_exposures(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_exposures, value);
-        self
-    }
-    /// Sets `postal_areas`.
-    pub fn with_postal_areas(
-        mut self,
-        value: impl Into<Vec<ProductFiltersPostalArea>>,
-    ) -> Self {
-        rt::set(&mut self.postal_areas, value);
-        self
-    }
-    /// Sets `regions`.
-    pub fn with_regions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.regions, value);
-        self
-    }
-    /// Sets `required_axe_integrations`.
-    pub fn with_required_axe_integrations(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.required_axe_integrations, value);
-        self
-    }
-    /// Sets `required_features`.
-    pub fn with_required_features(mut self, value: impl Into<MediaBuyFeatures>) -> Self {
-        rt::set(&mut self.required_features, value);
-        self
-    }
-    /// Sets `required_geo_targeting`.
-    pub fn with_required_geo_targeting(
-        mut self,
-        value: impl Into<Vec<ProductFiltersRequiredGeoTargetingItem>>,
-    ) -> Self {
-        rt::set(&mut self.required_geo_targeting, value);
-        self
-    }
-    /// Sets `required_performance_standards`.
-    pub fn with_required_performance_standards(
-        mut self,
-        value: impl Into<Vec<PerformanceStandard>>,
-    ) -> Self {
-        rt::set(&mut self.required_performance_standards, value);
-        self
-    }
-    /// Sets `signal_targeting`.
-    pub fn with_signal_targeting(
-        mut self,
-        value: impl Into<Vec<SignalTargeting>>,
-    ) -> Self {
-        rt::set(&mut self.signal_targeting, value);
-        self
-    }
-    /// Sets `standard_formats_only`.
-    pub fn with_standard_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.standard_formats_only, value);
-        self
-    }
-    /// Sets `start_date`.
-    pub fn with_start_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_date, value);
-        self
-    }
-    /// Sets `trusted_match`.
-    pub fn with_trusted_match(
-        mut self,
-        value: impl Into<ProductFiltersTrustedMatch>,
-    ) -> Self {
-        rt::set(&mut self.trusted_match, value);
-        self
-    }
 }
 impl Default for ProductFilters {
     #[inline]
@@ -232,6 +95,30 @@ impl Default for ProductFilters {
         Self::new()
     }
 }
+rt::setters!(ProductFilters {
+    budget_range: with_budget_range(ProductFiltersBudgetRange),
+    channels: with_channels(Vec<Channels>),
+    countries: with_countries(Vec<String>),
+    delivery_type: with_delivery_type(DeliveryType),
+    end_date: with_end_date(String),
+    exclusivity: with_exclusivity(Exclusivity),
+    format_ids: with_format_ids(Vec<FormatId>),
+    geo_proximity: with_geo_proximity(Vec<ProductFiltersGeoProximityItem>),
+    is_fixed_price: with_is_fixed_price(bool),
+    keywords: with_keywords(Vec<ProductFiltersKeyword>),
+    metros: with_metros(Vec<ProductFiltersMetro>),
+    min_exposures: with_min_exposures(Integer),
+    postal_areas: with_postal_areas(Vec<ProductFiltersPostalArea>),
+    regions: with_regions(Vec<String>),
+    required_axe_integrations: with_required_axe_integrations(Vec<String>),
+    required_features: with_required_features(MediaBuyFeatures),
+    required_geo_targeting: with_required_geo_targeting(Vec<ProductFiltersRequiredGeoTargetingItem>),
+    required_performance_standards: with_required_performance_standards(Vec<PerformanceStandard>),
+    signal_targeting: with_signal_targeting(Vec<SignalTargeting>),
+    standard_formats_only: with_standard_formats_only(bool),
+    start_date: with_start_date(String),
+    trusted_match: with_trusted_match(ProductFiltersTrustedMatch)
+});
 rt::object!(ProductFilters [] {} {
     budget_range: "budget_range",
     channels: "channels",
@@ -304,17 +191,11 @@ impl ProductFiltersBudgetRange {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersBudgetRange {
+    max: with_max(Number),
+    min: with_min(Number)
+});
 rt::object!(ProductFiltersBudgetRange [] {
     currency: "currency"
 } {
@@ -351,50 +232,6 @@ impl ProductFiltersGeoProximityItem {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `geometry`.
-    pub fn with_geometry(
-        mut self,
-        value: impl Into<ProductFiltersGeoProximityItemGeometry>,
-    ) -> Self {
-        rt::set(&mut self.geometry, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `lat`.
-    pub fn with_lat(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.lat, value);
-        self
-    }
-    /// Sets `lng`.
-    pub fn with_lng(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.lng, value);
-        self
-    }
-    /// Sets `radius`.
-    pub fn with_radius(
-        mut self,
-        value: impl Into<ProductFiltersGeoProximityItemRadius>,
-    ) -> Self {
-        rt::set(&mut self.radius, value);
-        self
-    }
-    /// Sets `transport_mode`.
-    pub fn with_transport_mode(mut self, value: impl Into<TransportMode>) -> Self {
-        rt::set(&mut self.transport_mode, value);
-        self
-    }
-    /// Sets `travel_time`.
-    pub fn with_travel_time(
-        mut self,
-        value: impl Into<ProductFiltersGeoProximityItemTravelTime>,
-    ) -> Self {
-        rt::set(&mut self.travel_time, value);
-        self
-    }
 }
 impl Default for ProductFiltersGeoProximityItem {
     #[inline]
@@ -402,6 +239,15 @@ impl Default for ProductFiltersGeoProximityItem {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersGeoProximityItem {
+    geometry: with_geometry(ProductFiltersGeoProximityItemGeometry),
+    label: with_label(String),
+    lat: with_lat(Number),
+    lng: with_lng(Number),
+    radius: with_radius(ProductFiltersGeoProximityItemRadius),
+    transport_mode: with_transport_mode(TransportMode),
+    travel_time: with_travel_time(ProductFiltersGeoProximityItemTravelTime)
+});
 rt::object!(ProductFiltersGeoProximityItem [] {} {
     geometry: "geometry",
     label: "label",
@@ -551,12 +397,10 @@ impl ProductFiltersKeyword {
         _new.keyword = keyword.into();
         _new
     }
-    /// Sets `match_type`.
-    pub fn with_match_type(mut self, value: impl Into<MatchType>) -> Self {
-        rt::set(&mut self.match_type, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersKeyword {
+    match_type: with_match_type(MatchType)
+});
 rt::object!(ProductFiltersKeyword [] {
     keyword: "keyword"
 } {
@@ -643,12 +487,10 @@ impl ProductFiltersRequiredGeoTargetingItem {
         _new.level = level.into();
         _new
     }
-    /// Sets `system`.
-    pub fn with_system(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.system, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersRequiredGeoTargetingItem {
+    system: with_system(String)
+});
 rt::object!(ProductFiltersRequiredGeoTargetingItem [] {
     level: "level"
 } {
@@ -676,19 +518,6 @@ impl ProductFiltersTrustedMatch {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `providers`.
-    pub fn with_providers(
-        mut self,
-        value: impl Into<Vec<ProductFiltersTrustedMatchProvider>>,
-    ) -> Self {
-        rt::set(&mut self.providers, value);
-        self
-    }
-    /// Sets `response_types`.
-    pub fn with_response_types(mut self, value: impl Into<Vec<ResponseType>>) -> Self {
-        rt::set(&mut self.response_types, value);
-        self
-    }
 }
 impl Default for ProductFiltersTrustedMatch {
     #[inline]
@@ -696,6 +525,10 @@ impl Default for ProductFiltersTrustedMatch {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersTrustedMatch {
+    providers: with_providers(Vec<ProductFiltersTrustedMatchProvider>),
+    response_types: with_response_types(Vec<ResponseType>)
+});
 rt::object!(ProductFiltersTrustedMatch [] {} {
     providers: "providers",
     response_types: "response_types"
@@ -727,17 +560,11 @@ impl ProductFiltersTrustedMatchProvider {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `context_match`.
-    pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.context_match, value);
-        self
-    }
-    /// Sets `identity_match`.
-    pub fn with_identity_match(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.identity_match, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersTrustedMatchProvider {
+    context_match: with_context_match(bool),
+    identity_match: with_identity_match(bool)
+});
 rt::object!(ProductFiltersTrustedMatchProvider [] {
     agent_url: "agent_url"
 } {

@@ -43,27 +43,13 @@ impl Property {
         _new.identifiers = identifiers.into();
         _new
     }
-    /// Sets `property_id`.
-    pub fn with_property_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.property_id, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `supported_channels`.
-    pub fn with_supported_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.supported_channels, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
+rt::setters!(Property {
+    property_id: with_property_id(String),
+    publisher_domain: with_publisher_domain(String),
+    supported_channels: with_supported_channels(Vec<Channels>),
+    tags: with_tags(Vec<String>)
+});
 rt::object!(Property [] {
     property_type: "property_type",
     name: "name",

@@ -53,50 +53,17 @@ impl Proposal {
         _new.allocations = allocations.into();
         _new
     }
-    /// Sets `brief_alignment`.
-    pub fn with_brief_alignment(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brief_alignment, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `forecast`.
-    pub fn with_forecast(mut self, value: impl Into<DeliveryForecast>) -> Self {
-        rt::set(&mut self.forecast, value);
-        self
-    }
-    /// Sets `insertion_order`.
-    pub fn with_insertion_order(mut self, value: impl Into<InsertionOrder>) -> Self {
-        rt::set(&mut self.insertion_order, value);
-        self
-    }
-    /// Sets `proposal_status`.
-    pub fn with_proposal_status(mut self, value: impl Into<ProposalStatus>) -> Self {
-        rt::set(&mut self.proposal_status, value);
-        self
-    }
-    /// Sets `total_budget_guidance`.
-    pub fn with_total_budget_guidance(
-        mut self,
-        value: impl Into<ProposalTotalBudgetGuidance>,
-    ) -> Self {
-        rt::set(&mut self.total_budget_guidance, value);
-        self
-    }
 }
+rt::setters!(Proposal {
+    brief_alignment: with_brief_alignment(String),
+    description: with_description(String),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    forecast: with_forecast(DeliveryForecast),
+    insertion_order: with_insertion_order(InsertionOrder),
+    proposal_status: with_proposal_status(ProposalStatus),
+    total_budget_guidance: with_total_budget_guidance(ProposalTotalBudgetGuidance)
+});
 rt::object!(Proposal [] {
     proposal_id: "proposal_id",
     name: "name",
@@ -140,26 +107,6 @@ impl ProposalTotalBudgetGuidance {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
-    /// Sets `recommended`.
-    pub fn with_recommended(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.recommended, value);
-        self
-    }
 }
 impl Default for ProposalTotalBudgetGuidance {
     #[inline]
@@ -167,6 +114,12 @@ impl Default for ProposalTotalBudgetGuidance {
         Self::new()
     }
 }
+rt::setters!(ProposalTotalBudgetGuidance {
+    currency: with_currency(String),
+    max: with_max(Number),
+    min: with_min(Number),
+    recommended: with_recommended(Number)
+});
 rt::object!(ProposalTotalBudgetGuidance [] {} {
     currency: "currency",
     max: "max",

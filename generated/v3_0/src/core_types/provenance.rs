@@ -41,65 +41,6 @@ impl Provenance {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `ai_tool`.
-    pub fn with_ai_tool(mut self, value: impl Into<ProvenanceAiTool>) -> Self {
-        rt::set(&mut self.ai_tool, value);
-        self
-    }
-    /// Sets `c2pa`.
-    pub fn with_c2pa(mut self, value: impl Into<ProvenanceC2pa>) -> Self {
-        rt::set(&mut self.c2pa, value);
-        self
-    }
-    /// Sets `created_time`.
-    pub fn with_created_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_time, value);
-        self
-    }
-    /// Sets `declared_at`.
-    pub fn with_declared_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.declared_at, value);
-        self
-    }
-    /// Sets `declared_by`.
-    pub fn with_declared_by(mut self, value: impl Into<ProvenanceDeclaredBy>) -> Self {
-        rt::set(&mut self.declared_by, value);
-        self
-    }
-    /// Sets `digital_source_type`.
-    pub fn with_digital_source_type(
-        mut self,
-        value: impl Into<DigitalSourceType>,
-    ) -> Self {
-        rt::set(&mut self.digital_source_type, value);
-        self
-    }
-    /// Sets `disclosure`.
-    pub fn with_disclosure(mut self, value: impl Into<ProvenanceDisclosure>) -> Self {
-        rt::set(&mut self.disclosure, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `human_oversight`.
-    pub fn with_human_oversight(
-        mut self,
-        value: impl Into<ProvenanceHumanOversight>,
-    ) -> Self {
-        rt::set(&mut self.human_oversight, value);
-        self
-    }
-    /// Sets `verification`.
-    pub fn with_verification(
-        mut self,
-        value: impl Into<Vec<ProvenanceVerificationItem>>,
-    ) -> Self {
-        rt::set(&mut self.verification, value);
-        self
-    }
 }
 impl Default for Provenance {
     #[inline]
@@ -107,6 +48,18 @@ impl Default for Provenance {
         Self::new()
     }
 }
+rt::setters!(Provenance {
+    ai_tool: with_ai_tool(ProvenanceAiTool),
+    c2pa: with_c2pa(ProvenanceC2pa),
+    created_time: with_created_time(String),
+    declared_at: with_declared_at(String),
+    declared_by: with_declared_by(ProvenanceDeclaredBy),
+    digital_source_type: with_digital_source_type(DigitalSourceType),
+    disclosure: with_disclosure(ProvenanceDisclosure),
+    ext: with_ext(Map<Json>),
+    human_oversight: with_human_oversight(ProvenanceHumanOversight),
+    verification: with_verification(Vec<ProvenanceVerificationItem>)
+});
 rt::object!(Provenance [] {} {
     ai_tool: "ai_tool",
     c2pa: "c2pa",
@@ -151,17 +104,11 @@ impl ProvenanceAiTool {
         _new.name = name.into();
         _new
     }
-    /// Sets `provider`.
-    pub fn with_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.provider, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
 }
+rt::setters!(ProvenanceAiTool {
+    provider: with_provider(String),
+    version: with_version(String)
+});
 rt::object!(ProvenanceAiTool [] {
     name: "name"
 } {
@@ -216,12 +163,10 @@ impl ProvenanceDeclaredBy {
         _new.role = role.into();
         _new
     }
-    /// Sets `agent_url`.
-    pub fn with_agent_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agent_url, value);
-        self
-    }
 }
+rt::setters!(ProvenanceDeclaredBy {
+    agent_url: with_agent_url(String)
+});
 rt::object!(ProvenanceDeclaredBy [] {
     role: "role"
 } {
@@ -280,15 +225,10 @@ impl ProvenanceDisclosure {
         _new.required = required.into();
         _new
     }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(
-        mut self,
-        value: impl Into<Vec<ProvenanceDisclosureJurisdiction>>,
-    ) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
 }
+rt::setters!(ProvenanceDisclosure {
+    jurisdictions: with_jurisdictions(Vec<ProvenanceDisclosureJurisdiction>)
+});
 rt::object!(ProvenanceDisclosure [] {
     required: "required"
 } {
@@ -325,25 +265,12 @@ impl ProvenanceDisclosureJurisdiction {
         _new.regulation = regulation.into();
         _new
     }
-    /// Sets `label_text`.
-    pub fn with_label_text(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label_text, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
-    /// Sets `render_guidance`.
-    pub fn with_render_guidance(
-        mut self,
-        value: impl Into<ProvenanceDisclosureJurisdictionRenderGuidance>,
-    ) -> Self {
-        rt::set(&mut self.render_guidance, value);
-        self
-    }
 }
+rt::setters!(ProvenanceDisclosureJurisdiction {
+    label_text: with_label_text(String),
+    region: with_region(String),
+    render_guidance: with_render_guidance(ProvenanceDisclosureJurisdictionRenderGuidance)
+});
 rt::object!(ProvenanceDisclosureJurisdiction [] {
     country: "country",
     regulation: "regulation"
@@ -378,26 +305,6 @@ impl ProvenanceDisclosureJurisdictionRenderGuidance {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `min_duration_ms`.
-    pub fn with_min_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_duration_ms, value);
-        self
-    }
-    /// Sets `persistence`.
-    pub fn with_persistence(mut self, value: impl Into<DisclosurePersistence>) -> Self {
-        rt::set(&mut self.persistence, value);
-        self
-    }
-    /// Sets `positions`.
-    pub fn with_positions(mut self, value: impl Into<Vec<DisclosurePosition>>) -> Self {
-        rt::set(&mut self.positions, value);
-        self
-    }
 }
 impl Default for ProvenanceDisclosureJurisdictionRenderGuidance {
     #[inline]
@@ -405,6 +312,12 @@ impl Default for ProvenanceDisclosureJurisdictionRenderGuidance {
         Self::new()
     }
 }
+rt::setters!(ProvenanceDisclosureJurisdictionRenderGuidance {
+    ext: with_ext(Map<Json>),
+    min_duration_ms: with_min_duration_ms(Integer),
+    persistence: with_persistence(DisclosurePersistence),
+    positions: with_positions(Vec<DisclosurePosition>)
+});
 rt::object!(ProvenanceDisclosureJurisdictionRenderGuidance [] {} {
     ext: "ext",
     min_duration_ms: "min_duration_ms",
@@ -475,22 +388,12 @@ impl ProvenanceVerificationItem {
         _new.result = result.into();
         _new
     }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `details_url`.
-    pub fn with_details_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.details_url, value);
-        self
-    }
-    /// Sets `verified_time`.
-    pub fn with_verified_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.verified_time, value);
-        self
-    }
 }
+rt::setters!(ProvenanceVerificationItem {
+    confidence: with_confidence(Number),
+    details_url: with_details_url(String),
+    verified_time: with_verified_time(String)
+});
 rt::object!(ProvenanceVerificationItem [] {
     verified_by: "verified_by",
     result: "result"

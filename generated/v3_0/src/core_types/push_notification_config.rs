@@ -29,20 +29,11 @@ impl PushNotificationConfig {
         _new.url = url.into();
         _new
     }
-    /// Sets `authentication`.
-    pub fn with_authentication(
-        mut self,
-        value: impl Into<PushNotificationConfigAuthentication>,
-    ) -> Self {
-        rt::set(&mut self.authentication, value);
-        self
-    }
-    /// Sets `token`.
-    pub fn with_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.token, value);
-        self
-    }
 }
+rt::setters!(PushNotificationConfig {
+    authentication: with_authentication(PushNotificationConfigAuthentication),
+    token: with_token(String)
+});
 rt::object!(PushNotificationConfig [] {
     url: "url"
 } {

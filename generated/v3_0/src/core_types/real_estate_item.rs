@@ -66,88 +66,24 @@ impl RealEstateItem {
         _new.address = address.into();
         _new
     }
-    /// Sets `area`.
-    pub fn with_area(mut self, value: impl Into<RealEstateItemArea>) -> Self {
-        rt::set(&mut self.area, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `bathrooms`.
-    pub fn with_bathrooms(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bathrooms, value);
-        self
-    }
-    /// Sets `bedrooms`.
-    pub fn with_bedrooms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.bedrooms, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `image_url`.
-    pub fn with_image_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.image_url, value);
-        self
-    }
-    /// Sets `listing_type`.
-    pub fn with_listing_type(
-        mut self,
-        value: impl Into<RealEstateItemListingType>,
-    ) -> Self {
-        rt::set(&mut self.listing_type, value);
-        self
-    }
-    /// Sets `location`.
-    pub fn with_location(mut self, value: impl Into<RealEstateItemLocation>) -> Self {
-        rt::set(&mut self.location, value);
-        self
-    }
-    /// Sets `neighborhood`.
-    pub fn with_neighborhood(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.neighborhood, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(mut self, value: impl Into<Price>) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `property_type`.
-    pub fn with_property_type(
-        mut self,
-        value: impl Into<RealEstateItemPropertyType>,
-    ) -> Self {
-        rt::set(&mut self.property_type, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
-    /// Sets `year_built`.
-    pub fn with_year_built(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.year_built, value);
-        self
-    }
 }
+rt::setters!(RealEstateItem {
+    area: with_area(RealEstateItemArea),
+    assets: with_assets(Vec<OfferingAssetGroup>),
+    bathrooms: with_bathrooms(Number),
+    bedrooms: with_bedrooms(Integer),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    image_url: with_image_url(String),
+    listing_type: with_listing_type(RealEstateItemListingType),
+    location: with_location(RealEstateItemLocation),
+    neighborhood: with_neighborhood(String),
+    price: with_price(Price),
+    property_type: with_property_type(RealEstateItemPropertyType),
+    tags: with_tags(Vec<String>),
+    url: with_url(String),
+    year_built: with_year_built(Integer)
+});
 rt::object!(RealEstateItem [] {
     listing_id: "listing_id",
     title: "title",
@@ -202,31 +138,6 @@ impl RealEstateItemAddress {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `city`.
-    pub fn with_city(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.city, value);
-        self
-    }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `postal_code`.
-    pub fn with_postal_code(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.postal_code, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
-    /// Sets `street`.
-    pub fn with_street(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.street, value);
-        self
-    }
 }
 impl Default for RealEstateItemAddress {
     #[inline]
@@ -234,6 +145,13 @@ impl Default for RealEstateItemAddress {
         Self::new()
     }
 }
+rt::setters!(RealEstateItemAddress {
+    city: with_city(String),
+    country: with_country(String),
+    postal_code: with_postal_code(String),
+    region: with_region(String),
+    street: with_street(String)
+});
 rt::object!(RealEstateItemAddress [] {} {
     city: "city",
     country: "country",

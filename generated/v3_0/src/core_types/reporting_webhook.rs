@@ -41,20 +41,11 @@ impl ReportingWebhook {
         _new.reporting_frequency = reporting_frequency.into();
         _new
     }
-    /// Sets `requested_metrics`.
-    pub fn with_requested_metrics(
-        mut self,
-        value: impl Into<Vec<AvailableMetric>>,
-    ) -> Self {
-        rt::set(&mut self.requested_metrics, value);
-        self
-    }
-    /// Sets `token`.
-    pub fn with_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.token, value);
-        self
-    }
 }
+rt::setters!(ReportingWebhook {
+    requested_metrics: with_requested_metrics(Vec<AvailableMetric>),
+    token: with_token(String)
+});
 rt::object!(ReportingWebhook [] {
     url: "url",
     authentication: "authentication",

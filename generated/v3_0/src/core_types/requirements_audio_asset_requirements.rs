@@ -34,52 +34,6 @@ impl AudioAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `channels`.
-    pub fn with_channels(
-        mut self,
-        value: impl Into<Vec<AudioAssetRequirementsChannel>>,
-    ) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `formats`.
-    pub fn with_formats(
-        mut self,
-        value: impl Into<Vec<AudioAssetRequirementsFormat>>,
-    ) -> Self {
-        rt::set(&mut self.formats, value);
-        self
-    }
-    /// Sets `max_bitrate_kbps`.
-    pub fn with_max_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_bitrate_kbps, value);
-        self
-    }
-    /// Sets `max_duration_ms`.
-    pub fn with_max_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_duration_ms, value);
-        self
-    }
-    /// Sets `max_file_size_kb`.
-    pub fn with_max_file_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_file_size_kb, value);
-        self
-    }
-    /// Sets `min_bitrate_kbps`.
-    pub fn with_min_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_bitrate_kbps, value);
-        self
-    }
-    /// Sets `min_duration_ms`.
-    pub fn with_min_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_duration_ms, value);
-        self
-    }
-    /// Sets `sample_rates`.
-    pub fn with_sample_rates(mut self, value: impl Into<Vec<Integer>>) -> Self {
-        rt::set(&mut self.sample_rates, value);
-        self
-    }
 }
 impl Default for AudioAssetRequirements {
     #[inline]
@@ -87,6 +41,16 @@ impl Default for AudioAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(AudioAssetRequirements {
+    channels: with_channels(Vec<AudioAssetRequirementsChannel>),
+    formats: with_formats(Vec<AudioAssetRequirementsFormat>),
+    max_bitrate_kbps: with_max_bitrate_kbps(Integer),
+    max_duration_ms: with_max_duration_ms(Integer),
+    max_file_size_kb: with_max_file_size_kb(Integer),
+    min_bitrate_kbps: with_min_bitrate_kbps(Integer),
+    min_duration_ms: with_min_duration_ms(Integer),
+    sample_rates: with_sample_rates(Vec<Integer>)
+});
 rt::object!(AudioAssetRequirements [] {} {
     channels: "channels",
     formats: "formats",

@@ -26,32 +26,6 @@ impl HtmlAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `allowed_external_domains`.
-    pub fn with_allowed_external_domains(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.allowed_external_domains, value);
-        self
-    }
-    /// Sets `external_resources_allowed`.
-    pub fn with_external_resources_allowed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.external_resources_allowed, value);
-        self
-    }
-    /// Sets `max_file_size_kb`.
-    pub fn with_max_file_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_file_size_kb, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(
-        mut self,
-        value: impl Into<HtmlAssetRequirementsSandbox>,
-    ) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
 impl Default for HtmlAssetRequirements {
     #[inline]
@@ -59,6 +33,12 @@ impl Default for HtmlAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(HtmlAssetRequirements {
+    allowed_external_domains: with_allowed_external_domains(Vec<String>),
+    external_resources_allowed: with_external_resources_allowed(bool),
+    max_file_size_kb: with_max_file_size_kb(Integer),
+    sandbox: with_sandbox(HtmlAssetRequirementsSandbox)
+});
 rt::object!(HtmlAssetRequirements [] {} {
     allowed_external_domains: "allowed_external_domains",
     external_resources_allowed: "external_resources_allowed",

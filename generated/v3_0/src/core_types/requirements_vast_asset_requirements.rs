@@ -21,14 +21,6 @@ impl VastAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `vast_version`.
-    pub fn with_vast_version(
-        mut self,
-        value: impl Into<VastAssetRequirementsVastVersion>,
-    ) -> Self {
-        rt::set(&mut self.vast_version, value);
-        self
-    }
 }
 impl Default for VastAssetRequirements {
     #[inline]
@@ -36,6 +28,9 @@ impl Default for VastAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(VastAssetRequirements {
+    vast_version: with_vast_version(VastAssetRequirementsVastVersion)
+});
 rt::object!(VastAssetRequirements [] {} {
     vast_version: "vast_version"
 } required: 0 conditional: 0);

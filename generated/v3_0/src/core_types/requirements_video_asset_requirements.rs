@@ -75,151 +75,6 @@ impl VideoAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `aspect_ratio`.
-    pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.aspect_ratio, value);
-        self
-    }
-    /// Sets `audio_channels`.
-    pub fn with_audio_channels(
-        mut self,
-        value: impl Into<Vec<AudioChannelLayout>>,
-    ) -> Self {
-        rt::set(&mut self.audio_channels, value);
-        self
-    }
-    /// Sets `audio_codecs`.
-    pub fn with_audio_codecs(
-        mut self,
-        value: impl Into<Vec<VideoAssetRequirementsAudioCodec>>,
-    ) -> Self {
-        rt::set(&mut self.audio_codecs, value);
-        self
-    }
-    /// Sets `audio_required`.
-    pub fn with_audio_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.audio_required, value);
-        self
-    }
-    /// Sets `audio_sample_rates`.
-    pub fn with_audio_sample_rates(mut self, value: impl Into<Vec<Integer>>) -> Self {
-        rt::set(&mut self.audio_sample_rates, value);
-        self
-    }
-    /// Sets `codecs`.
-    pub fn with_codecs(
-        mut self,
-        value: impl Into<Vec<VideoAssetRequirementsCodec>>,
-    ) -> Self {
-        rt::set(&mut self.codecs, value);
-        self
-    }
-    /// Sets `containers`.
-    pub fn with_containers(
-        mut self,
-        value: impl Into<Vec<VideoAssetRequirementsContainer>>,
-    ) -> Self {
-        rt::set(&mut self.containers, value);
-        self
-    }
-    /// Sets `frame_rate_type`.
-    pub fn with_frame_rate_type(mut self, value: impl Into<FrameRateType>) -> Self {
-        rt::set(&mut self.frame_rate_type, value);
-        self
-    }
-    /// Sets `frame_rates`.
-    pub fn with_frame_rates(mut self, value: impl Into<Vec<Number>>) -> Self {
-        rt::set(&mut self.frame_rates, value);
-        self
-    }
-    /// Sets `gop_type`.
-    pub fn with_gop_type(mut self, value: impl Into<GopType>) -> Self {
-        rt::set(&mut self.gop_type, value);
-        self
-    }
-    /// Sets `loudness_lufs`.
-    pub fn with_loudness_lufs(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.loudness_lufs, value);
-        self
-    }
-    /// Sets `loudness_tolerance_db`.
-    pub fn with_loudness_tolerance_db(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.loudness_tolerance_db, value);
-        self
-    }
-    /// Sets `max_bitrate_kbps`.
-    pub fn with_max_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_bitrate_kbps, value);
-        self
-    }
-    /// Sets `max_duration_ms`.
-    pub fn with_max_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_duration_ms, value);
-        self
-    }
-    /// Sets `max_file_size_kb`.
-    pub fn with_max_file_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_file_size_kb, value);
-        self
-    }
-    /// Sets `max_gop_interval_seconds`.
-    pub fn with_max_gop_interval_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_gop_interval_seconds, value);
-        self
-    }
-    /// Sets `max_height`.
-    pub fn with_max_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_height, value);
-        self
-    }
-    /// Sets `max_width`.
-    pub fn with_max_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_width, value);
-        self
-    }
-    /// Sets `min_bitrate_kbps`.
-    pub fn with_min_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_bitrate_kbps, value);
-        self
-    }
-    /// Sets `min_duration_ms`.
-    pub fn with_min_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_duration_ms, value);
-        self
-    }
-    /// Sets `min_gop_interval_seconds`.
-    pub fn with_min_gop_interval_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_gop_interval_seconds, value);
-        self
-    }
-    /// Sets `min_height`.
-    pub fn with_min_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_height, value);
-        self
-    }
-    /// Sets `min_width`.
-    pub fn with_min_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_width, value);
-        self
-    }
-    /// Sets `moov_atom_position`.
-    pub fn with_moov_atom_position(
-        mut self,
-        value: impl Into<MoovAtomPosition>,
-    ) -> Self {
-        rt::set(&mut self.moov_atom_position, value);
-        self
-    }
-    /// Sets `scan_type`.
-    pub fn with_scan_type(mut self, value: impl Into<ScanType>) -> Self {
-        rt::set(&mut self.scan_type, value);
-        self
-    }
-    /// Sets `true_peak_dbfs`.
-    pub fn with_true_peak_dbfs(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.true_peak_dbfs, value);
-        self
-    }
 }
 impl Default for VideoAssetRequirements {
     #[inline]
@@ -227,6 +82,34 @@ impl Default for VideoAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(VideoAssetRequirements {
+    aspect_ratio: with_aspect_ratio(String),
+    audio_channels: with_audio_channels(Vec<AudioChannelLayout>),
+    audio_codecs: with_audio_codecs(Vec<VideoAssetRequirementsAudioCodec>),
+    audio_required: with_audio_required(bool),
+    audio_sample_rates: with_audio_sample_rates(Vec<Integer>),
+    codecs: with_codecs(Vec<VideoAssetRequirementsCodec>),
+    containers: with_containers(Vec<VideoAssetRequirementsContainer>),
+    frame_rate_type: with_frame_rate_type(FrameRateType),
+    frame_rates: with_frame_rates(Vec<Number>),
+    gop_type: with_gop_type(GopType),
+    loudness_lufs: with_loudness_lufs(Number),
+    loudness_tolerance_db: with_loudness_tolerance_db(Number),
+    max_bitrate_kbps: with_max_bitrate_kbps(Integer),
+    max_duration_ms: with_max_duration_ms(Integer),
+    max_file_size_kb: with_max_file_size_kb(Integer),
+    max_gop_interval_seconds: with_max_gop_interval_seconds(Number),
+    max_height: with_max_height(Integer),
+    max_width: with_max_width(Integer),
+    min_bitrate_kbps: with_min_bitrate_kbps(Integer),
+    min_duration_ms: with_min_duration_ms(Integer),
+    min_gop_interval_seconds: with_min_gop_interval_seconds(Number),
+    min_height: with_min_height(Integer),
+    min_width: with_min_width(Integer),
+    moov_atom_position: with_moov_atom_position(MoovAtomPosition),
+    scan_type: with_scan_type(ScanType),
+    true_peak_dbfs: with_true_peak_dbfs(Number)
+});
 rt::object!(VideoAssetRequirements [] {} {
     aspect_ratio: "aspect_ratio",
     audio_channels: "audio_channels",

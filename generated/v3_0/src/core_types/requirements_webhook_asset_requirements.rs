@@ -21,14 +21,6 @@ impl WebhookAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `methods`.
-    pub fn with_methods(
-        mut self,
-        value: impl Into<Vec<WebhookAssetRequirementsMethod>>,
-    ) -> Self {
-        rt::set(&mut self.methods, value);
-        self
-    }
 }
 impl Default for WebhookAssetRequirements {
     #[inline]
@@ -36,6 +28,9 @@ impl Default for WebhookAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(WebhookAssetRequirements {
+    methods: with_methods(Vec<WebhookAssetRequirementsMethod>)
+});
 rt::object!(WebhookAssetRequirements [] {} {
     methods: "methods"
 } required: 0 conditional: 0);

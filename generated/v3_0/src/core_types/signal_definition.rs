@@ -45,40 +45,15 @@ impl SignalDefinition {
         _new.value_type = value_type.into();
         _new
     }
-    /// Sets `allowed_values`.
-    pub fn with_allowed_values(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.allowed_values, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `policy_categories`.
-    pub fn with_policy_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_categories, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(mut self, value: impl Into<SignalDefinitionRange>) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
-    /// Sets `restricted_attributes`.
-    pub fn with_restricted_attributes(
-        mut self,
-        value: impl Into<Vec<RestrictedAttribute>>,
-    ) -> Self {
-        rt::set(&mut self.restricted_attributes, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
+rt::setters!(SignalDefinition {
+    allowed_values: with_allowed_values(Vec<String>),
+    description: with_description(String),
+    policy_categories: with_policy_categories(Vec<String>),
+    range: with_range(SignalDefinitionRange),
+    restricted_attributes: with_restricted_attributes(Vec<RestrictedAttribute>),
+    tags: with_tags(Vec<String>)
+});
 rt::object!(SignalDefinition [] {
     id: "id",
     name: "name",
@@ -126,12 +101,10 @@ impl SignalDefinitionRange {
         _new.max = max.into();
         _new
     }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionRange {
+    unit: with_unit(String)
+});
 rt::object!(SignalDefinitionRange [] {
     min: "min",
     max: "max"

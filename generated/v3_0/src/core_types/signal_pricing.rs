@@ -178,12 +178,10 @@ impl SignalPricingCpm {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SignalPricingCpm {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SignalPricingCpm ["model" = Text("cpm")] {
     cpm: "cpm",
     currency: "currency"
@@ -221,17 +219,11 @@ impl SignalPricingCustom {
         _new.metadata = metadata.into();
         _new
     }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SignalPricingCustom {
+    currency: with_currency(String),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SignalPricingCustom ["model" = Text("custom")] {
     description: "description",
     metadata: "metadata"
@@ -259,11 +251,6 @@ impl SignalPricingCustomMetadata {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `summary_for_operator`.
-    pub fn with_summary_for_operator(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.summary_for_operator, value);
-        self
-    }
 }
 impl Default for SignalPricingCustomMetadata {
     #[inline]
@@ -271,6 +258,9 @@ impl Default for SignalPricingCustomMetadata {
         Self::new()
     }
 }
+rt::setters!(SignalPricingCustomMetadata {
+    summary_for_operator: with_summary_for_operator(String)
+});
 rt::object!(SignalPricingCustomMetadata [] {} {
     summary_for_operator: "summary_for_operator"
 } required: 0 conditional: 0);
@@ -307,12 +297,10 @@ impl SignalPricingFlatFee {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SignalPricingFlatFee {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SignalPricingFlatFee ["model" = Text("flat_fee")] {
     amount: "amount",
     period: "period",
@@ -380,12 +368,10 @@ impl SignalPricingPerUnit {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SignalPricingPerUnit {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SignalPricingPerUnit ["model" = Text("per_unit")] {
     unit: "unit",
     unit_price: "unit_price",
@@ -421,17 +407,11 @@ impl SignalPricingPercentOfMedia {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `max_cpm`.
-    pub fn with_max_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_cpm, value);
-        self
-    }
 }
+rt::setters!(SignalPricingPercentOfMedia {
+    ext: with_ext(Map<Json>),
+    max_cpm: with_max_cpm(Number)
+});
 rt::object!(SignalPricingPercentOfMedia ["model" = Text("percent_of_media")] {
     percent: "percent",
     currency: "currency"
@@ -472,12 +452,10 @@ impl VendorPricingOptionCpm {
         _new.pricing_option_id = pricing_option_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(VendorPricingOptionCpm {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(VendorPricingOptionCpm ["model" = Text("cpm")] {
     cpm: "cpm",
     currency: "currency",
@@ -520,17 +498,11 @@ impl VendorPricingOptionCustom {
         _new.pricing_option_id = pricing_option_id.into();
         _new
     }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(VendorPricingOptionCustom {
+    currency: with_currency(String),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(VendorPricingOptionCustom ["model" = Text("custom")] {
     description: "description",
     metadata: "metadata",
@@ -576,12 +548,10 @@ impl VendorPricingOptionFlatFee {
         _new.pricing_option_id = pricing_option_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(VendorPricingOptionFlatFee {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(VendorPricingOptionFlatFee ["model" = Text("flat_fee")] {
     amount: "amount",
     period: "period",
@@ -627,12 +597,10 @@ impl VendorPricingOptionPerUnit {
         _new.pricing_option_id = pricing_option_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(VendorPricingOptionPerUnit {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(VendorPricingOptionPerUnit ["model" = Text("per_unit")] {
     unit: "unit",
     unit_price: "unit_price",
@@ -676,17 +644,11 @@ impl VendorPricingOptionPercentOfMedia {
         _new.pricing_option_id = pricing_option_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `max_cpm`.
-    pub fn with_max_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_cpm, value);
-        self
-    }
 }
+rt::setters!(VendorPricingOptionPercentOfMedia {
+    ext: with_ext(Map<Json>),
+    max_cpm: with_max_cpm(Number)
+});
 rt::object!(VendorPricingOptionPercentOfMedia ["model" = Text("percent_of_media")] {
     percent: "percent",
     currency: "currency",

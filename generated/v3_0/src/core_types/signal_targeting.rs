@@ -185,17 +185,11 @@ impl SignalTargetingNumeric {
         _new.signal_id = signal_id.into();
         _new
     }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
 }
+rt::setters!(SignalTargetingNumeric {
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number)
+});
 rt::object!(SignalTargetingNumeric ["value_type" = Text("numeric")] {
     signal_id: "signal_id"
 } {

@@ -28,22 +28,12 @@ impl Special {
         _new.name = name.into();
         _new
     }
-    /// Sets `category`.
-    pub fn with_category(mut self, value: impl Into<SpecialCategory>) -> Self {
-        rt::set(&mut self.category, value);
-        self
-    }
-    /// Sets `ends`.
-    pub fn with_ends(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ends, value);
-        self
-    }
-    /// Sets `starts`.
-    pub fn with_starts(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.starts, value);
-        self
-    }
 }
+rt::setters!(Special {
+    category: with_category(SpecialCategory),
+    ends: with_ends(String),
+    starts: with_starts(String)
+});
 rt::object!(Special [] {
     name: "name"
 } {

@@ -27,12 +27,10 @@ impl Talent {
         _new.name = name.into();
         _new
     }
-    /// Sets `brand_url`.
-    pub fn with_brand_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_url, value);
-        self
-    }
 }
+rt::setters!(Talent {
+    brand_url: with_brand_url(String)
+});
 rt::object!(Talent [] {
     role: "role",
     name: "name"

@@ -29,27 +29,13 @@ impl TasksGetRequest {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `include_history`.
-    pub fn with_include_history(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_history, value);
-        self
-    }
 }
+rt::setters!(TasksGetRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    include_history: with_include_history(bool)
+});
 rt::object!(TasksGetRequest [] {
     task_id: "task_id"
 } {

@@ -40,17 +40,11 @@ impl TasksListResponse {
         _new.pagination = pagination.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(TasksListResponse {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(TasksListResponse [] {
     query_summary: "query_summary",
     tasks: "tasks",
@@ -87,42 +81,6 @@ impl TasksListResponseQuerySummary {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `domain_breakdown`.
-    pub fn with_domain_breakdown(
-        mut self,
-        value: impl Into<TasksListResponseQuerySummaryDomainBreakdown>,
-    ) -> Self {
-        rt::set(&mut self.domain_breakdown, value);
-        self
-    }
-    /// Sets `filters_applied`.
-    pub fn with_filters_applied(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.filters_applied, value);
-        self
-    }
-    /// Sets `returned`.
-    pub fn with_returned(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.returned, value);
-        self
-    }
-    /// Sets `sort_applied`.
-    pub fn with_sort_applied(
-        mut self,
-        value: impl Into<TasksListResponseQuerySummarySortApplied>,
-    ) -> Self {
-        rt::set(&mut self.sort_applied, value);
-        self
-    }
-    /// Sets `status_breakdown`.
-    pub fn with_status_breakdown(mut self, value: impl Into<Map<Integer>>) -> Self {
-        rt::set(&mut self.status_breakdown, value);
-        self
-    }
-    /// Sets `total_matching`.
-    pub fn with_total_matching(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_matching, value);
-        self
-    }
 }
 impl Default for TasksListResponseQuerySummary {
     #[inline]
@@ -130,6 +88,14 @@ impl Default for TasksListResponseQuerySummary {
         Self::new()
     }
 }
+rt::setters!(TasksListResponseQuerySummary {
+    domain_breakdown: with_domain_breakdown(TasksListResponseQuerySummaryDomainBreakdown),
+    filters_applied: with_filters_applied(Vec<String>),
+    returned: with_returned(Integer),
+    sort_applied: with_sort_applied(TasksListResponseQuerySummarySortApplied),
+    status_breakdown: with_status_breakdown(Map<Integer>),
+    total_matching: with_total_matching(Integer)
+});
 rt::object!(TasksListResponseQuerySummary [] {} {
     domain_breakdown: "domain_breakdown",
     filters_applied: "filters_applied",
@@ -164,16 +130,6 @@ impl TasksListResponseQuerySummaryDomainBreakdown {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `media_buy`.
-    pub fn with_media_buy(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.media_buy, value);
-        self
-    }
-    /// Sets `signals`.
-    pub fn with_signals(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.signals, value);
-        self
-    }
 }
 impl Default for TasksListResponseQuerySummaryDomainBreakdown {
     #[inline]
@@ -181,6 +137,10 @@ impl Default for TasksListResponseQuerySummaryDomainBreakdown {
         Self::new()
     }
 }
+rt::setters!(TasksListResponseQuerySummaryDomainBreakdown {
+    media_buy: with_media_buy(Integer),
+    signals: with_signals(Integer)
+});
 rt::object!(TasksListResponseQuerySummaryDomainBreakdown [] {} {
     media_buy: "media-buy",
     signals: "signals"
@@ -280,17 +240,11 @@ impl TasksListResponseTask {
         _new.updated_at = updated_at.into();
         _new
     }
-    /// Sets `completed_at`.
-    pub fn with_completed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.completed_at, value);
-        self
-    }
-    /// Sets `has_webhook`.
-    pub fn with_has_webhook(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.has_webhook, value);
-        self
-    }
 }
+rt::setters!(TasksListResponseTask {
+    completed_at: with_completed_at(String),
+    has_webhook: with_has_webhook(bool)
+});
 rt::object!(TasksListResponseTask [] {
     task_id: "task_id",
     task_type: "task_type",

@@ -74,90 +74,25 @@ impl VehicleItem {
         _new.year = year.into();
         _new
     }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `body_style`.
-    pub fn with_body_style(mut self, value: impl Into<VehicleItemBodyStyle>) -> Self {
-        rt::set(&mut self.body_style, value);
-        self
-    }
-    /// Sets `condition`.
-    pub fn with_condition(mut self, value: impl Into<VehicleItemCondition>) -> Self {
-        rt::set(&mut self.condition, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `exterior_color`.
-    pub fn with_exterior_color(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.exterior_color, value);
-        self
-    }
-    /// Sets `fuel_type`.
-    pub fn with_fuel_type(mut self, value: impl Into<VehicleItemFuelType>) -> Self {
-        rt::set(&mut self.fuel_type, value);
-        self
-    }
-    /// Sets `image_url`.
-    pub fn with_image_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.image_url, value);
-        self
-    }
-    /// Sets `interior_color`.
-    pub fn with_interior_color(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.interior_color, value);
-        self
-    }
-    /// Sets `location`.
-    pub fn with_location(mut self, value: impl Into<VehicleItemLocation>) -> Self {
-        rt::set(&mut self.location, value);
-        self
-    }
-    /// Sets `mileage`.
-    pub fn with_mileage(mut self, value: impl Into<VehicleItemMileage>) -> Self {
-        rt::set(&mut self.mileage, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(mut self, value: impl Into<Price>) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `transmission`.
-    pub fn with_transmission(
-        mut self,
-        value: impl Into<VehicleItemTransmission>,
-    ) -> Self {
-        rt::set(&mut self.transmission, value);
-        self
-    }
-    /// Sets `trim`.
-    pub fn with_trim(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.trim, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
-    /// Sets `vin`.
-    pub fn with_vin(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.vin, value);
-        self
-    }
 }
+rt::setters!(VehicleItem {
+    assets: with_assets(Vec<OfferingAssetGroup>),
+    body_style: with_body_style(VehicleItemBodyStyle),
+    condition: with_condition(VehicleItemCondition),
+    ext: with_ext(Map<Json>),
+    exterior_color: with_exterior_color(String),
+    fuel_type: with_fuel_type(VehicleItemFuelType),
+    image_url: with_image_url(String),
+    interior_color: with_interior_color(String),
+    location: with_location(VehicleItemLocation),
+    mileage: with_mileage(VehicleItemMileage),
+    price: with_price(Price),
+    tags: with_tags(Vec<String>),
+    transmission: with_transmission(VehicleItemTransmission),
+    trim: with_trim(String),
+    url: with_url(String),
+    vin: with_vin(String)
+});
 rt::object!(VehicleItem [] {
     vehicle_id: "vehicle_id",
     title: "title",

@@ -49,40 +49,15 @@ impl GetCreativeDeliveryResponse {
         _new.creatives = creatives.into();
         _new
     }
-    /// Sets `account_id`.
-    pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account_id, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(
-        mut self,
-        value: impl Into<GetCreativeDeliveryResponsePagination>,
-    ) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
 }
+rt::setters!(GetCreativeDeliveryResponse {
+    account_id: with_account_id(String),
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    media_buy_id: with_media_buy_id(String),
+    pagination: with_pagination(GetCreativeDeliveryResponsePagination)
+});
 rt::object!(GetCreativeDeliveryResponse [] {
     reporting_period: "reporting_period",
     currency: "currency",
@@ -141,27 +116,13 @@ impl GetCreativeDeliveryResponseCreative {
         _new.variants = variants.into();
         _new
     }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `totals`.
-    pub fn with_totals(mut self, value: impl Into<DeliveryMetrics>) -> Self {
-        rt::set(&mut self.totals, value);
-        self
-    }
-    /// Sets `variant_count`.
-    pub fn with_variant_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.variant_count, value);
-        self
-    }
 }
+rt::setters!(GetCreativeDeliveryResponseCreative {
+    format_id: with_format_id(FormatId),
+    media_buy_id: with_media_buy_id(String),
+    totals: with_totals(DeliveryMetrics),
+    variant_count: with_variant_count(Integer)
+});
 rt::object!(GetCreativeDeliveryResponseCreative [] {
     creative_id: "creative_id",
     variants: "variants"
@@ -202,12 +163,10 @@ impl GetCreativeDeliveryResponsePagination {
         _new.has_more = has_more.into();
         _new
     }
-    /// Sets `total`.
-    pub fn with_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total, value);
-        self
-    }
 }
+rt::setters!(GetCreativeDeliveryResponsePagination {
+    total: with_total(Integer)
+});
 rt::object!(GetCreativeDeliveryResponsePagination [] {
     limit: "limit",
     offset: "offset",
@@ -239,12 +198,10 @@ impl GetCreativeDeliveryResponseReportingPeriod {
         _new.end = end.into();
         _new
     }
-    /// Sets `timezone`.
-    pub fn with_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timezone, value);
-        self
-    }
 }
+rt::setters!(GetCreativeDeliveryResponseReportingPeriod {
+    timezone: with_timezone(String)
+});
 rt::object!(GetCreativeDeliveryResponseReportingPeriod [] {
     start: "start",
     end: "end"

@@ -117,17 +117,11 @@ impl GetCreativeFeaturesResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(GetCreativeFeaturesResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(GetCreativeFeaturesResponseError [] {
     errors: "errors"
 } {
@@ -168,42 +162,16 @@ impl GetCreativeFeaturesResponseSuccess {
         _new.results = results.into();
         _new
     }
-    /// Sets `consumption`.
-    pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
-        rt::set(&mut self.consumption, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `detail_url`.
-    pub fn with_detail_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.detail_url, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `vendor_cost`.
-    pub fn with_vendor_cost(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.vendor_cost, value);
-        self
-    }
 }
+rt::setters!(GetCreativeFeaturesResponseSuccess {
+    consumption: with_consumption(CreativeConsumption),
+    context: with_context(Map<Json>),
+    currency: with_currency(String),
+    detail_url: with_detail_url(String),
+    ext: with_ext(Map<Json>),
+    pricing_option_id: with_pricing_option_id(String),
+    vendor_cost: with_vendor_cost(Number)
+});
 rt::object!(GetCreativeFeaturesResponseSuccess [] {
     results: "results"
 } {

@@ -36,35 +36,14 @@ impl CreativeListCreativeFormatsResponse {
         _new.formats = formats.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_agents`.
-    pub fn with_creative_agents(
-        mut self,
-        value: impl Into<Vec<ListCreativeFormatsResponseCreativeAgent>>,
-    ) -> Self {
-        rt::set(&mut self.creative_agents, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
 }
+rt::setters!(CreativeListCreativeFormatsResponse {
+    context: with_context(Map<Json>),
+    creative_agents: with_creative_agents(Vec<ListCreativeFormatsResponseCreativeAgent>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    pagination: with_pagination(PaginationResponse)
+});
 rt::object!(CreativeListCreativeFormatsResponse [] {
     formats: "formats"
 } {
@@ -101,20 +80,11 @@ impl ListCreativeFormatsResponseCreativeAgent {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `agent_name`.
-    pub fn with_agent_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agent_name, value);
-        self
-    }
-    /// Sets `capabilities`.
-    pub fn with_capabilities(
-        mut self,
-        value: impl Into<Vec<CreativeAgentCapability>>,
-    ) -> Self {
-        rt::set(&mut self.capabilities, value);
-        self
-    }
 }
+rt::setters!(ListCreativeFormatsResponseCreativeAgent {
+    agent_name: with_agent_name(String),
+    capabilities: with_capabilities(Vec<CreativeAgentCapability>)
+});
 rt::object!(ListCreativeFormatsResponseCreativeAgent [] {
     agent_url: "agent_url"
 } {

@@ -56,43 +56,15 @@ impl ListCreativesResponse {
         _new.creatives = creatives.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_summary`.
-    pub fn with_format_summary(
-        mut self,
-        value: impl Into<ListCreativesResponseFormatSummary>,
-    ) -> Self {
-        rt::set(&mut self.format_summary, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `status_summary`.
-    pub fn with_status_summary(
-        mut self,
-        value: impl Into<ListCreativesResponseStatusSummary>,
-    ) -> Self {
-        rt::set(&mut self.status_summary, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponse {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    format_summary: with_format_summary(ListCreativesResponseFormatSummary),
+    sandbox: with_sandbox(bool),
+    status_summary: with_status_summary(ListCreativesResponseStatusSummary)
+});
 rt::object!(ListCreativesResponse [] {
     query_summary: "query_summary",
     pagination: "pagination",
@@ -181,77 +153,20 @@ impl ListCreativesResponseCreative {
         _new.updated_date = updated_date.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativeAssets>,
-    ) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `assignments`.
-    pub fn with_assignments(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativeAssignments>,
-    ) -> Self {
-        rt::set(&mut self.assignments, value);
-        self
-    }
-    /// Sets `concept_id`.
-    pub fn with_concept_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.concept_id, value);
-        self
-    }
-    /// Sets `concept_name`.
-    pub fn with_concept_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.concept_name, value);
-        self
-    }
-    /// Sets `items`.
-    pub fn with_items(mut self, value: impl Into<Vec<CreativeItem>>) -> Self {
-        rt::set(&mut self.items, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `snapshot`.
-    pub fn with_snapshot(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativeSnapshot>,
-    ) -> Self {
-        rt::set(&mut self.snapshot, value);
-        self
-    }
-    /// Sets `snapshot_unavailable_reason`.
-    pub fn with_snapshot_unavailable_reason(
-        mut self,
-        value: impl Into<SnapshotUnavailableReason>,
-    ) -> Self {
-        rt::set(&mut self.snapshot_unavailable_reason, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `variables`.
-    pub fn with_variables(mut self, value: impl Into<Vec<CreativeVariable>>) -> Self {
-        rt::set(&mut self.variables, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseCreative {
+    account: with_account(Account),
+    assets: with_assets(ListCreativesResponseCreativeAssets),
+    assignments: with_assignments(ListCreativesResponseCreativeAssignments),
+    concept_id: with_concept_id(String),
+    concept_name: with_concept_name(String),
+    items: with_items(Vec<CreativeItem>),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    snapshot: with_snapshot(ListCreativesResponseCreativeSnapshot),
+    snapshot_unavailable_reason: with_snapshot_unavailable_reason(SnapshotUnavailableReason),
+    tags: with_tags(Vec<String>),
+    variables: with_variables(Vec<CreativeVariable>)
+});
 rt::object!(ListCreativesResponseCreative [] {
     creative_id: "creative_id",
     name: "name",
@@ -349,15 +264,10 @@ impl ListCreativesResponseCreativeAssignments {
         _new.assignment_count = assignment_count.into();
         _new
     }
-    /// Sets `assigned_packages`.
-    pub fn with_assigned_packages(
-        mut self,
-        value: impl Into<Vec<ListCreativesResponseCreativeAssignmentsAssignedPackage>>,
-    ) -> Self {
-        rt::set(&mut self.assigned_packages, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseCreativeAssignments {
+    assigned_packages: with_assigned_packages(Vec<ListCreativesResponseCreativeAssignmentsAssignedPackage>)
+});
 rt::object!(ListCreativesResponseCreativeAssignments [] {
     assignment_count: "assignment_count"
 } {
@@ -429,12 +339,10 @@ impl ListCreativesResponseCreativeSnapshot {
         _new.impressions = impressions.into();
         _new
     }
-    /// Sets `last_served`.
-    pub fn with_last_served(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_served, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseCreativeSnapshot {
+    last_served: with_last_served(String)
+});
 rt::object!(ListCreativesResponseCreativeSnapshot [] {
     as_of: "as_of",
     staleness_seconds: "staleness_seconds",
@@ -516,20 +424,11 @@ impl ListCreativesResponseQuerySummary {
         _new.returned = returned.into();
         _new
     }
-    /// Sets `filters_applied`.
-    pub fn with_filters_applied(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.filters_applied, value);
-        self
-    }
-    /// Sets `sort_applied`.
-    pub fn with_sort_applied(
-        mut self,
-        value: impl Into<ListCreativesResponseQuerySummarySortApplied>,
-    ) -> Self {
-        rt::set(&mut self.sort_applied, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseQuerySummary {
+    filters_applied: with_filters_applied(Vec<String>),
+    sort_applied: with_sort_applied(ListCreativesResponseQuerySummarySortApplied)
+});
 rt::object!(ListCreativesResponseQuerySummary [] {
     total_matching: "total_matching",
     returned: "returned"
@@ -565,16 +464,6 @@ impl ListCreativesResponseQuerySummarySortApplied {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `direction`.
-    pub fn with_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.direction, value);
-        self
-    }
-    /// Sets `field`.
-    pub fn with_field(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.field, value);
-        self
-    }
 }
 impl Default for ListCreativesResponseQuerySummarySortApplied {
     #[inline]
@@ -582,6 +471,10 @@ impl Default for ListCreativesResponseQuerySummarySortApplied {
         Self::new()
     }
 }
+rt::setters!(ListCreativesResponseQuerySummarySortApplied {
+    direction: with_direction(SortDirection),
+    field: with_field(String)
+});
 rt::object!(ListCreativesResponseQuerySummarySortApplied [] {} {
     direction: "direction",
     field: "field"
@@ -614,31 +507,6 @@ impl ListCreativesResponseStatusSummary {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `approved`.
-    pub fn with_approved(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.approved, value);
-        self
-    }
-    /// Sets `archived`.
-    pub fn with_archived(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.archived, value);
-        self
-    }
-    /// Sets `pending_review`.
-    pub fn with_pending_review(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.pending_review, value);
-        self
-    }
-    /// Sets `processing`.
-    pub fn with_processing(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.processing, value);
-        self
-    }
-    /// Sets `rejected`.
-    pub fn with_rejected(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.rejected, value);
-        self
-    }
 }
 impl Default for ListCreativesResponseStatusSummary {
     #[inline]
@@ -646,6 +514,13 @@ impl Default for ListCreativesResponseStatusSummary {
         Self::new()
     }
 }
+rt::setters!(ListCreativesResponseStatusSummary {
+    approved: with_approved(Integer),
+    archived: with_archived(Integer),
+    pending_review: with_pending_review(Integer),
+    processing: with_processing(Integer),
+    rejected: with_rejected(Integer)
+});
 rt::object!(ListCreativesResponseStatusSummary [] {} {
     approved: "approved",
     archived: "archived",

@@ -146,17 +146,11 @@ impl PreviewCreativeResponseBatch {
         _new.results = results.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(PreviewCreativeResponseBatch {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(PreviewCreativeResponseBatch ["response_type" = Text("batch")] {
     results: "results"
 } {
@@ -189,20 +183,11 @@ impl PreviewCreativeResponseBatchResult {
         _new.creative_id = creative_id.into();
         _new
     }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `response`.
-    pub fn with_response(
-        mut self,
-        value: impl Into<PreviewCreativeResponseBatchResultResponse>,
-    ) -> Self {
-        rt::set(&mut self.response, value);
-        self
-    }
 }
+rt::setters!(PreviewCreativeResponseBatchResult {
+    errors: with_errors(Vec<Error>),
+    response: with_response(PreviewCreativeResponseBatchResultResponse)
+});
 rt::object!(PreviewCreativeResponseBatchResult [] {
     success: "success",
     creative_id: "creative_id"
@@ -240,12 +225,10 @@ impl PreviewCreativeResponseBatchResultResponse {
         _new.expires_at = expires_at.into();
         _new
     }
-    /// Sets `interactive_url`.
-    pub fn with_interactive_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.interactive_url, value);
-        self
-    }
 }
+rt::setters!(PreviewCreativeResponseBatchResultResponse {
+    interactive_url: with_interactive_url(String)
+});
 rt::object!(PreviewCreativeResponseBatchResultResponse [] {
     previews: "previews",
     expires_at: "expires_at"
@@ -316,17 +299,11 @@ impl PreviewCreativeResponseBatchResultResponsePreviewInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(PreviewCreativeResponseBatchResultResponsePreviewInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(PreviewCreativeResponseBatchResultResponsePreviewInput [] {
     name: "name"
 } {
@@ -369,22 +346,12 @@ impl PreviewCreativeResponseSingle {
         _new.expires_at = expires_at.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `interactive_url`.
-    pub fn with_interactive_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.interactive_url, value);
-        self
-    }
 }
+rt::setters!(PreviewCreativeResponseSingle {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    interactive_url: with_interactive_url(String)
+});
 rt::object!(PreviewCreativeResponseSingle ["response_type" = Text("single")] {
     previews: "previews",
     expires_at: "expires_at"
@@ -456,17 +423,11 @@ impl PreviewCreativeResponseSinglePreviewInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(PreviewCreativeResponseSinglePreviewInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(PreviewCreativeResponseSinglePreviewInput [] {
     name: "name"
 } {
@@ -513,32 +474,14 @@ impl PreviewCreativeResponseVariant {
         _new.previews = previews.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `manifest`.
-    pub fn with_manifest(mut self, value: impl Into<CreativeManifest>) -> Self {
-        rt::set(&mut self.manifest, value);
-        self
-    }
 }
+rt::setters!(PreviewCreativeResponseVariant {
+    context: with_context(Map<Json>),
+    creative_id: with_creative_id(String),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    manifest: with_manifest(CreativeManifest)
+});
 rt::object!(PreviewCreativeResponseVariant ["response_type" = Text("variant")] {
     variant_id: "variant_id",
     previews: "previews"

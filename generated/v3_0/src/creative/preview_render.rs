@@ -135,23 +135,11 @@ impl PreviewRenderBoth {
         _new.role = role.into();
         _new
     }
-    /// Sets `dimensions`.
-    pub fn with_dimensions(
-        mut self,
-        value: impl Into<PreviewRenderBothDimensions>,
-    ) -> Self {
-        rt::set(&mut self.dimensions, value);
-        self
-    }
-    /// Sets `embedding`.
-    pub fn with_embedding(
-        mut self,
-        value: impl Into<PreviewRenderBothEmbedding>,
-    ) -> Self {
-        rt::set(&mut self.embedding, value);
-        self
-    }
 }
+rt::setters!(PreviewRenderBoth {
+    dimensions: with_dimensions(PreviewRenderBothDimensions),
+    embedding: with_embedding(PreviewRenderBothEmbedding)
+});
 rt::object!(PreviewRenderBoth ["output_format" = Text("both")] {
     render_id: "render_id",
     preview_url: "preview_url",
@@ -214,26 +202,6 @@ impl PreviewRenderBothEmbedding {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `csp_policy`.
-    pub fn with_csp_policy(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.csp_policy, value);
-        self
-    }
-    /// Sets `recommended_sandbox`.
-    pub fn with_recommended_sandbox(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.recommended_sandbox, value);
-        self
-    }
-    /// Sets `requires_https`.
-    pub fn with_requires_https(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.requires_https, value);
-        self
-    }
-    /// Sets `supports_fullscreen`.
-    pub fn with_supports_fullscreen(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_fullscreen, value);
-        self
-    }
 }
 impl Default for PreviewRenderBothEmbedding {
     #[inline]
@@ -241,6 +209,12 @@ impl Default for PreviewRenderBothEmbedding {
         Self::new()
     }
 }
+rt::setters!(PreviewRenderBothEmbedding {
+    csp_policy: with_csp_policy(String),
+    recommended_sandbox: with_recommended_sandbox(String),
+    requires_https: with_requires_https(bool),
+    supports_fullscreen: with_supports_fullscreen(bool)
+});
 rt::object!(PreviewRenderBothEmbedding [] {} {
     csp_policy: "csp_policy",
     recommended_sandbox: "recommended_sandbox",
@@ -284,23 +258,11 @@ impl PreviewRenderHtml {
         _new.role = role.into();
         _new
     }
-    /// Sets `dimensions`.
-    pub fn with_dimensions(
-        mut self,
-        value: impl Into<PreviewRenderHtmlDimensions>,
-    ) -> Self {
-        rt::set(&mut self.dimensions, value);
-        self
-    }
-    /// Sets `embedding`.
-    pub fn with_embedding(
-        mut self,
-        value: impl Into<PreviewRenderHtmlEmbedding>,
-    ) -> Self {
-        rt::set(&mut self.embedding, value);
-        self
-    }
 }
+rt::setters!(PreviewRenderHtml {
+    dimensions: with_dimensions(PreviewRenderHtmlDimensions),
+    embedding: with_embedding(PreviewRenderHtmlEmbedding)
+});
 rt::object!(PreviewRenderHtml ["output_format" = Text("html")] {
     render_id: "render_id",
     preview_html: "preview_html",
@@ -362,26 +324,6 @@ impl PreviewRenderHtmlEmbedding {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `csp_policy`.
-    pub fn with_csp_policy(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.csp_policy, value);
-        self
-    }
-    /// Sets `recommended_sandbox`.
-    pub fn with_recommended_sandbox(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.recommended_sandbox, value);
-        self
-    }
-    /// Sets `requires_https`.
-    pub fn with_requires_https(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.requires_https, value);
-        self
-    }
-    /// Sets `supports_fullscreen`.
-    pub fn with_supports_fullscreen(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_fullscreen, value);
-        self
-    }
 }
 impl Default for PreviewRenderHtmlEmbedding {
     #[inline]
@@ -389,6 +331,12 @@ impl Default for PreviewRenderHtmlEmbedding {
         Self::new()
     }
 }
+rt::setters!(PreviewRenderHtmlEmbedding {
+    csp_policy: with_csp_policy(String),
+    recommended_sandbox: with_recommended_sandbox(String),
+    requires_https: with_requires_https(bool),
+    supports_fullscreen: with_supports_fullscreen(bool)
+});
 rt::object!(PreviewRenderHtmlEmbedding [] {} {
     csp_policy: "csp_policy",
     recommended_sandbox: "recommended_sandbox",
@@ -432,23 +380,11 @@ impl PreviewRenderUrl {
         _new.role = role.into();
         _new
     }
-    /// Sets `dimensions`.
-    pub fn with_dimensions(
-        mut self,
-        value: impl Into<PreviewRenderUrlDimensions>,
-    ) -> Self {
-        rt::set(&mut self.dimensions, value);
-        self
-    }
-    /// Sets `embedding`.
-    pub fn with_embedding(
-        mut self,
-        value: impl Into<PreviewRenderUrlEmbedding>,
-    ) -> Self {
-        rt::set(&mut self.embedding, value);
-        self
-    }
 }
+rt::setters!(PreviewRenderUrl {
+    dimensions: with_dimensions(PreviewRenderUrlDimensions),
+    embedding: with_embedding(PreviewRenderUrlEmbedding)
+});
 rt::object!(PreviewRenderUrl ["output_format" = Text("url")] {
     render_id: "render_id",
     preview_url: "preview_url",
@@ -510,26 +446,6 @@ impl PreviewRenderUrlEmbedding {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `csp_policy`.
-    pub fn with_csp_policy(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.csp_policy, value);
-        self
-    }
-    /// Sets `recommended_sandbox`.
-    pub fn with_recommended_sandbox(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.recommended_sandbox, value);
-        self
-    }
-    /// Sets `requires_https`.
-    pub fn with_requires_https(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.requires_https, value);
-        self
-    }
-    /// Sets `supports_fullscreen`.
-    pub fn with_supports_fullscreen(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_fullscreen, value);
-        self
-    }
 }
 impl Default for PreviewRenderUrlEmbedding {
     #[inline]
@@ -537,6 +453,12 @@ impl Default for PreviewRenderUrlEmbedding {
         Self::new()
     }
 }
+rt::setters!(PreviewRenderUrlEmbedding {
+    csp_policy: with_csp_policy(String),
+    recommended_sandbox: with_recommended_sandbox(String),
+    requires_https: with_requires_https(bool),
+    supports_fullscreen: with_supports_fullscreen(bool)
+});
 rt::object!(PreviewRenderUrlEmbedding [] {} {
     csp_policy: "csp_policy",
     recommended_sandbox: "recommended_sandbox",

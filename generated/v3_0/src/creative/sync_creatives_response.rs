@@ -199,17 +199,11 @@ impl SyncCreativesResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncCreativesResponseError [] {
     errors: "errors"
 } {
@@ -246,27 +240,13 @@ impl SyncCreativesResponseSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesResponseSubmitted {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    message: with_message(String)
+});
 rt::object!(SyncCreativesResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {
@@ -306,27 +286,13 @@ impl SyncCreativesResponseSuccess {
         _new.creatives = creatives.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesResponseSuccess {
+    context: with_context(Map<Json>),
+    dry_run: with_dry_run(bool),
+    ext: with_ext(Map<Json>),
+    sandbox: with_sandbox(bool)
+});
 rt::object!(SyncCreativesResponseSuccess [] {
     creatives: "creatives"
 } {
@@ -380,60 +346,19 @@ impl SyncCreativesResponseSuccessCreative {
         _new.action = action.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `assigned_to`.
-    pub fn with_assigned_to(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.assigned_to, value);
-        self
-    }
-    /// Sets `assignment_errors`.
-    pub fn with_assignment_errors(
-        mut self,
-        value: impl Into<SyncCreativesResponseSuccessCreativeAssignmentErrors>,
-    ) -> Self {
-        rt::set(&mut self.assignment_errors, value);
-        self
-    }
-    /// Sets `changes`.
-    pub fn with_changes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changes, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `platform_id`.
-    pub fn with_platform_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.platform_id, value);
-        self
-    }
-    /// Sets `preview_url`.
-    pub fn with_preview_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.preview_url, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<CreativeStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesResponseSuccessCreative {
+    account: with_account(Account),
+    assigned_to: with_assigned_to(Vec<String>),
+    assignment_errors: with_assignment_errors(SyncCreativesResponseSuccessCreativeAssignmentErrors),
+    changes: with_changes(Vec<String>),
+    errors: with_errors(Vec<Error>),
+    expires_at: with_expires_at(String),
+    platform_id: with_platform_id(String),
+    preview_url: with_preview_url(String),
+    status: with_status(CreativeStatus),
+    warnings: with_warnings(Vec<String>)
+});
 rt::object!(SyncCreativesResponseSuccessCreative [] {
     creative_id: "creative_id",
     action: "action"

@@ -205,52 +205,18 @@ impl BrandJsonAsset {
         _new.url = url.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `duration_seconds`.
-    pub fn with_duration_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.duration_seconds, value);
-        self
-    }
-    /// Sets `file_size_bytes`.
-    pub fn with_file_size_bytes(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.file_size_bytes, value);
-        self
-    }
-    /// Sets `format`.
-    pub fn with_format(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `metadata`.
-    pub fn with_metadata(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.metadata, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
+rt::setters!(BrandJsonAsset {
+    description: with_description(String),
+    duration_seconds: with_duration_seconds(Number),
+    file_size_bytes: with_file_size_bytes(Integer),
+    format: with_format(String),
+    height: with_height(Integer),
+    metadata: with_metadata(Map<Json>),
+    name: with_name(String),
+    tags: with_tags(Vec<String>),
+    width: with_width(Integer)
+});
 rt::object!(BrandJsonAsset [] {
     asset_id: "asset_id",
     asset_type: "asset_type",
@@ -300,25 +266,12 @@ impl BrandJsonAssetLibrary {
         _new.url = url.into();
         _new
     }
-    /// Sets `color_guide`.
-    pub fn with_color_guide(
-        mut self,
-        value: impl Into<BrandJsonAssetLibraryColorGuide>,
-    ) -> Self {
-        rt::set(&mut self.color_guide, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `type_`.
-    pub fn with_type(mut self, value: impl Into<BrandJsonAssetLibraryType>) -> Self {
-        rt::set(&mut self.type_, value);
-        self
-    }
 }
+rt::setters!(BrandJsonAssetLibrary {
+    color_guide: with_color_guide(BrandJsonAssetLibraryColorGuide),
+    description: with_description(String),
+    type_: with_type(BrandJsonAssetLibraryType)
+});
 rt::object!(BrandJsonAssetLibrary [] {
     name: "name",
     url: "url"
@@ -347,19 +300,6 @@ impl BrandJsonAssetLibraryColorGuide {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `palettes`.
-    pub fn with_palettes(
-        mut self,
-        value: impl Into<Vec<BrandJsonAssetLibraryColorGuidePalette>>,
-    ) -> Self {
-        rt::set(&mut self.palettes, value);
-        self
-    }
-    /// Sets `roles`.
-    pub fn with_roles(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.roles, value);
-        self
-    }
 }
 impl Default for BrandJsonAssetLibraryColorGuide {
     #[inline]
@@ -367,6 +307,10 @@ impl Default for BrandJsonAssetLibraryColorGuide {
         Self::new()
     }
 }
+rt::setters!(BrandJsonAssetLibraryColorGuide {
+    palettes: with_palettes(Vec<BrandJsonAssetLibraryColorGuidePalette>),
+    roles: with_roles(Vec<String>)
+});
 rt::object!(BrandJsonAssetLibraryColorGuide [] {} {
     palettes: "palettes",
     roles: "roles"
@@ -456,17 +400,11 @@ impl BrandJsonAuthoritativeLocation {
         _new.authoritative_location = authoritative_location.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
 }
+rt::setters!(BrandJsonAuthoritativeLocation {
+    schema: with_schema(String),
+    last_updated: with_last_updated(String)
+});
 rt::object!(BrandJsonAuthoritativeLocation [] {
     authoritative_location: "authoritative_location"
 } {
@@ -501,12 +439,10 @@ impl BrandJsonAuthorizedOperator {
         _new.brands = brands.into();
         _new
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
 }
+rt::setters!(BrandJsonAuthorizedOperator {
+    countries: with_countries(Vec<String>)
+});
 rt::object!(BrandJsonAuthorizedOperator [] {
     domain: "domain",
     brands: "brands"
@@ -546,31 +482,6 @@ impl BrandJsonBorderRadius {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `default`.
-    pub fn with_default(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.default, value);
-        self
-    }
-    /// Sets `large`.
-    pub fn with_large(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.large, value);
-        self
-    }
-    /// Sets `none`.
-    pub fn with_none(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.none, value);
-        self
-    }
-    /// Sets `pill`.
-    pub fn with_pill(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pill, value);
-        self
-    }
-    /// Sets `small`.
-    pub fn with_small(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.small, value);
-        self
-    }
 }
 impl Default for BrandJsonBorderRadius {
     #[inline]
@@ -578,6 +489,13 @@ impl Default for BrandJsonBorderRadius {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBorderRadius {
+    default: with_default(String),
+    large: with_large(String),
+    none: with_none(String),
+    pill: with_pill(String),
+    small: with_small(String)
+});
 rt::object!(BrandJsonBorderRadius [] {} {
     default: "default",
     large: "large",
@@ -657,153 +575,34 @@ impl BrandJsonBrand {
         _new.names = names.into();
         _new
     }
-    /// Sets `agents`.
-    pub fn with_agents(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandAgentEntry>>,
-    ) -> Self {
-        rt::set(&mut self.agents, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<BrandJsonAsset>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `avatar`.
-    pub fn with_avatar(mut self, value: impl Into<BrandJsonBrandAvatar>) -> Self {
-        rt::set(&mut self.avatar, value);
-        self
-    }
-    /// Sets `brand_agent`.
-    pub fn with_brand_agent(mut self, value: impl Into<BrandJsonBrandAgent>) -> Self {
-        rt::set(&mut self.brand_agent, value);
-        self
-    }
-    /// Sets `collections`.
-    pub fn with_collections(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandCollection>>,
-    ) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `colors`.
-    pub fn with_colors(mut self, value: impl Into<BrandJsonColors>) -> Self {
-        rt::set(&mut self.colors, value);
-        self
-    }
-    /// Sets `contact`.
-    pub fn with_contact(mut self, value: impl Into<BrandJsonBrandContact>) -> Self {
-        rt::set(&mut self.contact, value);
-        self
-    }
-    /// Sets `data_subject_contestation`.
-    pub fn with_data_subject_contestation(
-        mut self,
-        value: impl Into<BrandJsonDataSubjectContestation>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_contestation, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `disclaimers`.
-    pub fn with_disclaimers(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandDisclaimer>>,
-    ) -> Self {
-        rt::set(&mut self.disclaimers, value);
-        self
-    }
-    /// Sets `fonts`.
-    pub fn with_fonts(mut self, value: impl Into<BrandJsonFonts>) -> Self {
-        rt::set(&mut self.fonts, value);
-        self
-    }
-    /// Sets `industries`.
-    pub fn with_industries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.industries, value);
-        self
-    }
-    /// Sets `keller_type`.
-    pub fn with_keller_type(mut self, value: impl Into<BrandJsonKellerType>) -> Self {
-        rt::set(&mut self.keller_type, value);
-        self
-    }
-    /// Sets `logos`.
-    pub fn with_logos(mut self, value: impl Into<Vec<BrandJsonLogo>>) -> Self {
-        rt::set(&mut self.logos, value);
-        self
-    }
-    /// Sets `parent_brand`.
-    pub fn with_parent_brand(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.parent_brand, value);
-        self
-    }
-    /// Sets `privacy_policy_url`.
-    pub fn with_privacy_policy_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.privacy_policy_url, value);
-        self
-    }
-    /// Sets `product_catalog`.
-    pub fn with_product_catalog(
-        mut self,
-        value: impl Into<BrandJsonProductCatalog>,
-    ) -> Self {
-        rt::set(&mut self.product_catalog, value);
-        self
-    }
-    /// Sets `properties`.
-    pub fn with_properties(mut self, value: impl Into<Vec<BrandJsonProperty>>) -> Self {
-        rt::set(&mut self.properties, value);
-        self
-    }
-    /// Sets `rights_agent`.
-    pub fn with_rights_agent(mut self, value: impl Into<BrandJsonRightsAgent>) -> Self {
-        rt::set(&mut self.rights_agent, value);
-        self
-    }
-    /// Sets `tagline`.
-    pub fn with_tagline(mut self, value: impl Into<BrandJsonBrandTagline>) -> Self {
-        rt::set(&mut self.tagline, value);
-        self
-    }
-    /// Sets `target_audience`.
-    pub fn with_target_audience(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.target_audience, value);
-        self
-    }
-    /// Sets `tone`.
-    pub fn with_tone(mut self, value: impl Into<BrandJsonBrandTone>) -> Self {
-        rt::set(&mut self.tone, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
-    /// Sets `visual_guidelines`.
-    pub fn with_visual_guidelines(
-        mut self,
-        value: impl Into<BrandJsonVisualGuidelines>,
-    ) -> Self {
-        rt::set(&mut self.visual_guidelines, value);
-        self
-    }
-    /// Sets `voice_synthesis`.
-    pub fn with_voice_synthesis(
-        mut self,
-        value: impl Into<BrandJsonBrandVoiceSynthesis>,
-    ) -> Self {
-        rt::set(&mut self.voice_synthesis, value);
-        self
-    }
 }
+rt::setters!(BrandJsonBrand {
+    agents: with_agents(Vec<BrandJsonBrandAgentEntry>),
+    assets: with_assets(Vec<BrandJsonAsset>),
+    avatar: with_avatar(BrandJsonBrandAvatar),
+    brand_agent: with_brand_agent(BrandJsonBrandAgent),
+    collections: with_collections(Vec<BrandJsonBrandCollection>),
+    colors: with_colors(BrandJsonColors),
+    contact: with_contact(BrandJsonBrandContact),
+    data_subject_contestation: with_data_subject_contestation(BrandJsonDataSubjectContestation),
+    description: with_description(String),
+    disclaimers: with_disclaimers(Vec<BrandJsonBrandDisclaimer>),
+    fonts: with_fonts(BrandJsonFonts),
+    industries: with_industries(Vec<String>),
+    keller_type: with_keller_type(BrandJsonKellerType),
+    logos: with_logos(Vec<BrandJsonLogo>),
+    parent_brand: with_parent_brand(String),
+    privacy_policy_url: with_privacy_policy_url(String),
+    product_catalog: with_product_catalog(BrandJsonProductCatalog),
+    properties: with_properties(Vec<BrandJsonProperty>),
+    rights_agent: with_rights_agent(BrandJsonRightsAgent),
+    tagline: with_tagline(BrandJsonBrandTagline),
+    target_audience: with_target_audience(String),
+    tone: with_tone(BrandJsonBrandTone),
+    url: with_url(String),
+    visual_guidelines: with_visual_guidelines(BrandJsonVisualGuidelines),
+    voice_synthesis: with_voice_synthesis(BrandJsonBrandVoiceSynthesis)
+});
 rt::object!(BrandJsonBrand [] {
     id: "id",
     names: "names"
@@ -915,40 +714,15 @@ impl BrandJsonBrandAgentEntry {
         _new.id = id.into();
         _new
     }
-    /// Sets `available_uses`.
-    pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
-        rt::set(&mut self.available_uses, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `jwks_uri`.
-    pub fn with_jwks_uri(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.jwks_uri, value);
-        self
-    }
-    /// Sets `right_types`.
-    pub fn with_right_types(mut self, value: impl Into<Vec<RightType>>) -> Self {
-        rt::set(&mut self.right_types, value);
-        self
-    }
-    /// Sets `scope`.
-    pub fn with_scope(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandAgentEntryScopeItem>>,
-    ) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
 }
+rt::setters!(BrandJsonBrandAgentEntry {
+    available_uses: with_available_uses(Vec<RightUse>),
+    countries: with_countries(Vec<String>),
+    description: with_description(String),
+    jwks_uri: with_jwks_uri(String),
+    right_types: with_right_types(Vec<RightType>),
+    scope: with_scope(Vec<BrandJsonBrandAgentEntryScopeItem>)
+});
 rt::object!(BrandJsonBrandAgentEntry [] {
     type_: "type",
     url: "url",
@@ -1017,21 +791,6 @@ impl BrandJsonBrandAvatar {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `avatar_id`.
-    pub fn with_avatar_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.avatar_id, value);
-        self
-    }
-    /// Sets `provider`.
-    pub fn with_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.provider, value);
-        self
-    }
-    /// Sets `settings`.
-    pub fn with_settings(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.settings, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandAvatar {
     #[inline]
@@ -1039,6 +798,11 @@ impl Default for BrandJsonBrandAvatar {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandAvatar {
+    avatar_id: with_avatar_id(String),
+    provider: with_provider(String),
+    settings: with_settings(Map<Json>)
+});
 rt::object!(BrandJsonBrandAvatar [] {} {
     avatar_id: "avatar_id",
     provider: "provider",
@@ -1069,22 +833,12 @@ impl BrandJsonBrandCollection {
         _new.name = name.into();
         _new
     }
-    /// Sets `collection_id`.
-    pub fn with_collection_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.collection_id, value);
-        self
-    }
-    /// Sets `role`.
-    pub fn with_role(mut self, value: impl Into<TalentRole>) -> Self {
-        rt::set(&mut self.role, value);
-        self
-    }
-    /// Sets `seller_agent_url`.
-    pub fn with_seller_agent_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_agent_url, value);
-        self
-    }
 }
+rt::setters!(BrandJsonBrandCollection {
+    collection_id: with_collection_id(String),
+    role: with_role(TalentRole),
+    seller_agent_url: with_seller_agent_url(String)
+});
 rt::object!(BrandJsonBrandCollection [] {
     name: "name"
 } {
@@ -1112,16 +866,6 @@ impl BrandJsonBrandContact {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `phone`.
-    pub fn with_phone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.phone, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandContact {
     #[inline]
@@ -1129,6 +873,10 @@ impl Default for BrandJsonBrandContact {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandContact {
+    email: with_email(String),
+    phone: with_phone(String)
+});
 rt::object!(BrandJsonBrandContact [] {} {
     email: "email",
     phone: "phone"
@@ -1156,17 +904,11 @@ impl BrandJsonBrandDisclaimer {
         _new.text = text.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
 }
+rt::setters!(BrandJsonBrandDisclaimer {
+    context: with_context(String),
+    required: with_required(bool)
+});
 rt::object!(BrandJsonBrandDisclaimer [] {
     text: "text"
 } {
@@ -1195,21 +937,6 @@ impl BrandJsonBrandShapes {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `primary_shape`.
-    pub fn with_primary_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.primary_shape, value);
-        self
-    }
-    /// Sets `secondary_shapes`.
-    pub fn with_secondary_shapes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.secondary_shapes, value);
-        self
-    }
-    /// Sets `usage`.
-    pub fn with_usage(mut self, value: impl Into<BrandJsonBrandShapesUsage>) -> Self {
-        rt::set(&mut self.usage, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandShapes {
     #[inline]
@@ -1217,6 +944,11 @@ impl Default for BrandJsonBrandShapes {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandShapes {
+    primary_shape: with_primary_shape(String),
+    secondary_shapes: with_secondary_shapes(Vec<String>),
+    usage: with_usage(BrandJsonBrandShapesUsage)
+});
 rt::object!(BrandJsonBrandShapes [] {} {
     primary_shape: "primary_shape",
     secondary_shapes: "secondary_shapes",
@@ -1248,16 +980,6 @@ impl BrandJsonBrandShapesUsage {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_per_layout`.
-    pub fn with_max_per_layout(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_per_layout, value);
-        self
-    }
-    /// Sets `overlap_allowed`.
-    pub fn with_overlap_allowed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.overlap_allowed, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandShapesUsage {
     #[inline]
@@ -1265,6 +987,10 @@ impl Default for BrandJsonBrandShapesUsage {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandShapesUsage {
+    max_per_layout: with_max_per_layout(Integer),
+    overlap_allowed: with_overlap_allowed(bool)
+});
 rt::object!(BrandJsonBrandShapesUsage [] {} {
     max_per_layout: "max_per_layout",
     overlap_allowed: "overlap_allowed"
@@ -1420,26 +1146,6 @@ impl BrandJsonBrandToneObject {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `attributes`.
-    pub fn with_attributes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.attributes, value);
-        self
-    }
-    /// Sets `donts`.
-    pub fn with_donts(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.donts, value);
-        self
-    }
-    /// Sets `dos`.
-    pub fn with_dos(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.dos, value);
-        self
-    }
-    /// Sets `voice`.
-    pub fn with_voice(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.voice, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandToneObject {
     #[inline]
@@ -1447,6 +1153,12 @@ impl Default for BrandJsonBrandToneObject {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandToneObject {
+    attributes: with_attributes(Vec<String>),
+    donts: with_donts(Vec<String>),
+    dos: with_dos(Vec<String>),
+    voice: with_voice(String)
+});
 rt::object!(BrandJsonBrandToneObject [] {} {
     attributes: "attributes",
     donts: "donts",
@@ -1486,21 +1198,6 @@ impl BrandJsonBrandVoiceSynthesis {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `provider`.
-    pub fn with_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.provider, value);
-        self
-    }
-    /// Sets `settings`.
-    pub fn with_settings(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.settings, value);
-        self
-    }
-    /// Sets `voice_id`.
-    pub fn with_voice_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.voice_id, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandVoiceSynthesis {
     #[inline]
@@ -1508,6 +1205,11 @@ impl Default for BrandJsonBrandVoiceSynthesis {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandVoiceSynthesis {
+    provider: with_provider(String),
+    settings: with_settings(Map<Json>),
+    voice_id: with_voice_id(String)
+});
 rt::object!(BrandJsonBrandVoiceSynthesis [] {} {
     provider: "provider",
     settings: "settings",
@@ -1551,43 +1253,15 @@ impl BrandJsonBrands {
         _new.brands = brands.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `authorized_operators`.
-    pub fn with_authorized_operators(
-        mut self,
-        value: impl Into<Vec<BrandJsonAuthorizedOperator>>,
-    ) -> Self {
-        rt::set(&mut self.authorized_operators, value);
-        self
-    }
-    /// Sets `contact`.
-    pub fn with_contact(mut self, value: impl Into<BrandJsonContact>) -> Self {
-        rt::set(&mut self.contact, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `trademarks`.
-    pub fn with_trademarks(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandsTrademark>>,
-    ) -> Self {
-        rt::set(&mut self.trademarks, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
 }
+rt::setters!(BrandJsonBrands {
+    schema: with_schema(String),
+    authorized_operators: with_authorized_operators(Vec<BrandJsonAuthorizedOperator>),
+    contact: with_contact(BrandJsonContact),
+    last_updated: with_last_updated(String),
+    trademarks: with_trademarks(Vec<BrandJsonBrandsTrademark>),
+    version: with_version(String)
+});
 rt::object!(BrandJsonBrands [] {
     house: "house",
     brands: "brands"
@@ -1745,66 +1419,6 @@ impl BrandJsonColors {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `accent`.
-    pub fn with_accent(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.accent, value);
-        self
-    }
-    /// Sets `background`.
-    pub fn with_background(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.background, value);
-        self
-    }
-    /// Sets `body`.
-    pub fn with_body(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.body, value);
-        self
-    }
-    /// Sets `border`.
-    pub fn with_border(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.border, value);
-        self
-    }
-    /// Sets `divider`.
-    pub fn with_divider(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.divider, value);
-        self
-    }
-    /// Sets `heading`.
-    pub fn with_heading(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.heading, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `primary`.
-    pub fn with_primary(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.primary, value);
-        self
-    }
-    /// Sets `secondary`.
-    pub fn with_secondary(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.secondary, value);
-        self
-    }
-    /// Sets `surface_1`.
-    pub fn with_surface_1(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.surface_1, value);
-        self
-    }
-    /// Sets `surface_2`.
-    pub fn with_surface_2(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.surface_2, value);
-        self
-    }
-    /// Sets `text`.
-    pub fn with_text(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.text, value);
-        self
-    }
 }
 impl Default for BrandJsonColors {
     #[inline]
@@ -1812,6 +1426,20 @@ impl Default for BrandJsonColors {
         Self::new()
     }
 }
+rt::setters!(BrandJsonColors {
+    accent: with_accent(BrandJsonColorValue),
+    background: with_background(BrandJsonColorValue),
+    body: with_body(BrandJsonColorValue),
+    border: with_border(BrandJsonColorValue),
+    divider: with_divider(BrandJsonColorValue),
+    heading: with_heading(BrandJsonColorValue),
+    label: with_label(BrandJsonColorValue),
+    primary: with_primary(BrandJsonColorValue),
+    secondary: with_secondary(BrandJsonColorValue),
+    surface_1: with_surface_1(BrandJsonColorValue),
+    surface_2: with_surface_2(BrandJsonColorValue),
+    text: with_text(BrandJsonColorValue)
+});
 rt::object!(BrandJsonColors [] {} {
     accent: "accent",
     background: "background",
@@ -1865,32 +1493,14 @@ impl BrandJsonColorway {
         _new.background = background.into();
         _new
     }
-    /// Sets `accent`.
-    pub fn with_accent(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.accent, value);
-        self
-    }
-    /// Sets `border`.
-    pub fn with_border(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.border, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `cta_background`.
-    pub fn with_cta_background(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cta_background, value);
-        self
-    }
-    /// Sets `cta_foreground`.
-    pub fn with_cta_foreground(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cta_foreground, value);
-        self
-    }
 }
+rt::setters!(BrandJsonColorway {
+    accent: with_accent(String),
+    border: with_border(String),
+    channels: with_channels(Vec<String>),
+    cta_background: with_cta_background(String),
+    cta_foreground: with_cta_foreground(String)
+});
 rt::object!(BrandJsonColorway [] {
     name: "name",
     foreground: "foreground",
@@ -1930,30 +1540,6 @@ impl BrandJsonCompositionRules {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `backgrounds`.
-    pub fn with_backgrounds(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesBackgrounds>,
-    ) -> Self {
-        rt::set(&mut self.backgrounds, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesOverlays>,
-    ) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `texture`.
-    pub fn with_texture(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesTexture>,
-    ) -> Self {
-        rt::set(&mut self.texture, value);
-        self
-    }
 }
 impl Default for BrandJsonCompositionRules {
     #[inline]
@@ -1961,6 +1547,11 @@ impl Default for BrandJsonCompositionRules {
         Self::new()
     }
 }
+rt::setters!(BrandJsonCompositionRules {
+    backgrounds: with_backgrounds(BrandJsonCompositionRulesBackgrounds),
+    overlays: with_overlays(BrandJsonCompositionRulesOverlays),
+    texture: with_texture(BrandJsonCompositionRulesTexture)
+});
 rt::object!(BrandJsonCompositionRules [] {} {
     backgrounds: "backgrounds",
     overlays: "overlays",
@@ -1984,14 +1575,6 @@ impl BrandJsonCompositionRulesBackgrounds {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `types_allowed`.
-    pub fn with_types_allowed(
-        mut self,
-        value: impl Into<Vec<BrandJsonCompositionRulesBackgroundsTypesAllowedItem>>,
-    ) -> Self {
-        rt::set(&mut self.types_allowed, value);
-        self
-    }
 }
 impl Default for BrandJsonCompositionRulesBackgrounds {
     #[inline]
@@ -1999,6 +1582,9 @@ impl Default for BrandJsonCompositionRulesBackgrounds {
         Self::new()
     }
 }
+rt::setters!(BrandJsonCompositionRulesBackgrounds {
+    types_allowed: with_types_allowed(Vec<BrandJsonCompositionRulesBackgroundsTypesAllowedItem>)
+});
 rt::object!(BrandJsonCompositionRulesBackgrounds [] {} {
     types_allowed: "types_allowed"
 } required: 0 conditional: 0);
@@ -2061,24 +1647,6 @@ impl BrandJsonCompositionRulesOverlays {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `gradient_direction`.
-    pub fn with_gradient_direction(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.gradient_direction, value);
-        self
-    }
-    /// Sets `gradient_style`.
-    pub fn with_gradient_style(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesOverlaysGradientStyle>,
-    ) -> Self {
-        rt::set(&mut self.gradient_style, value);
-        self
-    }
-    /// Sets `opacity`.
-    pub fn with_opacity(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.opacity, value);
-        self
-    }
 }
 impl Default for BrandJsonCompositionRulesOverlays {
     #[inline]
@@ -2086,6 +1654,11 @@ impl Default for BrandJsonCompositionRulesOverlays {
         Self::new()
     }
 }
+rt::setters!(BrandJsonCompositionRulesOverlays {
+    gradient_direction: with_gradient_direction(String),
+    gradient_style: with_gradient_style(BrandJsonCompositionRulesOverlaysGradientStyle),
+    opacity: with_opacity(String)
+});
 rt::object!(BrandJsonCompositionRulesOverlays [] {} {
     gradient_direction: "gradient_direction",
     gradient_style: "gradient_style",
@@ -2136,22 +1709,6 @@ impl BrandJsonCompositionRulesTexture {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `intensity`.
-    pub fn with_intensity(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesTextureIntensity>,
-    ) -> Self {
-        rt::set(&mut self.intensity, value);
-        self
-    }
-    /// Sets `style`.
-    pub fn with_style(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesTextureStyle>,
-    ) -> Self {
-        rt::set(&mut self.style, value);
-        self
-    }
 }
 impl Default for BrandJsonCompositionRulesTexture {
     #[inline]
@@ -2159,6 +1716,10 @@ impl Default for BrandJsonCompositionRulesTexture {
         Self::new()
     }
 }
+rt::setters!(BrandJsonCompositionRulesTexture {
+    intensity: with_intensity(BrandJsonCompositionRulesTextureIntensity),
+    style: with_style(BrandJsonCompositionRulesTextureStyle)
+});
 rt::object!(BrandJsonCompositionRulesTexture [] {} {
     intensity: "intensity",
     style: "style"
@@ -2240,17 +1801,11 @@ impl BrandJsonContact {
         _new.name = name.into();
         _new
     }
-    /// Sets `domain`.
-    pub fn with_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.domain, value);
-        self
-    }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
 }
+rt::setters!(BrandJsonContact {
+    domain: with_domain(String),
+    email: with_email(String)
+});
 rt::object!(BrandJsonContact [] {
     name: "name"
 } {
@@ -2279,21 +1834,6 @@ impl BrandJsonDataSubjectContestation {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `languages`.
-    pub fn with_languages(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.languages, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
 impl Default for BrandJsonDataSubjectContestation {
     #[inline]
@@ -2301,6 +1841,11 @@ impl Default for BrandJsonDataSubjectContestation {
         Self::new()
     }
 }
+rt::setters!(BrandJsonDataSubjectContestation {
+    email: with_email(String),
+    languages: with_languages(Vec<String>),
+    url: with_url(String)
+});
 rt::object!(BrandJsonDataSubjectContestation [] {} {
     email: "email",
     languages: "languages",
@@ -2337,26 +1882,6 @@ impl BrandJsonElevation {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `card`.
-    pub fn with_card(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.card, value);
-        self
-    }
-    /// Sets `modal`.
-    pub fn with_modal(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.modal, value);
-        self
-    }
-    /// Sets `none`.
-    pub fn with_none(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.none, value);
-        self
-    }
-    /// Sets `subtle`.
-    pub fn with_subtle(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.subtle, value);
-        self
-    }
 }
 impl Default for BrandJsonElevation {
     #[inline]
@@ -2364,6 +1889,12 @@ impl Default for BrandJsonElevation {
         Self::new()
     }
 }
+rt::setters!(BrandJsonElevation {
+    card: with_card(String),
+    modal: with_modal(String),
+    none: with_none(String),
+    subtle: with_subtle(String)
+});
 rt::object!(BrandJsonElevation [] {} {
     card: "card",
     modal: "modal",
@@ -2395,22 +1926,12 @@ impl BrandJsonFontFile {
         _new.url = url.into();
         _new
     }
-    /// Sets `style`.
-    pub fn with_style(mut self, value: impl Into<BrandJsonFontFileStyle>) -> Self {
-        rt::set(&mut self.style, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
-    /// Sets `weight_range`.
-    pub fn with_weight_range(mut self, value: impl Into<Vec<Integer>>) -> Self {
-        rt::set(&mut self.weight_range, value);
-        self
-    }
 }
+rt::setters!(BrandJsonFontFile {
+    style: with_style(BrandJsonFontFileStyle),
+    weight: with_weight(Integer),
+    weight_range: with_weight_range(Vec<Integer>)
+});
 rt::object!(BrandJsonFontFile [] {
     url: "url"
 } {
@@ -2539,22 +2060,12 @@ impl BrandJsonFontRoleObject {
         _new.family = family.into();
         _new
     }
-    /// Sets `fallbacks`.
-    pub fn with_fallbacks(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.fallbacks, value);
-        self
-    }
-    /// Sets `files`.
-    pub fn with_files(mut self, value: impl Into<Vec<BrandJsonFontFile>>) -> Self {
-        rt::set(&mut self.files, value);
-        self
-    }
-    /// Sets `opentype_features`.
-    pub fn with_opentype_features(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.opentype_features, value);
-        self
-    }
 }
+rt::setters!(BrandJsonFontRoleObject {
+    fallbacks: with_fallbacks(Vec<String>),
+    files: with_files(Vec<BrandJsonFontFile>),
+    opentype_features: with_opentype_features(Vec<String>)
+});
 rt::object!(BrandJsonFontRoleObject [] {
     family: "family"
 } {
@@ -2592,16 +2103,6 @@ impl BrandJsonFonts {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `primary`.
-    pub fn with_primary(mut self, value: impl Into<BrandJsonFontRole>) -> Self {
-        rt::set(&mut self.primary, value);
-        self
-    }
-    /// Sets `secondary`.
-    pub fn with_secondary(mut self, value: impl Into<BrandJsonFontRole>) -> Self {
-        rt::set(&mut self.secondary, value);
-        self
-    }
 }
 impl Default for BrandJsonFonts {
     #[inline]
@@ -2609,6 +2110,10 @@ impl Default for BrandJsonFonts {
         Self::new()
     }
 }
+rt::setters!(BrandJsonFonts {
+    primary: with_primary(BrandJsonFontRole),
+    secondary: with_secondary(BrandJsonFontRole)
+});
 rt::object!(BrandJsonFonts [] {} {
     primary: "primary",
     secondary: "secondary"
@@ -2643,35 +2148,14 @@ impl BrandJsonGraphicElement {
         _new.name = name.into();
         _new
     }
-    /// Sets `colors`.
-    pub fn with_colors(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.colors, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `max_per_layout`.
-    pub fn with_max_per_layout(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_per_layout, value);
-        self
-    }
-    /// Sets `orientation`.
-    pub fn with_orientation(
-        mut self,
-        value: impl Into<BrandJsonGraphicElementOrientation>,
-    ) -> Self {
-        rt::set(&mut self.orientation, value);
-        self
-    }
-    /// Sets `type_`.
-    pub fn with_type(mut self, value: impl Into<BrandJsonGraphicElementType>) -> Self {
-        rt::set(&mut self.type_, value);
-        self
-    }
 }
+rt::setters!(BrandJsonGraphicElement {
+    colors: with_colors(Vec<String>),
+    description: with_description(String),
+    max_per_layout: with_max_per_layout(Integer),
+    orientation: with_orientation(BrandJsonGraphicElementOrientation),
+    type_: with_type(BrandJsonGraphicElementType)
+});
 rt::object!(BrandJsonGraphicElement [] {
     name: "name"
 } {
@@ -2769,37 +2253,6 @@ impl BrandJsonGraphicStyle {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `corner_radius`.
-    pub fn with_corner_radius(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.corner_radius, value);
-        self
-    }
-    /// Sets `stroke_style`.
-    pub fn with_stroke_style(
-        mut self,
-        value: impl Into<BrandJsonGraphicStyleStrokeStyle>,
-    ) -> Self {
-        rt::set(&mut self.stroke_style, value);
-        self
-    }
-    /// Sets `stroke_weight`.
-    pub fn with_stroke_weight(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.stroke_weight, value);
-        self
-    }
-    /// Sets `style_type`.
-    pub fn with_style_type(
-        mut self,
-        value: impl Into<BrandJsonGraphicStyleStyleType>,
-    ) -> Self {
-        rt::set(&mut self.style_type, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
 impl Default for BrandJsonGraphicStyle {
     #[inline]
@@ -2807,6 +2260,13 @@ impl Default for BrandJsonGraphicStyle {
         Self::new()
     }
 }
+rt::setters!(BrandJsonGraphicStyle {
+    corner_radius: with_corner_radius(String),
+    stroke_style: with_stroke_style(BrandJsonGraphicStyleStrokeStyle),
+    stroke_weight: with_stroke_weight(String),
+    style_type: with_style_type(BrandJsonGraphicStyleStyleType),
+    tags: with_tags(Vec<String>)
+});
 rt::object!(BrandJsonGraphicStyle [] {} {
     corner_radius: "corner_radius",
     stroke_style: "stroke_style",
@@ -2912,27 +2372,13 @@ impl BrandJsonHouse {
         _new.house = house.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `note`.
-    pub fn with_note(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.note, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
 }
+rt::setters!(BrandJsonHouse {
+    schema: with_schema(String),
+    last_updated: with_last_updated(String),
+    note: with_note(String),
+    region: with_region(String)
+});
 rt::object!(BrandJsonHouse [] {
     house: "house"
 } {
@@ -2996,36 +2442,13 @@ impl BrandJsonHouseData {
         _new.name = name.into();
         _new
     }
-    /// Sets `agents`.
-    pub fn with_agents(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandAgentEntry>>,
-    ) -> Self {
-        rt::set(&mut self.agents, value);
-        self
-    }
-    /// Sets `architecture`.
-    pub fn with_architecture(
-        mut self,
-        value: impl Into<BrandJsonHouseArchitecture>,
-    ) -> Self {
-        rt::set(&mut self.architecture, value);
-        self
-    }
-    /// Sets `data_subject_contestation`.
-    pub fn with_data_subject_contestation(
-        mut self,
-        value: impl Into<BrandJsonDataSubjectContestation>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_contestation, value);
-        self
-    }
-    /// Sets `names`.
-    pub fn with_names(mut self, value: impl Into<Vec<Map<String>>>) -> Self {
-        rt::set(&mut self.names, value);
-        self
-    }
 }
+rt::setters!(BrandJsonHouseData {
+    agents: with_agents(Vec<BrandJsonBrandAgentEntry>),
+    architecture: with_architecture(BrandJsonHouseArchitecture),
+    data_subject_contestation: with_data_subject_contestation(BrandJsonDataSubjectContestation),
+    names: with_names(Vec<Map<String>>)
+});
 rt::object!(BrandJsonHouseData [] {
     domain: "domain",
     name: "name"
@@ -3063,29 +2486,6 @@ impl BrandJsonIconography {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `corner_style`.
-    pub fn with_corner_style(
-        mut self,
-        value: impl Into<BrandJsonIconographyCornerStyle>,
-    ) -> Self {
-        rt::set(&mut self.corner_style, value);
-        self
-    }
-    /// Sets `stroke_weight`.
-    pub fn with_stroke_weight(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.stroke_weight, value);
-        self
-    }
-    /// Sets `style`.
-    pub fn with_style(mut self, value: impl Into<BrandJsonIconographyStyle>) -> Self {
-        rt::set(&mut self.style, value);
-        self
-    }
-    /// Sets `usage`.
-    pub fn with_usage(mut self, value: impl Into<BrandJsonIconographyUsage>) -> Self {
-        rt::set(&mut self.usage, value);
-        self
-    }
 }
 impl Default for BrandJsonIconography {
     #[inline]
@@ -3093,6 +2493,12 @@ impl Default for BrandJsonIconography {
         Self::new()
     }
 }
+rt::setters!(BrandJsonIconography {
+    corner_style: with_corner_style(BrandJsonIconographyCornerStyle),
+    stroke_weight: with_stroke_weight(String),
+    style: with_style(BrandJsonIconographyStyle),
+    usage: with_usage(BrandJsonIconographyUsage)
+});
 rt::object!(BrandJsonIconography [] {} {
     corner_style: "corner_style",
     stroke_weight: "stroke_weight",
@@ -3172,16 +2578,6 @@ impl BrandJsonIconographyUsage {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_per_frame`.
-    pub fn with_max_per_frame(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_per_frame, value);
-        self
-    }
-    /// Sets `size_ratio`.
-    pub fn with_size_ratio(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.size_ratio, value);
-        self
-    }
 }
 impl Default for BrandJsonIconographyUsage {
     #[inline]
@@ -3189,6 +2585,10 @@ impl Default for BrandJsonIconographyUsage {
         Self::new()
     }
 }
+rt::setters!(BrandJsonIconographyUsage {
+    max_per_frame: with_max_per_frame(Integer),
+    size_ratio: with_size_ratio(String)
+});
 rt::object!(BrandJsonIconographyUsage [] {} {
     max_per_frame: "max_per_frame",
     size_ratio: "size_ratio"
@@ -3252,45 +2652,16 @@ impl BrandJsonLogo {
         _new.url = url.into();
         _new
     }
-    /// Sets `background`.
-    pub fn with_background(mut self, value: impl Into<BrandJsonLogoBackground>) -> Self {
-        rt::set(&mut self.background, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `orientation`.
-    pub fn with_orientation(
-        mut self,
-        value: impl Into<BrandJsonLogoOrientation>,
-    ) -> Self {
-        rt::set(&mut self.orientation, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `usage`.
-    pub fn with_usage(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.usage, value);
-        self
-    }
-    /// Sets `variant`.
-    pub fn with_variant(mut self, value: impl Into<BrandJsonLogoVariant>) -> Self {
-        rt::set(&mut self.variant, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
+rt::setters!(BrandJsonLogo {
+    background: with_background(BrandJsonLogoBackground),
+    height: with_height(Integer),
+    orientation: with_orientation(BrandJsonLogoOrientation),
+    tags: with_tags(Vec<String>),
+    usage: with_usage(String),
+    variant: with_variant(BrandJsonLogoVariant),
+    width: with_width(Integer)
+});
 rt::object!(BrandJsonLogo [] {
     url: "url"
 } {
@@ -3382,32 +2753,6 @@ impl BrandJsonLogoPlacement {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `background_contrast`.
-    pub fn with_background_contrast(
-        mut self,
-        value: impl Into<BrandJsonLogoPlacementBackgroundContrast>,
-    ) -> Self {
-        rt::set(&mut self.background_contrast, value);
-        self
-    }
-    /// Sets `min_clear_space`.
-    pub fn with_min_clear_space(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.min_clear_space, value);
-        self
-    }
-    /// Sets `min_height`.
-    pub fn with_min_height(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.min_height, value);
-        self
-    }
-    /// Sets `preferred_position`.
-    pub fn with_preferred_position(
-        mut self,
-        value: impl Into<BrandJsonLogoPlacementPreferredPosition>,
-    ) -> Self {
-        rt::set(&mut self.preferred_position, value);
-        self
-    }
 }
 impl Default for BrandJsonLogoPlacement {
     #[inline]
@@ -3415,6 +2760,12 @@ impl Default for BrandJsonLogoPlacement {
         Self::new()
     }
 }
+rt::setters!(BrandJsonLogoPlacement {
+    background_contrast: with_background_contrast(BrandJsonLogoPlacementBackgroundContrast),
+    min_clear_space: with_min_clear_space(String),
+    min_height: with_min_height(String),
+    preferred_position: with_preferred_position(BrandJsonLogoPlacementPreferredPosition)
+});
 rt::object!(BrandJsonLogoPlacement [] {} {
     background_contrast: "background_contrast",
     min_clear_space: "min_clear_space",
@@ -3536,53 +2887,6 @@ impl BrandJsonMotionGuidelines {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `animation_speed`.
-    pub fn with_animation_speed(
-        mut self,
-        value: impl Into<BrandJsonMotionGuidelinesAnimationSpeed>,
-    ) -> Self {
-        rt::set(&mut self.animation_speed, value);
-        self
-    }
-    /// Sets `easing`.
-    pub fn with_easing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.easing, value);
-        self
-    }
-    /// Sets `kinetic_typography`.
-    pub fn with_kinetic_typography(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.kinetic_typography, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(
-        mut self,
-        value: impl Into<BrandJsonMotionGuidelinesPacing>,
-    ) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `text_entrance`.
-    pub fn with_text_entrance(
-        mut self,
-        value: impl Into<BrandJsonMotionGuidelinesTextEntrance>,
-    ) -> Self {
-        rt::set(&mut self.text_entrance, value);
-        self
-    }
-    /// Sets `transition_style`.
-    pub fn with_transition_style(
-        mut self,
-        value: impl Into<BrandJsonMotionGuidelinesTransitionStyle>,
-    ) -> Self {
-        rt::set(&mut self.transition_style, value);
-        self
-    }
 }
 impl Default for BrandJsonMotionGuidelines {
     #[inline]
@@ -3590,6 +2894,15 @@ impl Default for BrandJsonMotionGuidelines {
         Self::new()
     }
 }
+rt::setters!(BrandJsonMotionGuidelines {
+    animation_speed: with_animation_speed(BrandJsonMotionGuidelinesAnimationSpeed),
+    easing: with_easing(String),
+    kinetic_typography: with_kinetic_typography(bool),
+    pacing: with_pacing(BrandJsonMotionGuidelinesPacing),
+    tags: with_tags(Vec<String>),
+    text_entrance: with_text_entrance(BrandJsonMotionGuidelinesTextEntrance),
+    transition_style: with_transition_style(BrandJsonMotionGuidelinesTransitionStyle)
+});
 rt::object!(BrandJsonMotionGuidelines [] {} {
     animation_speed: "animation_speed",
     easing: "easing",
@@ -3745,72 +3058,6 @@ impl BrandJsonPhotographyStyle {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `color_temperature`.
-    pub fn with_color_temperature(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleColorTemperature>,
-    ) -> Self {
-        rt::set(&mut self.color_temperature, value);
-        self
-    }
-    /// Sets `contrast`.
-    pub fn with_contrast(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleContrast>,
-    ) -> Self {
-        rt::set(&mut self.contrast, value);
-        self
-    }
-    /// Sets `depth_of_field`.
-    pub fn with_depth_of_field(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleDepthOfField>,
-    ) -> Self {
-        rt::set(&mut self.depth_of_field, value);
-        self
-    }
-    /// Sets `framing`.
-    pub fn with_framing(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleFraming>,
-    ) -> Self {
-        rt::set(&mut self.framing, value);
-        self
-    }
-    /// Sets `lighting`.
-    pub fn with_lighting(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.lighting, value);
-        self
-    }
-    /// Sets `preferred_aspect_ratios`.
-    pub fn with_preferred_aspect_ratios(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.preferred_aspect_ratios, value);
-        self
-    }
-    /// Sets `realism`.
-    pub fn with_realism(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleRealism>,
-    ) -> Self {
-        rt::set(&mut self.realism, value);
-        self
-    }
-    /// Sets `subject`.
-    pub fn with_subject(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleSubject>,
-    ) -> Self {
-        rt::set(&mut self.subject, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
 impl Default for BrandJsonPhotographyStyle {
     #[inline]
@@ -3818,6 +3065,17 @@ impl Default for BrandJsonPhotographyStyle {
         Self::new()
     }
 }
+rt::setters!(BrandJsonPhotographyStyle {
+    color_temperature: with_color_temperature(BrandJsonPhotographyStyleColorTemperature),
+    contrast: with_contrast(BrandJsonPhotographyStyleContrast),
+    depth_of_field: with_depth_of_field(BrandJsonPhotographyStyleDepthOfField),
+    framing: with_framing(BrandJsonPhotographyStyleFraming),
+    lighting: with_lighting(String),
+    preferred_aspect_ratios: with_preferred_aspect_ratios(Vec<String>),
+    realism: with_realism(BrandJsonPhotographyStyleRealism),
+    subject: with_subject(BrandJsonPhotographyStyleSubject),
+    tags: with_tags(Vec<String>)
+});
 rt::object!(BrandJsonPhotographyStyle [] {} {
     color_temperature: "color_temperature",
     contrast: "contrast",
@@ -3926,21 +3184,6 @@ impl BrandJsonPhotographyStyleFraming {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `crop_style`.
-    pub fn with_crop_style(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.crop_style, value);
-        self
-    }
-    /// Sets `perspective`.
-    pub fn with_perspective(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.perspective, value);
-        self
-    }
-    /// Sets `subject_position`.
-    pub fn with_subject_position(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.subject_position, value);
-        self
-    }
 }
 impl Default for BrandJsonPhotographyStyleFraming {
     #[inline]
@@ -3948,6 +3191,11 @@ impl Default for BrandJsonPhotographyStyleFraming {
         Self::new()
     }
 }
+rt::setters!(BrandJsonPhotographyStyleFraming {
+    crop_style: with_crop_style(String),
+    perspective: with_perspective(String),
+    subject_position: with_subject_position(String)
+});
 rt::object!(BrandJsonPhotographyStyleFraming [] {} {
     crop_style: "crop_style",
     perspective: "perspective",
@@ -4000,27 +3248,6 @@ impl BrandJsonPhotographyStyleSubject {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `people`.
-    pub fn with_people(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleSubjectPeople>,
-    ) -> Self {
-        rt::set(&mut self.people, value);
-        self
-    }
-    /// Sets `product_focus`.
-    pub fn with_product_focus(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleSubjectProductFocus>,
-    ) -> Self {
-        rt::set(&mut self.product_focus, value);
-        self
-    }
-    /// Sets `setting`.
-    pub fn with_setting(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.setting, value);
-        self
-    }
 }
 impl Default for BrandJsonPhotographyStyleSubject {
     #[inline]
@@ -4028,6 +3255,11 @@ impl Default for BrandJsonPhotographyStyleSubject {
         Self::new()
     }
 }
+rt::setters!(BrandJsonPhotographyStyleSubject {
+    people: with_people(BrandJsonPhotographyStyleSubjectPeople),
+    product_focus: with_product_focus(BrandJsonPhotographyStyleSubjectProductFocus),
+    setting: with_setting(String)
+});
 rt::object!(BrandJsonPhotographyStyleSubject [] {} {
     people: "people",
     product_focus: "product_focus",
@@ -4055,21 +3287,6 @@ impl BrandJsonPhotographyStyleSubjectPeople {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `age_range`.
-    pub fn with_age_range(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.age_range, value);
-        self
-    }
-    /// Sets `diversity`.
-    pub fn with_diversity(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.diversity, value);
-        self
-    }
-    /// Sets `mood`.
-    pub fn with_mood(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.mood, value);
-        self
-    }
 }
 impl Default for BrandJsonPhotographyStyleSubjectPeople {
     #[inline]
@@ -4077,6 +3294,11 @@ impl Default for BrandJsonPhotographyStyleSubjectPeople {
         Self::new()
     }
 }
+rt::setters!(BrandJsonPhotographyStyleSubjectPeople {
+    age_range: with_age_range(String),
+    diversity: with_diversity(String),
+    mood: with_mood(Vec<String>)
+});
 rt::object!(BrandJsonPhotographyStyleSubjectPeople [] {} {
     age_range: "age_range",
     diversity: "diversity",
@@ -4142,41 +3364,14 @@ impl BrandJsonProductCatalog {
         _new.feed_url = feed_url.into();
         _new
     }
-    /// Sets `agentic_checkout`.
-    pub fn with_agentic_checkout(
-        mut self,
-        value: impl Into<BrandJsonProductCatalogAgenticCheckout>,
-    ) -> Self {
-        rt::set(&mut self.agentic_checkout, value);
-        self
-    }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `feed_format`.
-    pub fn with_feed_format(
-        mut self,
-        value: impl Into<BrandJsonProductCatalogFeedFormat>,
-    ) -> Self {
-        rt::set(&mut self.feed_format, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `update_frequency`.
-    pub fn with_update_frequency(
-        mut self,
-        value: impl Into<BrandJsonProductCatalogUpdateFrequency>,
-    ) -> Self {
-        rt::set(&mut self.update_frequency, value);
-        self
-    }
 }
+rt::setters!(BrandJsonProductCatalog {
+    agentic_checkout: with_agentic_checkout(BrandJsonProductCatalogAgenticCheckout),
+    categories: with_categories(Vec<String>),
+    feed_format: with_feed_format(BrandJsonProductCatalogFeedFormat),
+    last_updated: with_last_updated(String),
+    update_frequency: with_update_frequency(BrandJsonProductCatalogUpdateFrequency)
+});
 rt::object!(BrandJsonProductCatalog [] {
     feed_url: "feed_url"
 } {
@@ -4218,15 +3413,10 @@ impl BrandJsonProductCatalogAgenticCheckout {
         _new.endpoint = endpoint.into();
         _new
     }
-    /// Sets `supported_payment_providers`.
-    pub fn with_supported_payment_providers(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.supported_payment_providers, value);
-        self
-    }
 }
+rt::setters!(BrandJsonProductCatalogAgenticCheckout {
+    supported_payment_providers: with_supported_payment_providers(Vec<String>)
+});
 rt::object!(BrandJsonProductCatalogAgenticCheckout ["spec" = Text("openai_agentic_checkout_v1")] {
     endpoint: "endpoint"
 } {
@@ -4322,30 +3512,13 @@ impl BrandJsonProperty {
         _new.identifier = identifier.into();
         _new
     }
-    /// Sets `primary`.
-    pub fn with_primary(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.primary, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
-    /// Sets `relationship`.
-    pub fn with_relationship(
-        mut self,
-        value: impl Into<BrandJsonPropertyRelationship>,
-    ) -> Self {
-        rt::set(&mut self.relationship, value);
-        self
-    }
-    /// Sets `store`.
-    pub fn with_store(mut self, value: impl Into<BrandJsonPropertyStore>) -> Self {
-        rt::set(&mut self.store, value);
-        self
-    }
 }
+rt::setters!(BrandJsonProperty {
+    primary: with_primary(bool),
+    region: with_region(String),
+    relationship: with_relationship(BrandJsonPropertyRelationship),
+    store: with_store(BrandJsonPropertyStore)
+});
 rt::object!(BrandJsonProperty [] {
     type_: "type",
     identifier: "identifier"
@@ -4484,17 +3657,11 @@ impl BrandJsonRightsAgent {
         _new.available_uses = available_uses.into();
         _new
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `right_types`.
-    pub fn with_right_types(mut self, value: impl Into<Vec<RightType>>) -> Self {
-        rt::set(&mut self.right_types, value);
-        self
-    }
 }
+rt::setters!(BrandJsonRightsAgent {
+    countries: with_countries(Vec<String>),
+    right_types: with_right_types(Vec<RightType>)
+});
 rt::object!(BrandJsonRightsAgent [] {
     url: "url",
     id: "id",
@@ -4540,47 +3707,6 @@ impl BrandJsonSchema {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `agents`.
-    pub fn with_agents(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandAgentEntry>>,
-    ) -> Self {
-        rt::set(&mut self.agents, value);
-        self
-    }
-    /// Sets `brand_agent`.
-    pub fn with_brand_agent(mut self, value: impl Into<BrandJsonBrandAgent>) -> Self {
-        rt::set(&mut self.brand_agent, value);
-        self
-    }
-    /// Sets `contact`.
-    pub fn with_contact(mut self, value: impl Into<BrandJsonContact>) -> Self {
-        rt::set(&mut self.contact, value);
-        self
-    }
-    /// Sets `data_subject_contestation`.
-    pub fn with_data_subject_contestation(
-        mut self,
-        value: impl Into<BrandJsonDataSubjectContestation>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_contestation, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
 }
 impl Default for BrandJsonSchema {
     #[inline]
@@ -4588,6 +3714,15 @@ impl Default for BrandJsonSchema {
         Self::new()
     }
 }
+rt::setters!(BrandJsonSchema {
+    schema: with_schema(String),
+    agents: with_agents(Vec<BrandJsonBrandAgentEntry>),
+    brand_agent: with_brand_agent(BrandJsonBrandAgent),
+    contact: with_contact(BrandJsonContact),
+    data_subject_contestation: with_data_subject_contestation(BrandJsonDataSubjectContestation),
+    last_updated: with_last_updated(String),
+    version: with_version(String)
+});
 rt::object!(BrandJsonSchema [] {} {
     schema: "$schema",
     agents: "agents",
@@ -4623,16 +3758,6 @@ impl BrandJsonSpacing {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `scale`.
-    pub fn with_scale(mut self, value: impl Into<BrandJsonSpacingScale>) -> Self {
-        rt::set(&mut self.scale, value);
-        self
-    }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
 impl Default for BrandJsonSpacing {
     #[inline]
@@ -4640,6 +3765,10 @@ impl Default for BrandJsonSpacing {
         Self::new()
     }
 }
+rt::setters!(BrandJsonSpacing {
+    scale: with_scale(BrandJsonSpacingScale),
+    unit: with_unit(String)
+});
 rt::object!(BrandJsonSpacing [] {} {
     scale: "scale",
     unit: "unit"
@@ -4672,36 +3801,6 @@ impl BrandJsonSpacingScale {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `x_2xl`.
-    pub fn with_x_2xl(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.x_2xl, value);
-        self
-    }
-    /// Sets `lg`.
-    pub fn with_lg(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.lg, value);
-        self
-    }
-    /// Sets `md`.
-    pub fn with_md(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.md, value);
-        self
-    }
-    /// Sets `sm`.
-    pub fn with_sm(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.sm, value);
-        self
-    }
-    /// Sets `xl`.
-    pub fn with_xl(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.xl, value);
-        self
-    }
-    /// Sets `xs`.
-    pub fn with_xs(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.xs, value);
-        self
-    }
 }
 impl Default for BrandJsonSpacingScale {
     #[inline]
@@ -4709,6 +3808,14 @@ impl Default for BrandJsonSpacingScale {
         Self::new()
     }
 }
+rt::setters!(BrandJsonSpacingScale {
+    x_2xl: with_x_2xl(String),
+    lg: with_lg(String),
+    md: with_md(String),
+    sm: with_sm(String),
+    xl: with_xl(String),
+    xs: with_xs(String)
+});
 rt::object!(BrandJsonSpacingScale [] {} {
     x_2xl: "2xl",
     lg: "lg",
@@ -4745,39 +3852,6 @@ impl BrandJsonTypeScaleEntry {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `font`.
-    pub fn with_font(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.font, value);
-        self
-    }
-    /// Sets `letter_spacing`.
-    pub fn with_letter_spacing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.letter_spacing, value);
-        self
-    }
-    /// Sets `line_height`.
-    pub fn with_line_height(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.line_height, value);
-        self
-    }
-    /// Sets `size`.
-    pub fn with_size(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.size, value);
-        self
-    }
-    /// Sets `text_transform`.
-    pub fn with_text_transform(
-        mut self,
-        value: impl Into<BrandJsonTypeScaleEntryTextTransform>,
-    ) -> Self {
-        rt::set(&mut self.text_transform, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
 }
 impl Default for BrandJsonTypeScaleEntry {
     #[inline]
@@ -4785,6 +3859,14 @@ impl Default for BrandJsonTypeScaleEntry {
         Self::new()
     }
 }
+rt::setters!(BrandJsonTypeScaleEntry {
+    font: with_font(String),
+    letter_spacing: with_letter_spacing(String),
+    line_height: with_line_height(String),
+    size: with_size(String),
+    text_transform: with_text_transform(BrandJsonTypeScaleEntryTextTransform),
+    weight: with_weight(String)
+});
 rt::object!(BrandJsonTypeScaleEntry [] {} {
     font: "font",
     letter_spacing: "letter_spacing",
@@ -4864,105 +3946,6 @@ impl BrandJsonVisualGuidelines {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `asset_libraries`.
-    pub fn with_asset_libraries(
-        mut self,
-        value: impl Into<Vec<BrandJsonAssetLibrary>>,
-    ) -> Self {
-        rt::set(&mut self.asset_libraries, value);
-        self
-    }
-    /// Sets `border_radius`.
-    pub fn with_border_radius(
-        mut self,
-        value: impl Into<BrandJsonBorderRadius>,
-    ) -> Self {
-        rt::set(&mut self.border_radius, value);
-        self
-    }
-    /// Sets `colorways`.
-    pub fn with_colorways(mut self, value: impl Into<Vec<BrandJsonColorway>>) -> Self {
-        rt::set(&mut self.colorways, value);
-        self
-    }
-    /// Sets `composition`.
-    pub fn with_composition(
-        mut self,
-        value: impl Into<BrandJsonCompositionRules>,
-    ) -> Self {
-        rt::set(&mut self.composition, value);
-        self
-    }
-    /// Sets `elevation`.
-    pub fn with_elevation(mut self, value: impl Into<BrandJsonElevation>) -> Self {
-        rt::set(&mut self.elevation, value);
-        self
-    }
-    /// Sets `graphic_elements`.
-    pub fn with_graphic_elements(
-        mut self,
-        value: impl Into<Vec<BrandJsonGraphicElement>>,
-    ) -> Self {
-        rt::set(&mut self.graphic_elements, value);
-        self
-    }
-    /// Sets `graphic_style`.
-    pub fn with_graphic_style(
-        mut self,
-        value: impl Into<BrandJsonGraphicStyle>,
-    ) -> Self {
-        rt::set(&mut self.graphic_style, value);
-        self
-    }
-    /// Sets `iconography`.
-    pub fn with_iconography(mut self, value: impl Into<BrandJsonIconography>) -> Self {
-        rt::set(&mut self.iconography, value);
-        self
-    }
-    /// Sets `logo_placement`.
-    pub fn with_logo_placement(
-        mut self,
-        value: impl Into<BrandJsonLogoPlacement>,
-    ) -> Self {
-        rt::set(&mut self.logo_placement, value);
-        self
-    }
-    /// Sets `motion`.
-    pub fn with_motion(mut self, value: impl Into<BrandJsonMotionGuidelines>) -> Self {
-        rt::set(&mut self.motion, value);
-        self
-    }
-    /// Sets `photography`.
-    pub fn with_photography(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyle>,
-    ) -> Self {
-        rt::set(&mut self.photography, value);
-        self
-    }
-    /// Sets `restrictions`.
-    pub fn with_restrictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.restrictions, value);
-        self
-    }
-    /// Sets `shapes`.
-    pub fn with_shapes(mut self, value: impl Into<BrandJsonBrandShapes>) -> Self {
-        rt::set(&mut self.shapes, value);
-        self
-    }
-    /// Sets `spacing`.
-    pub fn with_spacing(mut self, value: impl Into<BrandJsonSpacing>) -> Self {
-        rt::set(&mut self.spacing, value);
-        self
-    }
-    /// Sets `type_scale`.
-    pub fn with_type_scale(
-        mut self,
-        value: impl Into<BrandJsonVisualGuidelinesTypeScale>,
-    ) -> Self {
-        rt::set(&mut self.type_scale, value);
-        self
-    }
 }
 impl Default for BrandJsonVisualGuidelines {
     #[inline]
@@ -4970,6 +3953,23 @@ impl Default for BrandJsonVisualGuidelines {
         Self::new()
     }
 }
+rt::setters!(BrandJsonVisualGuidelines {
+    asset_libraries: with_asset_libraries(Vec<BrandJsonAssetLibrary>),
+    border_radius: with_border_radius(BrandJsonBorderRadius),
+    colorways: with_colorways(Vec<BrandJsonColorway>),
+    composition: with_composition(BrandJsonCompositionRules),
+    elevation: with_elevation(BrandJsonElevation),
+    graphic_elements: with_graphic_elements(Vec<BrandJsonGraphicElement>),
+    graphic_style: with_graphic_style(BrandJsonGraphicStyle),
+    iconography: with_iconography(BrandJsonIconography),
+    logo_placement: with_logo_placement(BrandJsonLogoPlacement),
+    motion: with_motion(BrandJsonMotionGuidelines),
+    photography: with_photography(BrandJsonPhotographyStyle),
+    restrictions: with_restrictions(Vec<String>),
+    shapes: with_shapes(BrandJsonBrandShapes),
+    spacing: with_spacing(BrandJsonSpacing),
+    type_scale: with_type_scale(BrandJsonVisualGuidelinesTypeScale)
+});
 rt::object!(BrandJsonVisualGuidelines [] {} {
     asset_libraries: "asset_libraries",
     border_radius: "border_radius",
@@ -5024,36 +4024,6 @@ impl BrandJsonVisualGuidelinesTypeScale {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `base_width`.
-    pub fn with_base_width(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.base_width, value);
-        self
-    }
-    /// Sets `body`.
-    pub fn with_body(mut self, value: impl Into<BrandJsonTypeScaleEntry>) -> Self {
-        rt::set(&mut self.body, value);
-        self
-    }
-    /// Sets `caption`.
-    pub fn with_caption(mut self, value: impl Into<BrandJsonTypeScaleEntry>) -> Self {
-        rt::set(&mut self.caption, value);
-        self
-    }
-    /// Sets `cta`.
-    pub fn with_cta(mut self, value: impl Into<BrandJsonTypeScaleEntry>) -> Self {
-        rt::set(&mut self.cta, value);
-        self
-    }
-    /// Sets `heading`.
-    pub fn with_heading(mut self, value: impl Into<BrandJsonTypeScaleEntry>) -> Self {
-        rt::set(&mut self.heading, value);
-        self
-    }
-    /// Sets `subheading`.
-    pub fn with_subheading(mut self, value: impl Into<BrandJsonTypeScaleEntry>) -> Self {
-        rt::set(&mut self.subheading, value);
-        self
-    }
 }
 impl Default for BrandJsonVisualGuidelinesTypeScale {
     #[inline]
@@ -5061,6 +4031,14 @@ impl Default for BrandJsonVisualGuidelinesTypeScale {
         Self::new()
     }
 }
+rt::setters!(BrandJsonVisualGuidelinesTypeScale {
+    base_width: with_base_width(String),
+    body: with_body(BrandJsonTypeScaleEntry),
+    caption: with_caption(BrandJsonTypeScaleEntry),
+    cta: with_cta(BrandJsonTypeScaleEntry),
+    heading: with_heading(BrandJsonTypeScaleEntry),
+    subheading: with_subheading(BrandJsonTypeScaleEntry)
+});
 rt::object!(BrandJsonVisualGuidelinesTypeScale [] {} {
     base_width: "base_width",
     body: "body",

@@ -52,12 +52,10 @@ impl ManifestSchemaJson {
         _new.specialisms = specialisms.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
 }
+rt::setters!(ManifestSchemaJson {
+    schema: with_schema(String)
+});
 rt::object!(ManifestSchemaJson [] {
     adcp_version: "adcp_version",
     generated_at: "generated_at",
@@ -159,12 +157,10 @@ impl ManifestSchemaJsonErrorCodesEntry {
         _new.suggestion = suggestion.into();
         _new
     }
-    /// Sets `added_in`.
-    pub fn with_added_in(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.added_in, value);
-        self
-    }
 }
+rt::setters!(ManifestSchemaJsonErrorCodesEntry {
+    added_in: with_added_in(String)
+});
 rt::object!(ManifestSchemaJsonErrorCodesEntry [] {
     recovery: "recovery",
     description: "description",
@@ -228,12 +224,10 @@ impl ManifestSchemaJsonSpecialismsEntry {
         _new.exercised_tools = exercised_tools.into();
         _new
     }
-    /// Sets `title`.
-    pub fn with_title(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.title, value);
-        self
-    }
 }
+rt::setters!(ManifestSchemaJsonSpecialismsEntry {
+    title: with_title(String)
+});
 rt::object!(ManifestSchemaJsonSpecialismsEntry [] {
     protocol: "protocol",
     entry_point_tools: "entry_point_tools",
@@ -288,22 +282,12 @@ impl ManifestSchemaJsonToolsEntry {
         _new.async_response_schemas = async_response_schemas.into();
         _new
     }
-    /// Sets `added_in`.
-    pub fn with_added_in(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.added_in, value);
-        self
-    }
-    /// Sets `deprecated_in`.
-    pub fn with_deprecated_in(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.deprecated_in, value);
-        self
-    }
-    /// Sets `specialisms`.
-    pub fn with_specialisms(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.specialisms, value);
-        self
-    }
 }
+rt::setters!(ManifestSchemaJsonToolsEntry {
+    added_in: with_added_in(String),
+    deprecated_in: with_deprecated_in(String),
+    specialisms: with_specialisms(Vec<String>)
+});
 rt::object!(ManifestSchemaJsonToolsEntry [] {
     protocol: "protocol",
     mutating: "mutating",

@@ -22,16 +22,6 @@ impl AudienceTooSmallDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `current_size`.
-    pub fn with_current_size(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.current_size, value);
-        self
-    }
-    /// Sets `minimum_size`.
-    pub fn with_minimum_size(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.minimum_size, value);
-        self
-    }
 }
 impl Default for AudienceTooSmallDetails {
     #[inline]
@@ -39,6 +29,10 @@ impl Default for AudienceTooSmallDetails {
         Self::new()
     }
 }
+rt::setters!(AudienceTooSmallDetails {
+    current_size: with_current_size(Number),
+    minimum_size: with_minimum_size(Number)
+});
 rt::object!(AudienceTooSmallDetails [] {} {
     current_size: "current_size",
     minimum_size: "minimum_size"

@@ -23,14 +23,6 @@ impl VendorErrorCodesDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `vendors`.
-    pub fn with_vendors(
-        mut self,
-        value: impl Into<Map<VendorErrorCodesDetailsVendorsEntry>>,
-    ) -> Self {
-        rt::set(&mut self.vendors, value);
-        self
-    }
 }
 impl Default for VendorErrorCodesDetails {
     #[inline]
@@ -38,6 +30,9 @@ impl Default for VendorErrorCodesDetails {
         Self::new()
     }
 }
+rt::setters!(VendorErrorCodesDetails {
+    vendors: with_vendors(Map<VendorErrorCodesDetailsVendorsEntry>)
+});
 rt::object!(VendorErrorCodesDetails [] {} {
     vendors: "vendors"
 } required: 0 conditional: 0);
@@ -68,12 +63,10 @@ impl VendorErrorCodesDetailsVendorsEntry {
         _new.codes = codes.into();
         _new
     }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(VendorErrorCodesDetailsVendorsEntry {
+    url: with_url(String)
+});
 rt::object!(VendorErrorCodesDetailsVendorsEntry [] {
     name: "name",
     codes: "codes"

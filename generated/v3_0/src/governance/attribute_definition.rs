@@ -41,35 +41,14 @@ impl AttributeDefinition {
         _new.description = description.into();
         _new
     }
-    /// Sets `excludes`.
-    pub fn with_excludes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.excludes, value);
-        self
-    }
-    /// Sets `guidance`.
-    pub fn with_guidance(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.guidance, value);
-        self
-    }
-    /// Sets `includes`.
-    pub fn with_includes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.includes, value);
-        self
-    }
-    /// Sets `regulatory_basis`.
-    pub fn with_regulatory_basis(
-        mut self,
-        value: impl Into<Vec<AttributeDefinitionRegulatoryBasisItem>>,
-    ) -> Self {
-        rt::set(&mut self.regulatory_basis, value);
-        self
-    }
-    /// Sets `signal_patterns`.
-    pub fn with_signal_patterns(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.signal_patterns, value);
-        self
-    }
 }
+rt::setters!(AttributeDefinition {
+    excludes: with_excludes(Vec<String>),
+    guidance: with_guidance(String),
+    includes: with_includes(Vec<String>),
+    regulatory_basis: with_regulatory_basis(Vec<AttributeDefinitionRegulatoryBasisItem>),
+    signal_patterns: with_signal_patterns(Vec<String>)
+});
 rt::object!(AttributeDefinition [] {
     attribute_id: "attribute_id",
     name: "name",
@@ -116,12 +95,10 @@ impl AttributeDefinitionRegulatoryBasisItem {
         _new.summary = summary.into();
         _new
     }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
 }
+rt::setters!(AttributeDefinitionRegulatoryBasisItem {
+    jurisdictions: with_jurisdictions(Vec<String>)
+});
 rt::object!(AttributeDefinitionRegulatoryBasisItem [] {
     name: "name",
     summary: "summary"

@@ -37,46 +37,6 @@ impl GetPlanAuditLogsRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_contexts`.
-    pub fn with_governance_contexts(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.governance_contexts, value);
-        self
-    }
-    /// Sets `include_entries`.
-    pub fn with_include_entries(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_entries, value);
-        self
-    }
-    /// Sets `plan_ids`.
-    pub fn with_plan_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.plan_ids, value);
-        self
-    }
-    /// Sets `portfolio_plan_ids`.
-    pub fn with_portfolio_plan_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.portfolio_plan_ids, value);
-        self
-    }
-    /// Sets `purchase_types`.
-    pub fn with_purchase_types(mut self, value: impl Into<Vec<PurchaseType>>) -> Self {
-        rt::set(&mut self.purchase_types, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsRequest {
     #[inline]
@@ -84,6 +44,16 @@ impl Default for GetPlanAuditLogsRequest {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    governance_contexts: with_governance_contexts(Vec<String>),
+    include_entries: with_include_entries(bool),
+    plan_ids: with_plan_ids(Vec<String>),
+    portfolio_plan_ids: with_portfolio_plan_ids(Vec<String>),
+    purchase_types: with_purchase_types(Vec<PurchaseType>)
+});
 rt::object!(GetPlanAuditLogsRequest [] {} {
     adcp_major_version: "adcp_major_version",
     context: "context",

@@ -33,17 +33,11 @@ impl GetPlanAuditLogsResponse {
         _new.plans = plans.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponse {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(GetPlanAuditLogsResponse [] {
     plans: "plans"
 } {
@@ -107,23 +101,11 @@ impl GetPlanAuditLogsResponsePlan {
         _new.summary = summary.into();
         _new
     }
-    /// Sets `channel_allocation`.
-    pub fn with_channel_allocation(
-        mut self,
-        value: impl Into<Map<GetPlanAuditLogsResponsePlanChannelAllocationEntry>>,
-    ) -> Self {
-        rt::set(&mut self.channel_allocation, value);
-        self
-    }
-    /// Sets `entries_`.
-    pub fn with_entries_(
-        mut self,
-        value: impl Into<Vec<GetPlanAuditLogsResponsePlanEntry>>,
-    ) -> Self {
-        rt::set(&mut self.entries_, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponsePlan {
+    channel_allocation: with_channel_allocation(Map<GetPlanAuditLogsResponsePlanChannelAllocationEntry>),
+    entries_: with_entries_(Vec<GetPlanAuditLogsResponsePlanEntry>)
+});
 rt::object!(GetPlanAuditLogsResponsePlan [] {
     plan_id: "plan_id",
     plan_version: "plan_version",
@@ -162,26 +144,6 @@ impl GetPlanAuditLogsResponsePlanBudget {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `authorized`.
-    pub fn with_authorized(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.authorized, value);
-        self
-    }
-    /// Sets `committed`.
-    pub fn with_committed(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.committed, value);
-        self
-    }
-    /// Sets `remaining`.
-    pub fn with_remaining(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.remaining, value);
-        self
-    }
-    /// Sets `utilization_pct`.
-    pub fn with_utilization_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.utilization_pct, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanBudget {
     #[inline]
@@ -189,6 +151,12 @@ impl Default for GetPlanAuditLogsResponsePlanBudget {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanBudget {
+    authorized: with_authorized(Number),
+    committed: with_committed(Number),
+    remaining: with_remaining(Number),
+    utilization_pct: with_utilization_pct(Number)
+});
 rt::object!(GetPlanAuditLogsResponsePlanBudget [] {} {
     authorized: "authorized",
     committed: "committed",
@@ -215,16 +183,6 @@ impl GetPlanAuditLogsResponsePlanChannelAllocationEntry {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `committed`.
-    pub fn with_committed(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.committed, value);
-        self
-    }
-    /// Sets `pct`.
-    pub fn with_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.pct, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanChannelAllocationEntry {
     #[inline]
@@ -232,6 +190,10 @@ impl Default for GetPlanAuditLogsResponsePlanChannelAllocationEntry {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanChannelAllocationEntry {
+    committed: with_committed(Number),
+    pct: with_pct(Number)
+});
 rt::object!(GetPlanAuditLogsResponsePlanChannelAllocationEntry [] {} {
     committed: "committed",
     pct: "pct"
@@ -297,93 +259,25 @@ impl GetPlanAuditLogsResponsePlanEntry {
         _new.timestamp = timestamp.into();
         _new
     }
-    /// Sets `caller`.
-    pub fn with_caller(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.caller, value);
-        self
-    }
-    /// Sets `categories_evaluated`.
-    pub fn with_categories_evaluated(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories_evaluated, value);
-        self
-    }
-    /// Sets `check_type`.
-    pub fn with_check_type(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryCheckType>,
-    ) -> Self {
-        rt::set(&mut self.check_type, value);
-        self
-    }
-    /// Sets `committed_budget`.
-    pub fn with_committed_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.committed_budget, value);
-        self
-    }
-    /// Sets `explanation`.
-    pub fn with_explanation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.explanation, value);
-        self
-    }
-    /// Sets `findings`.
-    pub fn with_findings(
-        mut self,
-        value: impl Into<Vec<GetPlanAuditLogsResponsePlanEntryFinding>>,
-    ) -> Self {
-        rt::set(&mut self.findings, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `mode`.
-    pub fn with_mode(mut self, value: impl Into<GovernanceMode>) -> Self {
-        rt::set(&mut self.mode, value);
-        self
-    }
-    /// Sets `outcome`.
-    pub fn with_outcome(mut self, value: impl Into<OutcomeType>) -> Self {
-        rt::set(&mut self.outcome, value);
-        self
-    }
-    /// Sets `outcome_status`.
-    pub fn with_outcome_status(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.outcome_status, value);
-        self
-    }
-    /// Sets `plan_hash`.
-    pub fn with_plan_hash(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.plan_hash, value);
-        self
-    }
-    /// Sets `plan_id`.
-    pub fn with_plan_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.plan_id, value);
-        self
-    }
-    /// Sets `policies_evaluated`.
-    pub fn with_policies_evaluated(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policies_evaluated, value);
-        self
-    }
-    /// Sets `purchase_type`.
-    pub fn with_purchase_type(mut self, value: impl Into<PurchaseType>) -> Self {
-        rt::set(&mut self.purchase_type, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<GovernanceDecision>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `tool`.
-    pub fn with_tool(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tool, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanEntry {
+    caller: with_caller(String),
+    categories_evaluated: with_categories_evaluated(Vec<String>),
+    check_type: with_check_type(GetPlanAuditLogsResponsePlanEntryCheckType),
+    committed_budget: with_committed_budget(Number),
+    explanation: with_explanation(String),
+    findings: with_findings(Vec<GetPlanAuditLogsResponsePlanEntryFinding>),
+    governance_context: with_governance_context(String),
+    mode: with_mode(GovernanceMode),
+    outcome: with_outcome(OutcomeType),
+    outcome_status: with_outcome_status(String),
+    plan_hash: with_plan_hash(String),
+    plan_id: with_plan_id(String),
+    policies_evaluated: with_policies_evaluated(Vec<String>),
+    purchase_type: with_purchase_type(PurchaseType),
+    status: with_status(GovernanceDecision),
+    tool: with_tool(String)
+});
 rt::object!(GetPlanAuditLogsResponsePlanEntry [] {
     id: "id",
     type_: "type",
@@ -470,17 +364,11 @@ impl GetPlanAuditLogsResponsePlanEntryFinding {
         _new.explanation = explanation.into();
         _new
     }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanEntryFinding {
+    confidence: with_confidence(Number),
+    policy_id: with_policy_id(String)
+});
 rt::object!(GetPlanAuditLogsResponsePlanEntryFinding [] {
     category_id: "category_id",
     severity: "severity",
@@ -547,12 +435,10 @@ impl GetPlanAuditLogsResponsePlanGovernedAction {
         _new.check_count = check_count.into();
         _new
     }
-    /// Sets `seller_reference`.
-    pub fn with_seller_reference(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_reference, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanGovernedAction {
+    seller_reference: with_seller_reference(String)
+});
 rt::object!(GetPlanAuditLogsResponsePlanGovernedAction [] {
     governance_context: "governance_context",
     purchase_type: "purchase_type",
@@ -636,45 +522,6 @@ impl GetPlanAuditLogsResponsePlanSummary {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `checks_performed`.
-    pub fn with_checks_performed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.checks_performed, value);
-        self
-    }
-    /// Sets `drift_metrics`.
-    pub fn with_drift_metrics(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanSummaryDriftMetrics>,
-    ) -> Self {
-        rt::set(&mut self.drift_metrics, value);
-        self
-    }
-    /// Sets `escalations`.
-    pub fn with_escalations(
-        mut self,
-        value: impl Into<Vec<GetPlanAuditLogsResponsePlanSummaryEscalation>>,
-    ) -> Self {
-        rt::set(&mut self.escalations, value);
-        self
-    }
-    /// Sets `findings_count`.
-    pub fn with_findings_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.findings_count, value);
-        self
-    }
-    /// Sets `outcomes_reported`.
-    pub fn with_outcomes_reported(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.outcomes_reported, value);
-        self
-    }
-    /// Sets `statuses`.
-    pub fn with_statuses(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanSummaryStatuses>,
-    ) -> Self {
-        rt::set(&mut self.statuses, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummary {
     #[inline]
@@ -682,6 +529,14 @@ impl Default for GetPlanAuditLogsResponsePlanSummary {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanSummary {
+    checks_performed: with_checks_performed(Integer),
+    drift_metrics: with_drift_metrics(GetPlanAuditLogsResponsePlanSummaryDriftMetrics),
+    escalations: with_escalations(Vec<GetPlanAuditLogsResponsePlanSummaryEscalation>),
+    findings_count: with_findings_count(Integer),
+    outcomes_reported: with_outcomes_reported(Integer),
+    statuses: with_statuses(GetPlanAuditLogsResponsePlanSummaryStatuses)
+});
 rt::object!(GetPlanAuditLogsResponsePlanSummary [] {} {
     checks_performed: "checks_performed",
     drift_metrics: "drift_metrics",
@@ -723,44 +578,6 @@ impl GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `auto_approval_rate`.
-    pub fn with_auto_approval_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.auto_approval_rate, value);
-        self
-    }
-    /// Sets `escalation_rate`.
-    pub fn with_escalation_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.escalation_rate, value);
-        self
-    }
-    /// Sets `escalation_rate_trend`.
-    pub fn with_escalation_rate_trend(
-        mut self,
-        value: impl Into<
-            GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend,
-        >,
-    ) -> Self {
-        rt::set(&mut self.escalation_rate_trend, value);
-        self
-    }
-    /// Sets `human_override_rate`.
-    pub fn with_human_override_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.human_override_rate, value);
-        self
-    }
-    /// Sets `mean_confidence`.
-    pub fn with_mean_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.mean_confidence, value);
-        self
-    }
-    /// Sets `thresholds`.
-    pub fn with_thresholds(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds>,
-    ) -> Self {
-        rt::set(&mut self.thresholds, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
     #[inline]
@@ -768,6 +585,14 @@ impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
+    auto_approval_rate: with_auto_approval_rate(Number),
+    escalation_rate: with_escalation_rate(Number),
+    escalation_rate_trend: with_escalation_rate_trend(GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend),
+    human_override_rate: with_human_override_rate(Number),
+    mean_confidence: with_mean_confidence(Number),
+    thresholds: with_thresholds(GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds)
+});
 rt::object!(GetPlanAuditLogsResponsePlanSummaryDriftMetrics [] {} {
     auto_approval_rate: "auto_approval_rate",
     escalation_rate: "escalation_rate",
@@ -822,26 +647,6 @@ impl GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `auto_approval_rate_max`.
-    pub fn with_auto_approval_rate_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.auto_approval_rate_max, value);
-        self
-    }
-    /// Sets `escalation_rate_max`.
-    pub fn with_escalation_rate_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.escalation_rate_max, value);
-        self
-    }
-    /// Sets `escalation_rate_min`.
-    pub fn with_escalation_rate_min(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.escalation_rate_min, value);
-        self
-    }
-    /// Sets `human_override_rate_max`.
-    pub fn with_human_override_rate_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.human_override_rate_max, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
     #[inline]
@@ -849,6 +654,12 @@ impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
+    auto_approval_rate_max: with_auto_approval_rate_max(Number),
+    escalation_rate_max: with_escalation_rate_max(Number),
+    escalation_rate_min: with_escalation_rate_min(Number),
+    human_override_rate_max: with_human_override_rate_max(Number)
+});
 rt::object!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds [] {} {
     auto_approval_rate_max: "auto_approval_rate_max",
     escalation_rate_max: "escalation_rate_max",
@@ -881,17 +692,11 @@ impl GetPlanAuditLogsResponsePlanSummaryEscalation {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `resolution`.
-    pub fn with_resolution(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.resolution, value);
-        self
-    }
-    /// Sets `resolved_at`.
-    pub fn with_resolved_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.resolved_at, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanSummaryEscalation {
+    resolution: with_resolution(String),
+    resolved_at: with_resolved_at(String)
+});
 rt::object!(GetPlanAuditLogsResponsePlanSummaryEscalation [] {
     check_id: "check_id",
     reason: "reason"
@@ -926,26 +731,6 @@ impl GetPlanAuditLogsResponsePlanSummaryStatuses {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `approved`.
-    pub fn with_approved(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.approved, value);
-        self
-    }
-    /// Sets `conditions`.
-    pub fn with_conditions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.conditions, value);
-        self
-    }
-    /// Sets `denied`.
-    pub fn with_denied(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.denied, value);
-        self
-    }
-    /// Sets `human_reviewed`.
-    pub fn with_human_reviewed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.human_reviewed, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryStatuses {
     #[inline]
@@ -953,6 +738,12 @@ impl Default for GetPlanAuditLogsResponsePlanSummaryStatuses {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanSummaryStatuses {
+    approved: with_approved(Integer),
+    conditions: with_conditions(Integer),
+    denied: with_denied(Integer),
+    human_reviewed: with_human_reviewed(Integer)
+});
 rt::object!(GetPlanAuditLogsResponsePlanSummaryStatuses [] {} {
     approved: "approved",
     conditions: "conditions",

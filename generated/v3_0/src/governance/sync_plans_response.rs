@@ -31,22 +31,12 @@ impl SyncPlansResponse {
         _new.plans = plans.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
 }
+rt::setters!(SyncPlansResponse {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    replayed: with_replayed(bool)
+});
 rt::object!(SyncPlansResponse [] {
     plans: "plans"
 } {
@@ -97,23 +87,11 @@ impl SyncPlansResponsePlan {
         _new.version = version.into();
         _new
     }
-    /// Sets `categories`.
-    pub fn with_categories(
-        mut self,
-        value: impl Into<Vec<SyncPlansResponsePlanCategory>>,
-    ) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `resolved_policies`.
-    pub fn with_resolved_policies(
-        mut self,
-        value: impl Into<Vec<SyncPlansResponsePlanResolvedPolicy>>,
-    ) -> Self {
-        rt::set(&mut self.resolved_policies, value);
-        self
-    }
 }
+rt::setters!(SyncPlansResponsePlan {
+    categories: with_categories(Vec<SyncPlansResponsePlanCategory>),
+    resolved_policies: with_resolved_policies(Vec<SyncPlansResponsePlanResolvedPolicy>)
+});
 rt::object!(SyncPlansResponsePlan [] {
     plan_id: "plan_id",
     status: "status",
@@ -206,12 +184,10 @@ impl SyncPlansResponsePlanResolvedPolicy {
         _new.enforcement = enforcement.into();
         _new
     }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
+rt::setters!(SyncPlansResponsePlanResolvedPolicy {
+    reason: with_reason(String)
+});
 rt::object!(SyncPlansResponsePlanResolvedPolicy [] {
     policy_id: "policy_id",
     source: "source",

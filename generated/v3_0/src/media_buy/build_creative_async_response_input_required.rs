@@ -29,29 +29,6 @@ impl BuildCreativeInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<BuildCreativeInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for BuildCreativeInputRequired {
     #[inline]
@@ -59,6 +36,12 @@ impl Default for BuildCreativeInputRequired {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeInputRequired {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(BuildCreativeInputRequiredReason)
+});
 rt::object!(BuildCreativeInputRequired [] {} {
     context: "context",
     errors: "errors",
@@ -117,29 +100,6 @@ impl BuildCreativeResponseInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<BuildCreativeInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for BuildCreativeResponseInputRequired {
     #[inline]
@@ -147,6 +107,12 @@ impl Default for BuildCreativeResponseInputRequired {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeResponseInputRequired {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(BuildCreativeInputRequiredReason)
+});
 rt::object!(BuildCreativeResponseInputRequired ["status" = Text("input-required")] {} {
     context: "context",
     errors: "errors",

@@ -24,16 +24,6 @@ impl BuildCreativeResponseSubmitted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
 impl Default for BuildCreativeResponseSubmitted {
     #[inline]
@@ -41,6 +31,10 @@ impl Default for BuildCreativeResponseSubmitted {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeResponseSubmitted {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(BuildCreativeResponseSubmitted ["status" = Text("submitted")] {} {
     context: "context",
     ext: "ext"
@@ -67,16 +61,6 @@ impl BuildCreativeSubmitted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
 impl Default for BuildCreativeSubmitted {
     #[inline]
@@ -84,6 +68,10 @@ impl Default for BuildCreativeSubmitted {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeSubmitted {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(BuildCreativeSubmitted [] {} {
     context: "context",
     ext: "ext"

@@ -70,113 +70,29 @@ impl BuildCreativeRequest {
         _new.idempotency_key = idempotency_key.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `concept_id`.
-    pub fn with_concept_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.concept_id, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `creative_manifest`.
-    pub fn with_creative_manifest(mut self, value: impl Into<CreativeManifest>) -> Self {
-        rt::set(&mut self.creative_manifest, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `include_preview`.
-    pub fn with_include_preview(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_preview, value);
-        self
-    }
-    /// Sets `item_limit`.
-    pub fn with_item_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.item_limit, value);
-        self
-    }
-    /// Sets `macro_values`.
-    pub fn with_macro_values(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macro_values, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
-    /// Sets `preview_inputs`.
-    pub fn with_preview_inputs(
-        mut self,
-        value: impl Into<Vec<BuildCreativeRequestPreviewInput>>,
-    ) -> Self {
-        rt::set(&mut self.preview_inputs, value);
-        self
-    }
-    /// Sets `preview_output_format`.
-    pub fn with_preview_output_format(
-        mut self,
-        value: impl Into<PreviewOutputFormat>,
-    ) -> Self {
-        rt::set(&mut self.preview_output_format, value);
-        self
-    }
-    /// Sets `preview_quality`.
-    pub fn with_preview_quality(mut self, value: impl Into<CreativeQuality>) -> Self {
-        rt::set(&mut self.preview_quality, value);
-        self
-    }
-    /// Sets `quality`.
-    pub fn with_quality(mut self, value: impl Into<CreativeQuality>) -> Self {
-        rt::set(&mut self.quality, value);
-        self
-    }
-    /// Sets `target_format_id`.
-    pub fn with_target_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.target_format_id, value);
-        self
-    }
-    /// Sets `target_format_ids`.
-    pub fn with_target_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.target_format_ids, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    brand: with_brand(BrandRef),
+    concept_id: with_concept_id(String),
+    context: with_context(Map<Json>),
+    creative_id: with_creative_id(String),
+    creative_manifest: with_creative_manifest(CreativeManifest),
+    ext: with_ext(Map<Json>),
+    include_preview: with_include_preview(bool),
+    item_limit: with_item_limit(Integer),
+    macro_values: with_macro_values(Map<String>),
+    media_buy_id: with_media_buy_id(String),
+    message: with_message(String),
+    package_id: with_package_id(String),
+    preview_inputs: with_preview_inputs(Vec<BuildCreativeRequestPreviewInput>),
+    preview_output_format: with_preview_output_format(PreviewOutputFormat),
+    preview_quality: with_preview_quality(CreativeQuality),
+    quality: with_quality(CreativeQuality),
+    target_format_id: with_target_format_id(FormatId),
+    target_format_ids: with_target_format_ids(Vec<FormatId>)
+});
 rt::object!(BuildCreativeRequest [] {
     idempotency_key: "idempotency_key"
 } {
@@ -229,17 +145,11 @@ impl BuildCreativeRequestPreviewInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeRequestPreviewInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(BuildCreativeRequestPreviewInput [] {
     name: "name"
 } {

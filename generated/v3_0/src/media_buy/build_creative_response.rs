@@ -247,60 +247,19 @@ impl BuildCreativeResponseCreativeManifest {
         _new.creative_manifest = creative_manifest.into();
         _new
     }
-    /// Sets `consumption`.
-    pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
-        rt::set(&mut self.consumption, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `preview`.
-    pub fn with_preview(
-        mut self,
-        value: impl Into<BuildCreativeResponseCreativeManifestPreview>,
-    ) -> Self {
-        rt::set(&mut self.preview, value);
-        self
-    }
-    /// Sets `preview_error`.
-    pub fn with_preview_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.preview_error, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `vendor_cost`.
-    pub fn with_vendor_cost(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.vendor_cost, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifest {
+    consumption: with_consumption(CreativeConsumption),
+    context: with_context(Map<Json>),
+    currency: with_currency(String),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    preview: with_preview(BuildCreativeResponseCreativeManifestPreview),
+    preview_error: with_preview_error(Error),
+    pricing_option_id: with_pricing_option_id(String),
+    sandbox: with_sandbox(bool),
+    vendor_cost: with_vendor_cost(Number)
+});
 rt::object!(BuildCreativeResponseCreativeManifest [] {
     creative_manifest: "creative_manifest"
 } {
@@ -345,12 +304,10 @@ impl BuildCreativeResponseCreativeManifestPreview {
         _new.expires_at = expires_at.into();
         _new
     }
-    /// Sets `interactive_url`.
-    pub fn with_interactive_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.interactive_url, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifestPreview {
+    interactive_url: with_interactive_url(String)
+});
 rt::object!(BuildCreativeResponseCreativeManifestPreview [] {
     previews: "previews",
     expires_at: "expires_at"
@@ -421,17 +378,11 @@ impl BuildCreativeResponseCreativeManifestPreviewPreviewInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifestPreviewPreviewInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(BuildCreativeResponseCreativeManifestPreviewPreviewInput [] {
     name: "name"
 } {
@@ -480,60 +431,19 @@ impl BuildCreativeResponseCreativeManifests {
         _new.creative_manifests = creative_manifests.into();
         _new
     }
-    /// Sets `consumption`.
-    pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
-        rt::set(&mut self.consumption, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `preview`.
-    pub fn with_preview(
-        mut self,
-        value: impl Into<BuildCreativeResponseCreativeManifestsPreview>,
-    ) -> Self {
-        rt::set(&mut self.preview, value);
-        self
-    }
-    /// Sets `preview_error`.
-    pub fn with_preview_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.preview_error, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `vendor_cost`.
-    pub fn with_vendor_cost(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.vendor_cost, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifests {
+    consumption: with_consumption(CreativeConsumption),
+    context: with_context(Map<Json>),
+    currency: with_currency(String),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    preview: with_preview(BuildCreativeResponseCreativeManifestsPreview),
+    preview_error: with_preview_error(Error),
+    pricing_option_id: with_pricing_option_id(String),
+    sandbox: with_sandbox(bool),
+    vendor_cost: with_vendor_cost(Number)
+});
 rt::object!(BuildCreativeResponseCreativeManifests [] {
     creative_manifests: "creative_manifests"
 } {
@@ -578,12 +488,10 @@ impl BuildCreativeResponseCreativeManifestsPreview {
         _new.expires_at = expires_at.into();
         _new
     }
-    /// Sets `interactive_url`.
-    pub fn with_interactive_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.interactive_url, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifestsPreview {
+    interactive_url: with_interactive_url(String)
+});
 rt::object!(BuildCreativeResponseCreativeManifestsPreview [] {
     previews: "previews",
     expires_at: "expires_at"
@@ -656,17 +564,11 @@ impl BuildCreativeResponseCreativeManifestsPreviewPreviewInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifestsPreviewPreviewInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreviewInput [] {
     name: "name"
 } {
@@ -697,17 +599,11 @@ impl BuildCreativeResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(BuildCreativeResponseError [] {
     errors: "errors"
 } {

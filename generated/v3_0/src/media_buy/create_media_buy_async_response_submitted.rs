@@ -24,16 +24,6 @@ impl CreateMediaBuySubmitted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
 impl Default for CreateMediaBuySubmitted {
     #[inline]
@@ -41,6 +31,10 @@ impl Default for CreateMediaBuySubmitted {
         Self::new()
     }
 }
+rt::setters!(CreateMediaBuySubmitted {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(CreateMediaBuySubmitted [] {} {
     context: "context",
     ext: "ext"

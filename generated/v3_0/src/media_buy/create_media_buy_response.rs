@@ -212,17 +212,11 @@ impl CreateMediaBuyResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(CreateMediaBuyResponseError [] {
     errors: "errors"
 } {
@@ -259,27 +253,13 @@ impl CreateMediaBuyResponseSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyResponseSubmitted {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    message: with_message(String)
+});
 rt::object!(CreateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {
@@ -339,65 +319,20 @@ impl CreateMediaBuyResponseSuccess {
         _new.packages = packages.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `confirmed_at`.
-    pub fn with_confirmed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.confirmed_at, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `planned_delivery`.
-    pub fn with_planned_delivery(mut self, value: impl Into<PlannedDelivery>) -> Self {
-        rt::set(&mut self.planned_delivery, value);
-        self
-    }
-    /// Sets `revision`.
-    pub fn with_revision(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.revision, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<MediaBuyStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `valid_actions`.
-    pub fn with_valid_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyValidAction>>,
-    ) -> Self {
-        rt::set(&mut self.valid_actions, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyResponseSuccess {
+    account: with_account(Account),
+    confirmed_at: with_confirmed_at(String),
+    context: with_context(Map<Json>),
+    creative_deadline: with_creative_deadline(String),
+    ext: with_ext(Map<Json>),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    planned_delivery: with_planned_delivery(PlannedDelivery),
+    revision: with_revision(Integer),
+    sandbox: with_sandbox(bool),
+    status: with_status(MediaBuyStatus),
+    valid_actions: with_valid_actions(Vec<MediaBuyValidAction>)
+});
 rt::object!(CreateMediaBuyResponseSuccess [] {
     media_buy_id: "media_buy_id",
     packages: "packages"

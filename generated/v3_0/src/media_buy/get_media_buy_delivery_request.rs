@@ -49,73 +49,6 @@ impl GetMediaBuyDeliveryRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestAttributionWindow>,
-    ) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `end_date`.
-    pub fn with_end_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_date, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `include_package_daily_breakdown`.
-    pub fn with_include_package_daily_breakdown(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.include_package_daily_breakdown, value);
-        self
-    }
-    /// Sets `media_buy_ids`.
-    pub fn with_media_buy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.media_buy_ids, value);
-        self
-    }
-    /// Sets `reporting_dimensions`.
-    pub fn with_reporting_dimensions(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensions>,
-    ) -> Self {
-        rt::set(&mut self.reporting_dimensions, value);
-        self
-    }
-    /// Sets `start_date`.
-    pub fn with_start_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_date, value);
-        self
-    }
-    /// Sets `status_filter`.
-    pub fn with_status_filter(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestStatusFilter>,
-    ) -> Self {
-        rt::set(&mut self.status_filter, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequest {
     #[inline]
@@ -123,6 +56,19 @@ impl Default for GetMediaBuyDeliveryRequest {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    attribution_window: with_attribution_window(GetMediaBuyDeliveryRequestAttributionWindow),
+    context: with_context(Map<Json>),
+    end_date: with_end_date(String),
+    ext: with_ext(Map<Json>),
+    include_package_daily_breakdown: with_include_package_daily_breakdown(bool),
+    media_buy_ids: with_media_buy_ids(Vec<String>),
+    reporting_dimensions: with_reporting_dimensions(GetMediaBuyDeliveryRequestReportingDimensions),
+    start_date: with_start_date(String),
+    status_filter: with_status_filter(GetMediaBuyDeliveryRequestStatusFilter)
+});
 rt::object!(GetMediaBuyDeliveryRequest [] {} {
     account: "account",
     adcp_major_version: "adcp_major_version",
@@ -167,21 +113,6 @@ impl GetMediaBuyDeliveryRequestAttributionWindow {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `model`.
-    pub fn with_model(mut self, value: impl Into<AttributionModel>) -> Self {
-        rt::set(&mut self.model, value);
-        self
-    }
-    /// Sets `post_click`.
-    pub fn with_post_click(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.post_click, value);
-        self
-    }
-    /// Sets `post_view`.
-    pub fn with_post_view(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.post_view, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestAttributionWindow {
     #[inline]
@@ -189,6 +120,11 @@ impl Default for GetMediaBuyDeliveryRequestAttributionWindow {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestAttributionWindow {
+    model: with_model(AttributionModel),
+    post_click: with_post_click(Duration),
+    post_view: with_post_view(Duration)
+});
 rt::object!(GetMediaBuyDeliveryRequestAttributionWindow [] {} {
     model: "model",
     post_click: "post_click",
@@ -224,46 +160,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensions {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `audience`.
-    pub fn with_audience(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsAudience>,
-    ) -> Self {
-        rt::set(&mut self.audience, value);
-        self
-    }
-    /// Sets `device_platform`.
-    pub fn with_device_platform(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform>,
-    ) -> Self {
-        rt::set(&mut self.device_platform, value);
-        self
-    }
-    /// Sets `device_type`.
-    pub fn with_device_type(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsDeviceType>,
-    ) -> Self {
-        rt::set(&mut self.device_type, value);
-        self
-    }
-    /// Sets `geo`.
-    pub fn with_geo(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsGeo>,
-    ) -> Self {
-        rt::set(&mut self.geo, value);
-        self
-    }
-    /// Sets `placement`.
-    pub fn with_placement(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsPlacement>,
-    ) -> Self {
-        rt::set(&mut self.placement, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensions {
     #[inline]
@@ -271,6 +167,13 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensions {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensions {
+    audience: with_audience(GetMediaBuyDeliveryRequestReportingDimensionsAudience),
+    device_platform: with_device_platform(GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform),
+    device_type: with_device_type(GetMediaBuyDeliveryRequestReportingDimensionsDeviceType),
+    geo: with_geo(GetMediaBuyDeliveryRequestReportingDimensionsGeo),
+    placement: with_placement(GetMediaBuyDeliveryRequestReportingDimensionsPlacement)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensions [] {} {
     audience: "audience",
     device_platform: "device_platform",
@@ -300,16 +203,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsAudience {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsAudience {
     #[inline]
@@ -317,6 +210,10 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsAudience {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsAudience {
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsAudience [] {} {
     limit: "limit",
     sort_by: "sort_by"
@@ -346,16 +243,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
     #[inline]
@@ -363,6 +250,10 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform [] {} {
     limit: "limit",
     sort_by: "sort_by"
@@ -392,16 +283,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
     #[inline]
@@ -409,6 +290,10 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDeviceType [] {} {
     limit: "limit",
     sort_by: "sort_by"
@@ -443,25 +328,12 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsGeo {
         _new.geo_level = geo_level.into();
         _new
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `system`.
-    pub fn with_system(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem>,
-    ) -> Self {
-        rt::set(&mut self.system, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsGeo {
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    system: with_system(GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsGeo [] {
     geo_level: "geo_level"
 } {
@@ -554,16 +426,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
     #[inline]
@@ -571,6 +433,10 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsPlacement [] {} {
     limit: "limit",
     sort_by: "sort_by"

@@ -45,32 +45,14 @@ impl GetMediaBuysResponse {
         _new.media_buys = media_buys.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponse {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    pagination: with_pagination(PaginationResponse),
+    sandbox: with_sandbox(bool)
+});
 rt::object!(GetMediaBuysResponse [] {
     media_buys: "media_buys"
 } {
@@ -156,81 +138,22 @@ impl GetMediaBuysResponseMediaBuy {
         _new.packages = packages.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `cancellation`.
-    pub fn with_cancellation(
-        mut self,
-        value: impl Into<GetMediaBuysResponseMediaBuyCancellation>,
-    ) -> Self {
-        rt::set(&mut self.cancellation, value);
-        self
-    }
-    /// Sets `confirmed_at`.
-    pub fn with_confirmed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.confirmed_at, value);
-        self
-    }
-    /// Sets `created_at`.
-    pub fn with_created_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_at, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `history`.
-    pub fn with_history(
-        mut self,
-        value: impl Into<Vec<GetMediaBuysResponseMediaBuyHistoryItem>>,
-    ) -> Self {
-        rt::set(&mut self.history, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `revision`.
-    pub fn with_revision(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.revision, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `updated_at`.
-    pub fn with_updated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_at, value);
-        self
-    }
-    /// Sets `valid_actions`.
-    pub fn with_valid_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyValidAction>>,
-    ) -> Self {
-        rt::set(&mut self.valid_actions, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuy {
+    account: with_account(Account),
+    cancellation: with_cancellation(GetMediaBuysResponseMediaBuyCancellation),
+    confirmed_at: with_confirmed_at(String),
+    created_at: with_created_at(String),
+    creative_deadline: with_creative_deadline(String),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    history: with_history(Vec<GetMediaBuysResponseMediaBuyHistoryItem>),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    revision: with_revision(Integer),
+    start_time: with_start_time(String),
+    updated_at: with_updated_at(String),
+    valid_actions: with_valid_actions(Vec<MediaBuyValidAction>)
+});
 rt::object!(GetMediaBuysResponseMediaBuy [] {
     media_buy_id: "media_buy_id",
     status: "status",
@@ -293,12 +216,10 @@ impl GetMediaBuysResponseMediaBuyCancellation {
         _new.canceled_by = canceled_by.into();
         _new
     }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyCancellation {
+    reason: with_reason(String)
+});
 rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
     canceled_at: "canceled_at",
     canceled_by: "canceled_by"
@@ -347,27 +268,13 @@ impl GetMediaBuysResponseMediaBuyHistoryItem {
         _new.action = action.into();
         _new
     }
-    /// Sets `actor`.
-    pub fn with_actor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.actor, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
-    /// Sets `summary`.
-    pub fn with_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.summary, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyHistoryItem {
+    actor: with_actor(String),
+    ext: with_ext(Map<Json>),
+    package_id: with_package_id(String),
+    summary: with_summary(String)
+});
 rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
     revision: "revision",
     timestamp: "timestamp",
@@ -436,104 +343,26 @@ impl GetMediaBuysResponseMediaBuyPackage {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `bid_price`.
-    pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bid_price, value);
-        self
-    }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
-    /// Sets `canceled`.
-    pub fn with_canceled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canceled, value);
-        self
-    }
-    /// Sets `cancellation`.
-    pub fn with_cancellation(
-        mut self,
-        value: impl Into<GetMediaBuysResponseMediaBuyPackageCancellation>,
-    ) -> Self {
-        rt::set(&mut self.cancellation, value);
-        self
-    }
-    /// Sets `creative_approvals`.
-    pub fn with_creative_approvals(
-        mut self,
-        value: impl Into<Vec<GetMediaBuysResponseMediaBuyPackageCreativeApproval>>,
-    ) -> Self {
-        rt::set(&mut self.creative_approvals, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_ids_pending`.
-    pub fn with_format_ids_pending(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids_pending, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `product_id`.
-    pub fn with_product_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.product_id, value);
-        self
-    }
-    /// Sets `snapshot`.
-    pub fn with_snapshot(
-        mut self,
-        value: impl Into<GetMediaBuysResponseMediaBuyPackageSnapshot>,
-    ) -> Self {
-        rt::set(&mut self.snapshot, value);
-        self
-    }
-    /// Sets `snapshot_unavailable_reason`.
-    pub fn with_snapshot_unavailable_reason(
-        mut self,
-        value: impl Into<SnapshotUnavailableReason>,
-    ) -> Self {
-        rt::set(&mut self.snapshot_unavailable_reason, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<Targeting>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyPackage {
+    bid_price: with_bid_price(Number),
+    budget: with_budget(Number),
+    canceled: with_canceled(bool),
+    cancellation: with_cancellation(GetMediaBuysResponseMediaBuyPackageCancellation),
+    creative_approvals: with_creative_approvals(Vec<GetMediaBuysResponseMediaBuyPackageCreativeApproval>),
+    creative_deadline: with_creative_deadline(String),
+    currency: with_currency(String),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    format_ids_pending: with_format_ids_pending(Vec<FormatId>),
+    impressions: with_impressions(Number),
+    paused: with_paused(bool),
+    product_id: with_product_id(String),
+    snapshot: with_snapshot(GetMediaBuysResponseMediaBuyPackageSnapshot),
+    snapshot_unavailable_reason: with_snapshot_unavailable_reason(SnapshotUnavailableReason),
+    start_time: with_start_time(String),
+    targeting_overlay: with_targeting_overlay(Targeting)
+});
 rt::object!(GetMediaBuysResponseMediaBuyPackage [] {
     package_id: "package_id"
 } {
@@ -593,12 +422,10 @@ impl GetMediaBuysResponseMediaBuyPackageCancellation {
         _new.canceled_by = canceled_by.into();
         _new
     }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyPackageCancellation {
+    reason: with_reason(String)
+});
 rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
     canceled_at: "canceled_at",
     canceled_by: "canceled_by"
@@ -637,12 +464,10 @@ impl GetMediaBuysResponseMediaBuyPackageCreativeApproval {
         _new.approval_status = approval_status.into();
         _new
     }
-    /// Sets `rejection_reason`.
-    pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_reason, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyPackageCreativeApproval {
+    rejection_reason: with_rejection_reason(String)
+});
 rt::object!(GetMediaBuysResponseMediaBuyPackageCreativeApproval [] {
     creative_id: "creative_id",
     approval_status: "approval_status"
@@ -696,35 +521,14 @@ impl GetMediaBuysResponseMediaBuyPackageSnapshot {
         _new.spend = spend.into();
         _new
     }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `delivery_status`.
-    pub fn with_delivery_status(
-        mut self,
-        value: impl Into<GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus>,
-    ) -> Self {
-        rt::set(&mut self.delivery_status, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pacing_index`.
-    pub fn with_pacing_index(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.pacing_index, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyPackageSnapshot {
+    clicks: with_clicks(Number),
+    currency: with_currency(String),
+    delivery_status: with_delivery_status(GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus),
+    ext: with_ext(Map<Json>),
+    pacing_index: with_pacing_index(Number)
+});
 rt::object!(GetMediaBuysResponseMediaBuyPackageSnapshot [] {
     as_of: "as_of",
     staleness_seconds: "staleness_seconds",

@@ -31,34 +31,6 @@ impl GetProductsInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `partial_results`.
-    pub fn with_partial_results(mut self, value: impl Into<Vec<Product>>) -> Self {
-        rt::set(&mut self.partial_results, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<GetProductsInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
-    /// Sets `suggestions`.
-    pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.suggestions, value);
-        self
-    }
 }
 impl Default for GetProductsInputRequired {
     #[inline]
@@ -66,6 +38,13 @@ impl Default for GetProductsInputRequired {
         Self::new()
     }
 }
+rt::setters!(GetProductsInputRequired {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    partial_results: with_partial_results(Vec<Product>),
+    reason: with_reason(GetProductsInputRequiredReason),
+    suggestions: with_suggestions(Vec<String>)
+});
 rt::object!(GetProductsInputRequired [] {} {
     context: "context",
     ext: "ext",

@@ -26,21 +26,6 @@ impl GetProductsSubmitted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `estimated_completion`.
-    pub fn with_estimated_completion(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.estimated_completion, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
 impl Default for GetProductsSubmitted {
     #[inline]
@@ -48,6 +33,11 @@ impl Default for GetProductsSubmitted {
         Self::new()
     }
 }
+rt::setters!(GetProductsSubmitted {
+    context: with_context(Map<Json>),
+    estimated_completion: with_estimated_completion(String),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(GetProductsSubmitted [] {} {
     context: "context",
     estimated_completion: "estimated_completion",

@@ -47,67 +47,6 @@ impl GetProductsResponse {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `products`.
-    pub fn with_products(mut self, value: impl Into<Vec<Product>>) -> Self {
-        rt::set(&mut self.products, value);
-        self
-    }
-    /// Sets `catalog_applied`.
-    pub fn with_catalog_applied(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.catalog_applied, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `incomplete`.
-    pub fn with_incomplete(
-        mut self,
-        value: impl Into<Vec<GetProductsResponseIncompleteItem>>,
-    ) -> Self {
-        rt::set(&mut self.incomplete, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `property_list_applied`.
-    pub fn with_property_list_applied(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.property_list_applied, value);
-        self
-    }
-    /// Sets `proposals`.
-    pub fn with_proposals(mut self, value: impl Into<Vec<Proposal>>) -> Self {
-        rt::set(&mut self.proposals, value);
-        self
-    }
-    /// Sets `refinement_applied`.
-    pub fn with_refinement_applied(
-        mut self,
-        value: impl Into<Vec<GetProductsResponseRefinementAppliedItem>>,
-    ) -> Self {
-        rt::set(&mut self.refinement_applied, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
 impl Default for GetProductsResponse {
     #[inline]
@@ -115,6 +54,19 @@ impl Default for GetProductsResponse {
         Self::new()
     }
 }
+rt::setters!(GetProductsResponse {
+    products: with_products(Vec<Product>),
+    catalog_applied: with_catalog_applied(bool),
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    incomplete: with_incomplete(Vec<GetProductsResponseIncompleteItem>),
+    pagination: with_pagination(PaginationResponse),
+    property_list_applied: with_property_list_applied(bool),
+    proposals: with_proposals(Vec<Proposal>),
+    refinement_applied: with_refinement_applied(Vec<GetProductsResponseRefinementAppliedItem>),
+    sandbox: with_sandbox(bool)
+});
 rt::object!(GetProductsResponse [] {} {
     products: "products",
     catalog_applied: "catalog_applied",
@@ -172,12 +124,10 @@ impl GetProductsResponseIncompleteItem {
         _new.description = description.into();
         _new
     }
-    /// Sets `estimated_wait`.
-    pub fn with_estimated_wait(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.estimated_wait, value);
-        self
-    }
 }
+rt::setters!(GetProductsResponseIncompleteItem {
+    estimated_wait: with_estimated_wait(Duration)
+});
 rt::object!(GetProductsResponseIncompleteItem [] {
     scope: "scope",
     description: "description"
@@ -337,12 +287,10 @@ impl GetProductsResponseRefinementAppliedItemProduct {
         _new.status = status.into();
         _new
     }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
 }
+rt::setters!(GetProductsResponseRefinementAppliedItemProduct {
+    notes: with_notes(String)
+});
 rt::object!(GetProductsResponseRefinementAppliedItemProduct ["scope" = Text("product")] {
     product_id: "product_id",
     status: "status"
@@ -404,12 +352,10 @@ impl GetProductsResponseRefinementAppliedItemProposal {
         _new.status = status.into();
         _new
     }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
 }
+rt::setters!(GetProductsResponseRefinementAppliedItemProposal {
+    notes: with_notes(String)
+});
 rt::object!(GetProductsResponseRefinementAppliedItemProposal ["scope" = Text("proposal")] {
     proposal_id: "proposal_id",
     status: "status"
@@ -467,12 +413,10 @@ impl GetProductsResponseRefinementAppliedItemRequest {
         _new.status = status.into();
         _new
     }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
 }
+rt::setters!(GetProductsResponseRefinementAppliedItemRequest {
+    notes: with_notes(String)
+});
 rt::object!(GetProductsResponseRefinementAppliedItemRequest ["scope" = Text("request")] {
     status: "status"
 } {

@@ -60,97 +60,6 @@ impl ListCreativeFormatsRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `asset_types`.
-    pub fn with_asset_types(mut self, value: impl Into<Vec<AssetContentType>>) -> Self {
-        rt::set(&mut self.asset_types, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `disclosure_persistence`.
-    pub fn with_disclosure_persistence(
-        mut self,
-        value: impl Into<Vec<DisclosurePersistence>>,
-    ) -> Self {
-        rt::set(&mut self.disclosure_persistence, value);
-        self
-    }
-    /// Sets `disclosure_positions`.
-    pub fn with_disclosure_positions(
-        mut self,
-        value: impl Into<Vec<DisclosurePosition>>,
-    ) -> Self {
-        rt::set(&mut self.disclosure_positions, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `input_format_ids`.
-    pub fn with_input_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.input_format_ids, value);
-        self
-    }
-    /// Sets `is_responsive`.
-    pub fn with_is_responsive(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.is_responsive, value);
-        self
-    }
-    /// Sets `max_height`.
-    pub fn with_max_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_height, value);
-        self
-    }
-    /// Sets `max_width`.
-    pub fn with_max_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_width, value);
-        self
-    }
-    /// Sets `min_height`.
-    pub fn with_min_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_height, value);
-        self
-    }
-    /// Sets `min_width`.
-    pub fn with_min_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_width, value);
-        self
-    }
-    /// Sets `name_search`.
-    pub fn with_name_search(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name_search, value);
-        self
-    }
-    /// Sets `output_format_ids`.
-    pub fn with_output_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.output_format_ids, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `wcag_level`.
-    pub fn with_wcag_level(mut self, value: impl Into<WcagLevel>) -> Self {
-        rt::set(&mut self.wcag_level, value);
-        self
-    }
 }
 impl Default for ListCreativeFormatsRequest {
     #[inline]
@@ -158,6 +67,25 @@ impl Default for ListCreativeFormatsRequest {
         Self::new()
     }
 }
+rt::setters!(ListCreativeFormatsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    asset_types: with_asset_types(Vec<AssetContentType>),
+    context: with_context(Map<Json>),
+    disclosure_persistence: with_disclosure_persistence(Vec<DisclosurePersistence>),
+    disclosure_positions: with_disclosure_positions(Vec<DisclosurePosition>),
+    ext: with_ext(Map<Json>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    input_format_ids: with_input_format_ids(Vec<FormatId>),
+    is_responsive: with_is_responsive(bool),
+    max_height: with_max_height(Integer),
+    max_width: with_max_width(Integer),
+    min_height: with_min_height(Integer),
+    min_width: with_min_width(Integer),
+    name_search: with_name_search(String),
+    output_format_ids: with_output_format_ids(Vec<FormatId>),
+    pagination: with_pagination(PaginationRequest),
+    wcag_level: with_wcag_level(WcagLevel)
+});
 rt::object!(ListCreativeFormatsRequest [] {} {
     adcp_major_version: "adcp_major_version",
     asset_types: "asset_types",

@@ -137,17 +137,11 @@ impl LogEventResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(LogEventResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(LogEventResponseError [] {
     errors: "errors"
 } {
@@ -214,40 +208,15 @@ impl LogEventResponseSuccess {
         _new.events_processed = events_processed.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `match_quality`.
-    pub fn with_match_quality(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.match_quality, value);
-        self
-    }
-    /// Sets `partial_failures`.
-    pub fn with_partial_failures(
-        mut self,
-        value: impl Into<Vec<LogEventResponseSuccessPartialFailure>>,
-    ) -> Self {
-        rt::set(&mut self.partial_failures, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
 }
+rt::setters!(LogEventResponseSuccess {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    match_quality: with_match_quality(Number),
+    partial_failures: with_partial_failures(Vec<LogEventResponseSuccessPartialFailure>),
+    sandbox: with_sandbox(bool),
+    warnings: with_warnings(Vec<String>)
+});
 rt::object!(LogEventResponseSuccess [] {
     events_received: "events_received",
     events_processed: "events_processed"

@@ -109,17 +109,11 @@ impl ProvidePerformanceFeedbackResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(ProvidePerformanceFeedbackResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(ProvidePerformanceFeedbackResponseError [] {
     errors: "errors"
 } {
@@ -151,21 +145,6 @@ impl ProvidePerformanceFeedbackResponseSuccess {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
 impl Default for ProvidePerformanceFeedbackResponseSuccess {
     #[inline]
@@ -173,6 +152,11 @@ impl Default for ProvidePerformanceFeedbackResponseSuccess {
         Self::new()
     }
 }
+rt::setters!(ProvidePerformanceFeedbackResponseSuccess {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    sandbox: with_sandbox(bool)
+});
 rt::object!(ProvidePerformanceFeedbackResponseSuccess ["success" = Flag(true)] {} {
     context: "context",
     ext: "ext",

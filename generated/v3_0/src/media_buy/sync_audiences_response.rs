@@ -112,17 +112,11 @@ impl SyncAudiencesResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncAudiencesResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncAudiencesResponseError [] {
     errors: "errors"
 } {
@@ -155,22 +149,12 @@ impl SyncAudiencesResponseSuccess {
         _new.audiences = audiences.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
+rt::setters!(SyncAudiencesResponseSuccess {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    sandbox: with_sandbox(bool)
+});
 rt::object!(SyncAudiencesResponseSuccess [] {
     audiences: "audiences"
 } {
@@ -227,65 +211,20 @@ impl SyncAudiencesResponseSuccessAudience {
         _new.action = action.into();
         _new
     }
-    /// Sets `effective_match_rate`.
-    pub fn with_effective_match_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.effective_match_rate, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `last_synced_at`.
-    pub fn with_last_synced_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_synced_at, value);
-        self
-    }
-    /// Sets `match_breakdown`.
-    pub fn with_match_breakdown(
-        mut self,
-        value: impl Into<Vec<SyncAudiencesResponseSuccessAudienceMatchBreakdownItem>>,
-    ) -> Self {
-        rt::set(&mut self.match_breakdown, value);
-        self
-    }
-    /// Sets `matched_count`.
-    pub fn with_matched_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.matched_count, value);
-        self
-    }
-    /// Sets `minimum_size`.
-    pub fn with_minimum_size(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.minimum_size, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `seller_id`.
-    pub fn with_seller_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_id, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<AudienceStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `total_uploaded_count`.
-    pub fn with_total_uploaded_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_uploaded_count, value);
-        self
-    }
-    /// Sets `uploaded_count`.
-    pub fn with_uploaded_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.uploaded_count, value);
-        self
-    }
 }
+rt::setters!(SyncAudiencesResponseSuccessAudience {
+    effective_match_rate: with_effective_match_rate(Number),
+    errors: with_errors(Vec<Error>),
+    last_synced_at: with_last_synced_at(String),
+    match_breakdown: with_match_breakdown(Vec<SyncAudiencesResponseSuccessAudienceMatchBreakdownItem>),
+    matched_count: with_matched_count(Integer),
+    minimum_size: with_minimum_size(Integer),
+    name: with_name(String),
+    seller_id: with_seller_id(String),
+    status: with_status(AudienceStatus),
+    total_uploaded_count: with_total_uploaded_count(Integer),
+    uploaded_count: with_uploaded_count(Integer)
+});
 rt::object!(SyncAudiencesResponseSuccessAudience [] {
     audience_id: "audience_id",
     action: "action"

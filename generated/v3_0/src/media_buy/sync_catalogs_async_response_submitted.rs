@@ -24,16 +24,6 @@ impl SyncCatalogsResponseSubmitted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
 impl Default for SyncCatalogsResponseSubmitted {
     #[inline]
@@ -41,6 +31,10 @@ impl Default for SyncCatalogsResponseSubmitted {
         Self::new()
     }
 }
+rt::setters!(SyncCatalogsResponseSubmitted {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncCatalogsResponseSubmitted ["status" = Text("submitted")] {} {
     context: "context",
     ext: "ext"
@@ -67,16 +61,6 @@ impl SyncCatalogsSubmitted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
 impl Default for SyncCatalogsSubmitted {
     #[inline]
@@ -84,6 +68,10 @@ impl Default for SyncCatalogsSubmitted {
         Self::new()
     }
 }
+rt::setters!(SyncCatalogsSubmitted {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncCatalogsSubmitted [] {} {
     context: "context",
     ext: "ext"

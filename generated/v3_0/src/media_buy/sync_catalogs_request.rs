@@ -51,55 +51,18 @@ impl SyncCatalogsRequest {
         _new.account = account.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `catalog_ids`.
-    pub fn with_catalog_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.catalog_ids, value);
-        self
-    }
-    /// Sets `catalogs`.
-    pub fn with_catalogs(mut self, value: impl Into<Vec<Catalog>>) -> Self {
-        rt::set(&mut self.catalogs, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delete_missing`.
-    pub fn with_delete_missing(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.delete_missing, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `validation_mode`.
-    pub fn with_validation_mode(mut self, value: impl Into<ValidationMode>) -> Self {
-        rt::set(&mut self.validation_mode, value);
-        self
-    }
 }
+rt::setters!(SyncCatalogsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    catalog_ids: with_catalog_ids(Vec<String>),
+    catalogs: with_catalogs(Vec<Catalog>),
+    context: with_context(Map<Json>),
+    delete_missing: with_delete_missing(bool),
+    dry_run: with_dry_run(bool),
+    ext: with_ext(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    validation_mode: with_validation_mode(ValidationMode)
+});
 rt::object!(SyncCatalogsRequest [] {
     idempotency_key: "idempotency_key",
     account: "account"

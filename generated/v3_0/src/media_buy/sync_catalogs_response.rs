@@ -198,17 +198,11 @@ impl SyncCatalogsResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncCatalogsResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncCatalogsResponseError [] {
     errors: "errors"
 } {
@@ -243,27 +237,13 @@ impl SyncCatalogsResponseSuccess {
         _new.catalogs = catalogs.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
+rt::setters!(SyncCatalogsResponseSuccess {
+    context: with_context(Map<Json>),
+    dry_run: with_dry_run(bool),
+    ext: with_ext(Map<Json>),
+    sandbox: with_sandbox(bool)
+});
 rt::object!(SyncCatalogsResponseSuccess [] {
     catalogs: "catalogs"
 } {
@@ -316,65 +296,20 @@ impl SyncCatalogsResponseSuccessCatalog {
         _new.action = action.into();
         _new
     }
-    /// Sets `changes`.
-    pub fn with_changes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changes, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `item_count`.
-    pub fn with_item_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.item_count, value);
-        self
-    }
-    /// Sets `item_issues`.
-    pub fn with_item_issues(
-        mut self,
-        value: impl Into<Vec<SyncCatalogsResponseSuccessCatalogItemIssue>>,
-    ) -> Self {
-        rt::set(&mut self.item_issues, value);
-        self
-    }
-    /// Sets `items_approved`.
-    pub fn with_items_approved(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.items_approved, value);
-        self
-    }
-    /// Sets `items_pending`.
-    pub fn with_items_pending(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.items_pending, value);
-        self
-    }
-    /// Sets `items_rejected`.
-    pub fn with_items_rejected(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.items_rejected, value);
-        self
-    }
-    /// Sets `last_synced_at`.
-    pub fn with_last_synced_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_synced_at, value);
-        self
-    }
-    /// Sets `next_fetch_at`.
-    pub fn with_next_fetch_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.next_fetch_at, value);
-        self
-    }
-    /// Sets `platform_id`.
-    pub fn with_platform_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.platform_id, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
 }
+rt::setters!(SyncCatalogsResponseSuccessCatalog {
+    changes: with_changes(Vec<String>),
+    errors: with_errors(Vec<Error>),
+    item_count: with_item_count(Integer),
+    item_issues: with_item_issues(Vec<SyncCatalogsResponseSuccessCatalogItemIssue>),
+    items_approved: with_items_approved(Integer),
+    items_pending: with_items_pending(Integer),
+    items_rejected: with_items_rejected(Integer),
+    last_synced_at: with_last_synced_at(String),
+    next_fetch_at: with_next_fetch_at(String),
+    platform_id: with_platform_id(String),
+    warnings: with_warnings(Vec<String>)
+});
 rt::object!(SyncCatalogsResponseSuccessCatalog [] {
     catalog_id: "catalog_id",
     action: "action"
@@ -432,12 +367,10 @@ impl SyncCatalogsResponseSuccessCatalogItemIssue {
         _new.status = status.into();
         _new
     }
-    /// Sets `reasons`.
-    pub fn with_reasons(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.reasons, value);
-        self
-    }
 }
+rt::setters!(SyncCatalogsResponseSuccessCatalogItemIssue {
+    reasons: with_reasons(Vec<String>)
+});
 rt::object!(SyncCatalogsResponseSuccessCatalogItemIssue [] {
     item_id: "item_id",
     status: "status"

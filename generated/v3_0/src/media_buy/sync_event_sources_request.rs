@@ -41,35 +41,14 @@ impl SyncEventSourcesRequest {
         _new.account = account.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delete_missing`.
-    pub fn with_delete_missing(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.delete_missing, value);
-        self
-    }
-    /// Sets `event_sources`.
-    pub fn with_event_sources(
-        mut self,
-        value: impl Into<Vec<SyncEventSourcesRequestEventSource>>,
-    ) -> Self {
-        rt::set(&mut self.event_sources, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncEventSourcesRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    delete_missing: with_delete_missing(bool),
+    event_sources: with_event_sources(Vec<SyncEventSourcesRequestEventSource>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncEventSourcesRequest [] {
     idempotency_key: "idempotency_key",
     account: "account"
@@ -109,22 +88,12 @@ impl SyncEventSourcesRequestEventSource {
         _new.event_source_id = event_source_id.into();
         _new
     }
-    /// Sets `allowed_domains`.
-    pub fn with_allowed_domains(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.allowed_domains, value);
-        self
-    }
-    /// Sets `event_types`.
-    pub fn with_event_types(mut self, value: impl Into<Vec<EventType>>) -> Self {
-        rt::set(&mut self.event_types, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
 }
+rt::setters!(SyncEventSourcesRequestEventSource {
+    allowed_domains: with_allowed_domains(Vec<String>),
+    event_types: with_event_types(Vec<EventType>),
+    name: with_name(String)
+});
 rt::object!(SyncEventSourcesRequestEventSource [] {
     event_source_id: "event_source_id"
 } {

@@ -114,17 +114,11 @@ impl SyncEventSourcesResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncEventSourcesResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncEventSourcesResponseError [] {
     errors: "errors"
 } {
@@ -159,22 +153,12 @@ impl SyncEventSourcesResponseSuccess {
         _new.event_sources = event_sources.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
+rt::setters!(SyncEventSourcesResponseSuccess {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    sandbox: with_sandbox(bool)
+});
 rt::object!(SyncEventSourcesResponseSuccess [] {
     event_sources: "event_sources"
 } {
@@ -223,53 +207,17 @@ impl SyncEventSourcesResponseSuccessEventSource {
         _new.action = action.into();
         _new
     }
-    /// Sets `action_source`.
-    pub fn with_action_source(mut self, value: impl Into<ActionSource>) -> Self {
-        rt::set(&mut self.action_source, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `event_types`.
-    pub fn with_event_types(mut self, value: impl Into<Vec<EventType>>) -> Self {
-        rt::set(&mut self.event_types, value);
-        self
-    }
-    /// Sets `health`.
-    pub fn with_health(mut self, value: impl Into<EventSourceHealth>) -> Self {
-        rt::set(&mut self.health, value);
-        self
-    }
-    /// Sets `managed_by`.
-    pub fn with_managed_by(
-        mut self,
-        value: impl Into<SyncEventSourcesResponseSuccessEventSourceManagedBy>,
-    ) -> Self {
-        rt::set(&mut self.managed_by, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `seller_id`.
-    pub fn with_seller_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_id, value);
-        self
-    }
-    /// Sets `setup`.
-    pub fn with_setup(
-        mut self,
-        value: impl Into<SyncEventSourcesResponseSuccessEventSourceSetup>,
-    ) -> Self {
-        rt::set(&mut self.setup, value);
-        self
-    }
 }
+rt::setters!(SyncEventSourcesResponseSuccessEventSource {
+    action_source: with_action_source(ActionSource),
+    errors: with_errors(Vec<Error>),
+    event_types: with_event_types(Vec<EventType>),
+    health: with_health(EventSourceHealth),
+    managed_by: with_managed_by(SyncEventSourcesResponseSuccessEventSourceManagedBy),
+    name: with_name(String),
+    seller_id: with_seller_id(String),
+    setup: with_setup(SyncEventSourcesResponseSuccessEventSourceSetup)
+});
 rt::object!(SyncEventSourcesResponseSuccessEventSource [] {
     event_source_id: "event_source_id",
     action: "action"
@@ -360,24 +308,6 @@ impl SyncEventSourcesResponseSuccessEventSourceSetup {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `instructions`.
-    pub fn with_instructions(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.instructions, value);
-        self
-    }
-    /// Sets `snippet`.
-    pub fn with_snippet(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.snippet, value);
-        self
-    }
-    /// Sets `snippet_type`.
-    pub fn with_snippet_type(
-        mut self,
-        value: impl Into<SyncEventSourcesResponseSuccessEventSourceSetupSnippetType>,
-    ) -> Self {
-        rt::set(&mut self.snippet_type, value);
-        self
-    }
 }
 impl Default for SyncEventSourcesResponseSuccessEventSourceSetup {
     #[inline]
@@ -385,6 +315,11 @@ impl Default for SyncEventSourcesResponseSuccessEventSourceSetup {
         Self::new()
     }
 }
+rt::setters!(SyncEventSourcesResponseSuccessEventSourceSetup {
+    instructions: with_instructions(String),
+    snippet: with_snippet(String),
+    snippet_type: with_snippet_type(SyncEventSourcesResponseSuccessEventSourceSetupSnippetType)
+});
 rt::object!(SyncEventSourcesResponseSuccessEventSourceSetup [] {} {
     instructions: "instructions",
     snippet: "snippet",

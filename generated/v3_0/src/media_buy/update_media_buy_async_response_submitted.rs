@@ -24,16 +24,6 @@ impl UpdateMediaBuyResponseSubmitted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
 impl Default for UpdateMediaBuyResponseSubmitted {
     #[inline]
@@ -41,6 +31,10 @@ impl Default for UpdateMediaBuyResponseSubmitted {
         Self::new()
     }
 }
+rt::setters!(UpdateMediaBuyResponseSubmitted {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(UpdateMediaBuyResponseSubmitted ["status" = Text("submitted")] {} {
     context: "context",
     ext: "ext"
@@ -67,16 +61,6 @@ impl UpdateMediaBuySubmitted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
 impl Default for UpdateMediaBuySubmitted {
     #[inline]
@@ -84,6 +68,10 @@ impl Default for UpdateMediaBuySubmitted {
         Self::new()
     }
 }
+rt::setters!(UpdateMediaBuySubmitted {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(UpdateMediaBuySubmitted [] {} {
     context: "context",
     ext: "ext"

@@ -67,80 +67,23 @@ impl UpdateMediaBuyRequest {
         _new.media_buy_id = media_buy_id.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `canceled`.
-    pub fn with_canceled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canceled, value);
-        self
-    }
-    /// Sets `cancellation_reason`.
-    pub fn with_cancellation_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cancellation_reason, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `new_packages`.
-    pub fn with_new_packages(mut self, value: impl Into<Vec<PackageRequest>>) -> Self {
-        rt::set(&mut self.new_packages, value);
-        self
-    }
-    /// Sets `packages`.
-    pub fn with_packages(mut self, value: impl Into<Vec<PackageUpdate>>) -> Self {
-        rt::set(&mut self.packages, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `reporting_webhook`.
-    pub fn with_reporting_webhook(mut self, value: impl Into<ReportingWebhook>) -> Self {
-        rt::set(&mut self.reporting_webhook, value);
-        self
-    }
-    /// Sets `revision`.
-    pub fn with_revision(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.revision, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
 }
+rt::setters!(UpdateMediaBuyRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    canceled: with_canceled(bool),
+    cancellation_reason: with_cancellation_reason(String),
+    context: with_context(Map<Json>),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    new_packages: with_new_packages(Vec<PackageRequest>),
+    packages: with_packages(Vec<PackageUpdate>),
+    paused: with_paused(bool),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    reporting_webhook: with_reporting_webhook(ReportingWebhook),
+    revision: with_revision(Integer),
+    start_time: with_start_time(String)
+});
 rt::object!(UpdateMediaBuyRequest [] {
     idempotency_key: "idempotency_key",
     account: "account",

@@ -200,17 +200,11 @@ impl UpdateMediaBuyResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(UpdateMediaBuyResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(UpdateMediaBuyResponseError [] {
     errors: "errors"
 } {
@@ -255,58 +249,18 @@ impl UpdateMediaBuyResponseSuccess {
         _new.media_buy_id = media_buy_id.into();
         _new
     }
-    /// Sets `affected_packages`.
-    pub fn with_affected_packages(mut self, value: impl Into<Vec<Package>>) -> Self {
-        rt::set(&mut self.affected_packages, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `implementation_date`.
-    pub fn with_implementation_date(
-        mut self,
-        value: impl Into<Nullable<String>>,
-    ) -> Self {
-        rt::set(&mut self.implementation_date, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `revision`.
-    pub fn with_revision(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.revision, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<MediaBuyStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `valid_actions`.
-    pub fn with_valid_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyValidAction>>,
-    ) -> Self {
-        rt::set(&mut self.valid_actions, value);
-        self
-    }
 }
+rt::setters!(UpdateMediaBuyResponseSuccess {
+    affected_packages: with_affected_packages(Vec<Package>),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    implementation_date: with_implementation_date(Nullable<String>),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    revision: with_revision(Integer),
+    sandbox: with_sandbox(bool),
+    status: with_status(MediaBuyStatus),
+    valid_actions: with_valid_actions(Vec<MediaBuyValidAction>)
+});
 rt::object!(UpdateMediaBuyResponseSuccess [] {
     media_buy_id: "media_buy_id"
 } {

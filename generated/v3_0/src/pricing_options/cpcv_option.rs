@@ -46,45 +46,16 @@ impl CpcvOption {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `eligible_adjustments`.
-    pub fn with_eligible_adjustments(
-        mut self,
-        value: impl Into<Vec<AdjustmentKind>>,
-    ) -> Self {
-        rt::set(&mut self.eligible_adjustments, value);
-        self
-    }
-    /// Sets `fixed_price`.
-    pub fn with_fixed_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.fixed_price, value);
-        self
-    }
-    /// Sets `floor_price`.
-    pub fn with_floor_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.floor_price, value);
-        self
-    }
-    /// Sets `max_bid`.
-    pub fn with_max_bid(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.max_bid, value);
-        self
-    }
-    /// Sets `min_spend_per_package`.
-    pub fn with_min_spend_per_package(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_spend_per_package, value);
-        self
-    }
-    /// Sets `price_breakdown`.
-    pub fn with_price_breakdown(mut self, value: impl Into<PriceBreakdown>) -> Self {
-        rt::set(&mut self.price_breakdown, value);
-        self
-    }
-    /// Sets `price_guidance`.
-    pub fn with_price_guidance(mut self, value: impl Into<PriceGuidance>) -> Self {
-        rt::set(&mut self.price_guidance, value);
-        self
-    }
 }
+rt::setters!(CpcvOption {
+    eligible_adjustments: with_eligible_adjustments(Vec<AdjustmentKind>),
+    fixed_price: with_fixed_price(Number),
+    floor_price: with_floor_price(Number),
+    max_bid: with_max_bid(bool),
+    min_spend_per_package: with_min_spend_per_package(Number),
+    price_breakdown: with_price_breakdown(PriceBreakdown),
+    price_guidance: with_price_guidance(PriceGuidance)
+});
 rt::object!(CpcvOption ["pricing_model" = Text("cpcv")] {
     pricing_option_id: "pricing_option_id",
     currency: "currency"

@@ -49,40 +49,15 @@ impl CppOption {
         _new.parameters = parameters.into();
         _new
     }
-    /// Sets `eligible_adjustments`.
-    pub fn with_eligible_adjustments(
-        mut self,
-        value: impl Into<Vec<AdjustmentKind>>,
-    ) -> Self {
-        rt::set(&mut self.eligible_adjustments, value);
-        self
-    }
-    /// Sets `fixed_price`.
-    pub fn with_fixed_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.fixed_price, value);
-        self
-    }
-    /// Sets `floor_price`.
-    pub fn with_floor_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.floor_price, value);
-        self
-    }
-    /// Sets `min_spend_per_package`.
-    pub fn with_min_spend_per_package(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_spend_per_package, value);
-        self
-    }
-    /// Sets `price_breakdown`.
-    pub fn with_price_breakdown(mut self, value: impl Into<PriceBreakdown>) -> Self {
-        rt::set(&mut self.price_breakdown, value);
-        self
-    }
-    /// Sets `price_guidance`.
-    pub fn with_price_guidance(mut self, value: impl Into<PriceGuidance>) -> Self {
-        rt::set(&mut self.price_guidance, value);
-        self
-    }
 }
+rt::setters!(CppOption {
+    eligible_adjustments: with_eligible_adjustments(Vec<AdjustmentKind>),
+    fixed_price: with_fixed_price(Number),
+    floor_price: with_floor_price(Number),
+    min_spend_per_package: with_min_spend_per_package(Number),
+    price_breakdown: with_price_breakdown(PriceBreakdown),
+    price_guidance: with_price_guidance(PriceGuidance)
+});
 rt::object!(CppOption ["pricing_model" = Text("cpp")] {
     pricing_option_id: "pricing_option_id",
     currency: "currency",
@@ -123,20 +98,11 @@ impl CppOptionParameters {
         _new.demographic = demographic.into();
         _new
     }
-    /// Sets `demographic_system`.
-    pub fn with_demographic_system(
-        mut self,
-        value: impl Into<DemographicSystem>,
-    ) -> Self {
-        rt::set(&mut self.demographic_system, value);
-        self
-    }
-    /// Sets `min_points`.
-    pub fn with_min_points(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_points, value);
-        self
-    }
 }
+rt::setters!(CppOptionParameters {
+    demographic_system: with_demographic_system(DemographicSystem),
+    min_points: with_min_points(Number)
+});
 rt::object!(CppOptionParameters [] {
     demographic: "demographic"
 } {

@@ -63,27 +63,13 @@ impl PriceBreakdownAdjustment {
         _new.name = name.into();
         _new
     }
-    /// Sets `amount`.
-    pub fn with_amount(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.amount, value);
-        self
-    }
-    /// Sets `beneficiary`.
-    pub fn with_beneficiary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.beneficiary, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `rate`.
-    pub fn with_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.rate, value);
-        self
-    }
 }
+rt::setters!(PriceBreakdownAdjustment {
+    amount: with_amount(Number),
+    beneficiary: with_beneficiary(String),
+    description: with_description(String),
+    rate: with_rate(Number)
+});
 rt::object!(PriceBreakdownAdjustment [] {
     kind: "kind",
     name: "name"

@@ -39,40 +39,15 @@ impl GetPropertyListRequest {
         _new.list_id = list_id.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(
-        mut self,
-        value: impl Into<GetPropertyListRequestPagination>,
-    ) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `resolve`.
-    pub fn with_resolve(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.resolve, value);
-        self
-    }
 }
+rt::setters!(GetPropertyListRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    pagination: with_pagination(GetPropertyListRequestPagination),
+    resolve: with_resolve(bool)
+});
 rt::object!(GetPropertyListRequest [] {
     list_id: "list_id"
 } {
@@ -104,16 +79,6 @@ impl GetPropertyListRequestPagination {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cursor`.
-    pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cursor, value);
-        self
-    }
-    /// Sets `max_results`.
-    pub fn with_max_results(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_results, value);
-        self
-    }
 }
 impl Default for GetPropertyListRequestPagination {
     #[inline]
@@ -121,6 +86,10 @@ impl Default for GetPropertyListRequestPagination {
         Self::new()
     }
 }
+rt::setters!(GetPropertyListRequestPagination {
+    cursor: with_cursor(String),
+    max_results: with_max_results(Integer)
+});
 rt::object!(GetPropertyListRequestPagination [] {} {
     cursor: "cursor",
     max_results: "max_results"

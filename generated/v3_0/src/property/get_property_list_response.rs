@@ -41,42 +41,16 @@ impl GetPropertyListResponse {
         _new.list = list.into();
         _new
     }
-    /// Sets `cache_valid_until`.
-    pub fn with_cache_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cache_valid_until, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `coverage_gaps`.
-    pub fn with_coverage_gaps(mut self, value: impl Into<Map<Vec<Identifier>>>) -> Self {
-        rt::set(&mut self.coverage_gaps, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `identifiers`.
-    pub fn with_identifiers(mut self, value: impl Into<Vec<Identifier>>) -> Self {
-        rt::set(&mut self.identifiers, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `resolved_at`.
-    pub fn with_resolved_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.resolved_at, value);
-        self
-    }
 }
+rt::setters!(GetPropertyListResponse {
+    cache_valid_until: with_cache_valid_until(String),
+    context: with_context(Map<Json>),
+    coverage_gaps: with_coverage_gaps(Map<Vec<Identifier>>),
+    ext: with_ext(Map<Json>),
+    identifiers: with_identifiers(Vec<Identifier>),
+    pagination: with_pagination(PaginationResponse),
+    resolved_at: with_resolved_at(String)
+});
 rt::object!(GetPropertyListResponse [] {
     list: "list"
 } {

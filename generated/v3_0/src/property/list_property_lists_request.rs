@@ -34,36 +34,6 @@ impl ListPropertyListsRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `name_contains`.
-    pub fn with_name_contains(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name_contains, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
 }
 impl Default for ListPropertyListsRequest {
     #[inline]
@@ -71,6 +41,14 @@ impl Default for ListPropertyListsRequest {
         Self::new()
     }
 }
+rt::setters!(ListPropertyListsRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    name_contains: with_name_contains(String),
+    pagination: with_pagination(PaginationRequest)
+});
 rt::object!(ListPropertyListsRequest [] {} {
     account: "account",
     adcp_major_version: "adcp_major_version",

@@ -26,12 +26,10 @@ impl PropertyFeature {
         _new.value = value.into();
         _new
     }
-    /// Sets `source`.
-    pub fn with_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
 }
+rt::setters!(PropertyFeature {
+    source: with_source(String)
+});
 rt::object!(PropertyFeature [] {
     feature_id: "feature_id",
     value: "value"

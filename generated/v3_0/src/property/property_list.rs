@@ -51,68 +51,20 @@ impl PropertyList {
         _new.name = name.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `base_properties`.
-    pub fn with_base_properties(
-        mut self,
-        value: impl Into<Vec<BasePropertySource>>,
-    ) -> Self {
-        rt::set(&mut self.base_properties, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `cache_duration_hours`.
-    pub fn with_cache_duration_hours(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.cache_duration_hours, value);
-        self
-    }
-    /// Sets `created_at`.
-    pub fn with_created_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_at, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `filters`.
-    pub fn with_filters(mut self, value: impl Into<PropertyListFilters>) -> Self {
-        rt::set(&mut self.filters, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `property_count`.
-    pub fn with_property_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.property_count, value);
-        self
-    }
-    /// Sets `updated_at`.
-    pub fn with_updated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_at, value);
-        self
-    }
-    /// Sets `webhook_url`.
-    pub fn with_webhook_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.webhook_url, value);
-        self
-    }
 }
+rt::setters!(PropertyList {
+    account: with_account(AccountRef),
+    base_properties: with_base_properties(Vec<BasePropertySource>),
+    brand: with_brand(BrandRef),
+    cache_duration_hours: with_cache_duration_hours(Integer),
+    created_at: with_created_at(String),
+    description: with_description(String),
+    filters: with_filters(PropertyListFilters),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    property_count: with_property_count(Integer),
+    updated_at: with_updated_at(String),
+    webhook_url: with_webhook_url(String)
+});
 rt::object!(PropertyList [] {
     list_id: "list_id",
     name: "name"

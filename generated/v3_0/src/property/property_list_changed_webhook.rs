@@ -45,30 +45,13 @@ impl PropertyListChangedWebhook {
         _new.signature = signature.into();
         _new
     }
-    /// Sets `cache_valid_until`.
-    pub fn with_cache_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cache_valid_until, value);
-        self
-    }
-    /// Sets `change_summary`.
-    pub fn with_change_summary(
-        mut self,
-        value: impl Into<PropertyListChangedWebhookChangeSummary>,
-    ) -> Self {
-        rt::set(&mut self.change_summary, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `list_name`.
-    pub fn with_list_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.list_name, value);
-        self
-    }
 }
+rt::setters!(PropertyListChangedWebhook {
+    cache_valid_until: with_cache_valid_until(String),
+    change_summary: with_change_summary(PropertyListChangedWebhookChangeSummary),
+    ext: with_ext(Map<Json>),
+    list_name: with_list_name(String)
+});
 rt::object!(PropertyListChangedWebhook ["event" = Text("property_list_changed")] {
     idempotency_key: "idempotency_key",
     list_id: "list_id",
@@ -106,21 +89,6 @@ impl PropertyListChangedWebhookChangeSummary {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `properties_added`.
-    pub fn with_properties_added(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.properties_added, value);
-        self
-    }
-    /// Sets `properties_removed`.
-    pub fn with_properties_removed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.properties_removed, value);
-        self
-    }
-    /// Sets `total_properties`.
-    pub fn with_total_properties(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_properties, value);
-        self
-    }
 }
 impl Default for PropertyListChangedWebhookChangeSummary {
     #[inline]
@@ -128,6 +96,11 @@ impl Default for PropertyListChangedWebhookChangeSummary {
         Self::new()
     }
 }
+rt::setters!(PropertyListChangedWebhookChangeSummary {
+    properties_added: with_properties_added(Integer),
+    properties_removed: with_properties_removed(Integer),
+    total_properties: with_total_properties(Integer)
+});
 rt::object!(PropertyListChangedWebhookChangeSummary [] {} {
     properties_added: "properties_added",
     properties_removed: "properties_removed",

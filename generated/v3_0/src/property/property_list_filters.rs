@@ -32,37 +32,6 @@ impl PropertyListFilters {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `channels_any`.
-    pub fn with_channels_any(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels_any, value);
-        self
-    }
-    /// Sets `countries_all`.
-    pub fn with_countries_all(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries_all, value);
-        self
-    }
-    /// Sets `exclude_identifiers`.
-    pub fn with_exclude_identifiers(
-        mut self,
-        value: impl Into<Vec<Identifier>>,
-    ) -> Self {
-        rt::set(&mut self.exclude_identifiers, value);
-        self
-    }
-    /// Sets `feature_requirements`.
-    pub fn with_feature_requirements(
-        mut self,
-        value: impl Into<Vec<FeatureRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.feature_requirements, value);
-        self
-    }
-    /// Sets `property_types`.
-    pub fn with_property_types(mut self, value: impl Into<Vec<PropertyType>>) -> Self {
-        rt::set(&mut self.property_types, value);
-        self
-    }
 }
 impl Default for PropertyListFilters {
     #[inline]
@@ -70,6 +39,13 @@ impl Default for PropertyListFilters {
         Self::new()
     }
 }
+rt::setters!(PropertyListFilters {
+    channels_any: with_channels_any(Vec<Channels>),
+    countries_all: with_countries_all(Vec<String>),
+    exclude_identifiers: with_exclude_identifiers(Vec<Identifier>),
+    feature_requirements: with_feature_requirements(Vec<FeatureRequirement>),
+    property_types: with_property_types(Vec<PropertyType>)
+});
 rt::object!(PropertyListFilters [] {} {
     channels_any: "channels_any",
     countries_all: "countries_all",

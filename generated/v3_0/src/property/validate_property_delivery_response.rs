@@ -53,43 +53,15 @@ impl ValidatePropertyDeliveryResponse {
         _new.validated_at = validated_at.into();
         _new
     }
-    /// Sets `aggregate`.
-    pub fn with_aggregate(
-        mut self,
-        value: impl Into<ValidatePropertyDeliveryResponseAggregate>,
-    ) -> Self {
-        rt::set(&mut self.aggregate, value);
-        self
-    }
-    /// Sets `authorization_summary`.
-    pub fn with_authorization_summary(
-        mut self,
-        value: impl Into<ValidatePropertyDeliveryResponseAuthorizationSummary>,
-    ) -> Self {
-        rt::set(&mut self.authorization_summary, value);
-        self
-    }
-    /// Sets `compliant`.
-    pub fn with_compliant(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.compliant, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `list_resolved_at`.
-    pub fn with_list_resolved_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.list_resolved_at, value);
-        self
-    }
 }
+rt::setters!(ValidatePropertyDeliveryResponse {
+    aggregate: with_aggregate(ValidatePropertyDeliveryResponseAggregate),
+    authorization_summary: with_authorization_summary(ValidatePropertyDeliveryResponseAuthorizationSummary),
+    compliant: with_compliant(bool),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    list_resolved_at: with_list_resolved_at(String)
+});
 rt::object!(ValidatePropertyDeliveryResponse [] {
     list_id: "list_id",
     summary: "summary",
@@ -141,26 +113,6 @@ impl ValidatePropertyDeliveryResponseAggregate {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `grade`.
-    pub fn with_grade(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.grade, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `score`.
-    pub fn with_score(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.score, value);
-        self
-    }
 }
 impl Default for ValidatePropertyDeliveryResponseAggregate {
     #[inline]
@@ -168,6 +120,12 @@ impl Default for ValidatePropertyDeliveryResponseAggregate {
         Self::new()
     }
 }
+rt::setters!(ValidatePropertyDeliveryResponseAggregate {
+    grade: with_grade(String),
+    label: with_label(String),
+    methodology_url: with_methodology_url(String),
+    score: with_score(Number)
+});
 rt::object!(ValidatePropertyDeliveryResponseAggregate [] {} {
     grade: "grade",
     label: "label",

@@ -42,30 +42,13 @@ impl ValidationResult {
         _new.impressions = impressions.into();
         _new
     }
-    /// Sets `authorization`.
-    pub fn with_authorization(mut self, value: impl Into<AuthorizationResult>) -> Self {
-        rt::set(&mut self.authorization, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `features`.
-    pub fn with_features(
-        mut self,
-        value: impl Into<Vec<ValidationResultFeature>>,
-    ) -> Self {
-        rt::set(&mut self.features, value);
-        self
-    }
-    /// Sets `record_id`.
-    pub fn with_record_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.record_id, value);
-        self
-    }
 }
+rt::setters!(ValidationResult {
+    authorization: with_authorization(AuthorizationResult),
+    ext: with_ext(Map<Json>),
+    features: with_features(Vec<ValidationResultFeature>),
+    record_id: with_record_id(String)
+});
 rt::object!(ValidationResult [] {
     identifier: "identifier",
     status: "status",
@@ -112,30 +95,13 @@ impl ValidationResultFeature {
         _new.status = status.into();
         _new
     }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `explanation`.
-    pub fn with_explanation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.explanation, value);
-        self
-    }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
-    /// Sets `requirement`.
-    pub fn with_requirement(
-        mut self,
-        value: impl Into<ValidationResultFeatureRequirement>,
-    ) -> Self {
-        rt::set(&mut self.requirement, value);
-        self
-    }
 }
+rt::setters!(ValidationResultFeature {
+    confidence: with_confidence(Number),
+    explanation: with_explanation(String),
+    policy_id: with_policy_id(String),
+    requirement: with_requirement(ValidationResultFeatureRequirement)
+});
 rt::object!(ValidationResultFeature [] {
     feature_id: "feature_id",
     status: "status"
@@ -167,21 +133,6 @@ impl ValidationResultFeatureRequirement {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `allowed_values`.
-    pub fn with_allowed_values(mut self, value: impl Into<Vec<Json>>) -> Self {
-        rt::set(&mut self.allowed_values, value);
-        self
-    }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
 }
 impl Default for ValidationResultFeatureRequirement {
     #[inline]
@@ -189,6 +140,11 @@ impl Default for ValidationResultFeatureRequirement {
         Self::new()
     }
 }
+rt::setters!(ValidationResultFeatureRequirement {
+    allowed_values: with_allowed_values(Vec<Json>),
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number)
+});
 rt::object!(ValidationResultFeatureRequirement [] {} {
     allowed_values: "allowed_values",
     max_value: "max_value",

@@ -86,130 +86,27 @@ impl GetAdcpCapabilitiesResponse {
         _new.supported_protocols = supported_protocols.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseAccount>,
-    ) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseBrand>,
-    ) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `compliance_testing`.
-    pub fn with_compliance_testing(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseComplianceTesting>,
-    ) -> Self {
-        rt::set(&mut self.compliance_testing, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative`.
-    pub fn with_creative(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseCreative>,
-    ) -> Self {
-        rt::set(&mut self.creative, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `experimental_features`.
-    pub fn with_experimental_features(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.experimental_features, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `extensions_supported`.
-    pub fn with_extensions_supported(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.extensions_supported, value);
-        self
-    }
-    /// Sets `governance`.
-    pub fn with_governance(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseGovernance>,
-    ) -> Self {
-        rt::set(&mut self.governance, value);
-        self
-    }
-    /// Sets `identity`.
-    pub fn with_identity(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseIdentity>,
-    ) -> Self {
-        rt::set(&mut self.identity, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `media_buy`.
-    pub fn with_media_buy(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuy>,
-    ) -> Self {
-        rt::set(&mut self.media_buy, value);
-        self
-    }
-    /// Sets `request_signing`.
-    pub fn with_request_signing(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseRequestSigning>,
-    ) -> Self {
-        rt::set(&mut self.request_signing, value);
-        self
-    }
-    /// Sets `signals`.
-    pub fn with_signals(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseSignals>,
-    ) -> Self {
-        rt::set(&mut self.signals, value);
-        self
-    }
-    /// Sets `specialisms`.
-    pub fn with_specialisms(mut self, value: impl Into<Vec<Specialism>>) -> Self {
-        rt::set(&mut self.specialisms, value);
-        self
-    }
-    /// Sets `sponsored_intelligence`.
-    pub fn with_sponsored_intelligence(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseSponsoredIntelligence>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_intelligence, value);
-        self
-    }
-    /// Sets `webhook_signing`.
-    pub fn with_webhook_signing(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseWebhookSigning>,
-    ) -> Self {
-        rt::set(&mut self.webhook_signing, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponse {
+    account: with_account(GetAdcpCapabilitiesResponseAccount),
+    brand: with_brand(GetAdcpCapabilitiesResponseBrand),
+    compliance_testing: with_compliance_testing(GetAdcpCapabilitiesResponseComplianceTesting),
+    context: with_context(Map<Json>),
+    creative: with_creative(GetAdcpCapabilitiesResponseCreative),
+    errors: with_errors(Vec<Error>),
+    experimental_features: with_experimental_features(Vec<String>),
+    ext: with_ext(Map<Json>),
+    extensions_supported: with_extensions_supported(Vec<String>),
+    governance: with_governance(GetAdcpCapabilitiesResponseGovernance),
+    identity: with_identity(GetAdcpCapabilitiesResponseIdentity),
+    last_updated: with_last_updated(String),
+    media_buy: with_media_buy(GetAdcpCapabilitiesResponseMediaBuy),
+    request_signing: with_request_signing(GetAdcpCapabilitiesResponseRequestSigning),
+    signals: with_signals(GetAdcpCapabilitiesResponseSignals),
+    specialisms: with_specialisms(Vec<Specialism>),
+    sponsored_intelligence: with_sponsored_intelligence(GetAdcpCapabilitiesResponseSponsoredIntelligence),
+    webhook_signing: with_webhook_signing(GetAdcpCapabilitiesResponseWebhookSigning)
+});
 rt::object!(GetAdcpCapabilitiesResponse [] {
     adcp: "adcp",
     supported_protocols: "supported_protocols"
@@ -286,39 +183,6 @@ impl GetAdcpCapabilitiesResponseAccount {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account_financials`.
-    pub fn with_account_financials(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.account_financials, value);
-        self
-    }
-    /// Sets `authorization_endpoint`.
-    pub fn with_authorization_endpoint(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.authorization_endpoint, value);
-        self
-    }
-    /// Sets `require_operator_auth`.
-    pub fn with_require_operator_auth(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.require_operator_auth, value);
-        self
-    }
-    /// Sets `required_for_products`.
-    pub fn with_required_for_products(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.required_for_products, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `supported_billing`.
-    pub fn with_supported_billing(
-        mut self,
-        value: impl Into<Vec<BillingParty>>,
-    ) -> Self {
-        rt::set(&mut self.supported_billing, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseAccount {
     #[inline]
@@ -326,6 +190,14 @@ impl Default for GetAdcpCapabilitiesResponseAccount {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseAccount {
+    account_financials: with_account_financials(bool),
+    authorization_endpoint: with_authorization_endpoint(String),
+    require_operator_auth: with_require_operator_auth(bool),
+    required_for_products: with_required_for_products(bool),
+    sandbox: with_sandbox(bool),
+    supported_billing: with_supported_billing(Vec<BillingParty>)
+});
 rt::object!(GetAdcpCapabilitiesResponseAccount [] {} {
     account_financials: "account_financials",
     authorization_endpoint: "authorization_endpoint",
@@ -488,12 +360,10 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
         _new.replay_ttl_seconds = replay_ttl_seconds.into();
         _new
     }
-    /// Sets `account_id_is_opaque`.
-    pub fn with_account_id_is_opaque(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.account_id_is_opaque, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
+    account_id_is_opaque: with_account_id_is_opaque(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencySupported ["supported" = Flag(true)] {
     replay_ttl_seconds: "replay_ttl_seconds"
 } {
@@ -527,31 +397,6 @@ impl GetAdcpCapabilitiesResponseBrand {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `available_uses`.
-    pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
-        rt::set(&mut self.available_uses, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `generation_providers`.
-    pub fn with_generation_providers(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.generation_providers, value);
-        self
-    }
-    /// Sets `right_types`.
-    pub fn with_right_types(mut self, value: impl Into<Vec<RightType>>) -> Self {
-        rt::set(&mut self.right_types, value);
-        self
-    }
-    /// Sets `rights`.
-    pub fn with_rights(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.rights, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseBrand {
     #[inline]
@@ -559,6 +404,13 @@ impl Default for GetAdcpCapabilitiesResponseBrand {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseBrand {
+    available_uses: with_available_uses(Vec<RightUse>),
+    description: with_description(String),
+    generation_providers: with_generation_providers(Vec<String>),
+    right_types: with_right_types(Vec<RightType>),
+    rights: with_rights(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseBrand [] {} {
     available_uses: "available_uses",
     description: "description",
@@ -658,26 +510,6 @@ impl GetAdcpCapabilitiesResponseCreative {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `has_creative_library`.
-    pub fn with_has_creative_library(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.has_creative_library, value);
-        self
-    }
-    /// Sets `supports_compliance`.
-    pub fn with_supports_compliance(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_compliance, value);
-        self
-    }
-    /// Sets `supports_generation`.
-    pub fn with_supports_generation(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_generation, value);
-        self
-    }
-    /// Sets `supports_transformation`.
-    pub fn with_supports_transformation(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_transformation, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseCreative {
     #[inline]
@@ -685,6 +517,12 @@ impl Default for GetAdcpCapabilitiesResponseCreative {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseCreative {
+    has_creative_library: with_has_creative_library(bool),
+    supports_compliance: with_supports_compliance(bool),
+    supports_generation: with_supports_generation(bool),
+    supports_transformation: with_supports_transformation(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseCreative [] {} {
     has_creative_library: "has_creative_library",
     supports_compliance: "supports_compliance",
@@ -719,27 +557,6 @@ impl GetAdcpCapabilitiesResponseGovernance {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `aggregation_window_days`.
-    pub fn with_aggregation_window_days(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.aggregation_window_days, value);
-        self
-    }
-    /// Sets `creative_features`.
-    pub fn with_creative_features(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseGovernanceCreativeFeature>>,
-    ) -> Self {
-        rt::set(&mut self.creative_features, value);
-        self
-    }
-    /// Sets `property_features`.
-    pub fn with_property_features(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseGovernancePropertyFeature>>,
-    ) -> Self {
-        rt::set(&mut self.property_features, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseGovernance {
     #[inline]
@@ -747,6 +564,11 @@ impl Default for GetAdcpCapabilitiesResponseGovernance {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseGovernance {
+    aggregation_window_days: with_aggregation_window_days(Integer),
+    creative_features: with_creative_features(Vec<GetAdcpCapabilitiesResponseGovernanceCreativeFeature>),
+    property_features: with_property_features(Vec<GetAdcpCapabilitiesResponseGovernancePropertyFeature>)
+});
 rt::object!(GetAdcpCapabilitiesResponseGovernance [] {} {
     aggregation_window_days: "aggregation_window_days",
     creative_features: "creative_features",
@@ -789,30 +611,13 @@ impl GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
         _new.type_ = type_.into();
         _new
     }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange>,
-    ) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
+    categories: with_categories(Vec<String>),
+    description: with_description(String),
+    methodology_url: with_methodology_url(String),
+    range: with_range(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange)
+});
 rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature [] {
     feature_id: "feature_id",
     type_: "type"
@@ -920,30 +725,13 @@ impl GetAdcpCapabilitiesResponseGovernancePropertyFeature {
         _new.type_ = type_.into();
         _new
     }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange>,
-    ) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseGovernancePropertyFeature {
+    categories: with_categories(Vec<String>),
+    description: with_description(String),
+    methodology_url: with_methodology_url(String),
+    range: with_range(GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange)
+});
 rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeature [] {
     feature_id: "feature_id",
     type_: "type"
@@ -1044,27 +832,6 @@ impl GetAdcpCapabilitiesResponseIdentity {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `compromise_notification`.
-    pub fn with_compromise_notification(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseIdentityCompromiseNotification>,
-    ) -> Self {
-        rt::set(&mut self.compromise_notification, value);
-        self
-    }
-    /// Sets `key_origins`.
-    pub fn with_key_origins(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseIdentityKeyOrigins>,
-    ) -> Self {
-        rt::set(&mut self.key_origins, value);
-        self
-    }
-    /// Sets `per_principal_key_isolation`.
-    pub fn with_per_principal_key_isolation(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.per_principal_key_isolation, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentity {
     #[inline]
@@ -1072,6 +839,11 @@ impl Default for GetAdcpCapabilitiesResponseIdentity {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseIdentity {
+    compromise_notification: with_compromise_notification(GetAdcpCapabilitiesResponseIdentityCompromiseNotification),
+    key_origins: with_key_origins(GetAdcpCapabilitiesResponseIdentityKeyOrigins),
+    per_principal_key_isolation: with_per_principal_key_isolation(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseIdentity [] {} {
     compromise_notification: "compromise_notification",
     key_origins: "key_origins",
@@ -1099,16 +871,6 @@ impl GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `accepts`.
-    pub fn with_accepts(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.accepts, value);
-        self
-    }
-    /// Sets `emits`.
-    pub fn with_emits(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.emits, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
     #[inline]
@@ -1116,6 +878,10 @@ impl Default for GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
+    accepts: with_accepts(bool),
+    emits: with_emits(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseIdentityCompromiseNotification [] {} {
     accepts: "accepts",
     emits: "emits"
@@ -1146,26 +912,6 @@ impl GetAdcpCapabilitiesResponseIdentityKeyOrigins {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `governance_signing`.
-    pub fn with_governance_signing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_signing, value);
-        self
-    }
-    /// Sets `request_signing`.
-    pub fn with_request_signing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.request_signing, value);
-        self
-    }
-    /// Sets `tmp_signing`.
-    pub fn with_tmp_signing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tmp_signing, value);
-        self
-    }
-    /// Sets `webhook_signing`.
-    pub fn with_webhook_signing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.webhook_signing, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentityKeyOrigins {
     #[inline]
@@ -1173,6 +919,12 @@ impl Default for GetAdcpCapabilitiesResponseIdentityKeyOrigins {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseIdentityKeyOrigins {
+    governance_signing: with_governance_signing(String),
+    request_signing: with_request_signing(String),
+    tmp_signing: with_tmp_signing(String),
+    webhook_signing: with_webhook_signing(String)
+});
 rt::object!(GetAdcpCapabilitiesResponseIdentityKeyOrigins [] {} {
     governance_signing: "governance_signing",
     request_signing: "request_signing",
@@ -1219,75 +971,6 @@ impl GetAdcpCapabilitiesResponseMediaBuy {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `audience_targeting`.
-    pub fn with_audience_targeting(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting>,
-    ) -> Self {
-        rt::set(&mut self.audience_targeting, value);
-        self
-    }
-    /// Sets `content_standards`.
-    pub fn with_content_standards(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyContentStandards>,
-    ) -> Self {
-        rt::set(&mut self.content_standards, value);
-        self
-    }
-    /// Sets `conversion_tracking`.
-    pub fn with_conversion_tracking(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyConversionTracking>,
-    ) -> Self {
-        rt::set(&mut self.conversion_tracking, value);
-        self
-    }
-    /// Sets `execution`.
-    pub fn with_execution(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecution>,
-    ) -> Self {
-        rt::set(&mut self.execution, value);
-        self
-    }
-    /// Sets `features`.
-    pub fn with_features(mut self, value: impl Into<MediaBuyFeatures>) -> Self {
-        rt::set(&mut self.features, value);
-        self
-    }
-    /// Sets `offline_delivery_protocols`.
-    pub fn with_offline_delivery_protocols(
-        mut self,
-        value: impl Into<Vec<CloudStorageProtocol>>,
-    ) -> Self {
-        rt::set(&mut self.offline_delivery_protocols, value);
-        self
-    }
-    /// Sets `portfolio`.
-    pub fn with_portfolio(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyPortfolio>,
-    ) -> Self {
-        rt::set(&mut self.portfolio, value);
-        self
-    }
-    /// Sets `reporting_delivery_methods`.
-    pub fn with_reporting_delivery_methods(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod>>,
-    ) -> Self {
-        rt::set(&mut self.reporting_delivery_methods, value);
-        self
-    }
-    /// Sets `supported_pricing_models`.
-    pub fn with_supported_pricing_models(
-        mut self,
-        value: impl Into<Vec<PricingModel>>,
-    ) -> Self {
-        rt::set(&mut self.supported_pricing_models, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuy {
     #[inline]
@@ -1295,6 +978,17 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuy {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuy {
+    audience_targeting: with_audience_targeting(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting),
+    content_standards: with_content_standards(GetAdcpCapabilitiesResponseMediaBuyContentStandards),
+    conversion_tracking: with_conversion_tracking(GetAdcpCapabilitiesResponseMediaBuyConversionTracking),
+    execution: with_execution(GetAdcpCapabilitiesResponseMediaBuyExecution),
+    features: with_features(MediaBuyFeatures),
+    offline_delivery_protocols: with_offline_delivery_protocols(Vec<CloudStorageProtocol>),
+    portfolio: with_portfolio(GetAdcpCapabilitiesResponseMediaBuyPortfolio),
+    reporting_delivery_methods: with_reporting_delivery_methods(Vec<GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod>),
+    supported_pricing_models: with_supported_pricing_models(Vec<PricingModel>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuy [] {} {
     audience_targeting: "audience_targeting",
     content_standards: "content_standards",
@@ -1352,27 +1046,12 @@ impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
         _new.minimum_audience_size = minimum_audience_size.into();
         _new
     }
-    /// Sets `matching_latency_hours`.
-    pub fn with_matching_latency_hours(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours,
-        >,
-    ) -> Self {
-        rt::set(&mut self.matching_latency_hours, value);
-        self
-    }
-    /// Sets `supported_uid_types`.
-    pub fn with_supported_uid_types(mut self, value: impl Into<Vec<UidType>>) -> Self {
-        rt::set(&mut self.supported_uid_types, value);
-        self
-    }
-    /// Sets `supports_platform_customer_id`.
-    pub fn with_supports_platform_customer_id(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_platform_customer_id, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
+    matching_latency_hours: with_matching_latency_hours(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours),
+    supported_uid_types: with_supported_uid_types(Vec<UidType>),
+    supports_platform_customer_id: with_supports_platform_customer_id(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting [] {
     supported_identifier_types: "supported_identifier_types",
     minimum_audience_size: "minimum_audience_size"
@@ -1406,16 +1085,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
 }
 impl Default
 for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
@@ -1424,6 +1093,10 @@ for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
+    max: with_max(Integer),
+    min: with_min(Integer)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours [] {} {
     max: "max",
     min: "min"
@@ -1472,21 +1145,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyContentStandards {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `supported_channels`.
-    pub fn with_supported_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.supported_channels, value);
-        self
-    }
-    /// Sets `supports_local_evaluation`.
-    pub fn with_supports_local_evaluation(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_local_evaluation, value);
-        self
-    }
-    /// Sets `supports_webhook_delivery`.
-    pub fn with_supports_webhook_delivery(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_webhook_delivery, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyContentStandards {
     #[inline]
@@ -1494,6 +1152,11 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyContentStandards {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyContentStandards {
+    supported_channels: with_supported_channels(Vec<Channels>),
+    supports_local_evaluation: with_supports_local_evaluation(bool),
+    supports_webhook_delivery: with_supports_webhook_delivery(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyContentStandards [] {} {
     supported_channels: "supported_channels",
     supports_local_evaluation: "supports_local_evaluation",
@@ -1538,54 +1201,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `attribution_windows`.
-    pub fn with_attribution_windows(
-        mut self,
-        value: impl Into<
-            Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.attribution_windows, value);
-        self
-    }
-    /// Sets `multi_source_event_dedup`.
-    pub fn with_multi_source_event_dedup(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.multi_source_event_dedup, value);
-        self
-    }
-    /// Sets `supported_action_sources`.
-    pub fn with_supported_action_sources(
-        mut self,
-        value: impl Into<Vec<ActionSource>>,
-    ) -> Self {
-        rt::set(&mut self.supported_action_sources, value);
-        self
-    }
-    /// Sets `supported_event_types`.
-    pub fn with_supported_event_types(
-        mut self,
-        value: impl Into<Vec<EventType>>,
-    ) -> Self {
-        rt::set(&mut self.supported_event_types, value);
-        self
-    }
-    /// Sets `supported_hashed_identifiers`.
-    pub fn with_supported_hashed_identifiers(
-        mut self,
-        value: impl Into<
-            Vec<
-                GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier,
-            >,
-        >,
-    ) -> Self {
-        rt::set(&mut self.supported_hashed_identifiers, value);
-        self
-    }
-    /// Sets `supported_uid_types`.
-    pub fn with_supported_uid_types(mut self, value: impl Into<Vec<UidType>>) -> Self {
-        rt::set(&mut self.supported_uid_types, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
     #[inline]
@@ -1593,6 +1208,14 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
+    attribution_windows: with_attribution_windows(Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow>),
+    multi_source_event_dedup: with_multi_source_event_dedup(bool),
+    supported_action_sources: with_supported_action_sources(Vec<ActionSource>),
+    supported_event_types: with_supported_event_types(Vec<EventType>),
+    supported_hashed_identifiers: with_supported_hashed_identifiers(Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier>),
+    supported_uid_types: with_supported_uid_types(Vec<UidType>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking [] {} {
     attribution_windows: "attribution_windows",
     multi_source_event_dedup: "multi_source_event_dedup",
@@ -1631,17 +1254,11 @@ impl GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
         _new.post_click = post_click.into();
         _new
     }
-    /// Sets `event_type`.
-    pub fn with_event_type(mut self, value: impl Into<EventType>) -> Self {
-        rt::set(&mut self.event_type, value);
-        self
-    }
-    /// Sets `post_view`.
-    pub fn with_post_view(mut self, value: impl Into<Vec<Duration>>) -> Self {
-        rt::set(&mut self.post_view, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
+    event_type: with_event_type(EventType),
+    post_view: with_post_view(Vec<Duration>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow [] {
     post_click: "post_click"
 } {
@@ -1699,35 +1316,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecution {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `axe_integrations`.
-    pub fn with_axe_integrations(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.axe_integrations, value);
-        self
-    }
-    /// Sets `creative_specs`.
-    pub fn with_creative_specs(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs>,
-    ) -> Self {
-        rt::set(&mut self.creative_specs, value);
-        self
-    }
-    /// Sets `targeting`.
-    pub fn with_targeting(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting>,
-    ) -> Self {
-        rt::set(&mut self.targeting, value);
-        self
-    }
-    /// Sets `trusted_match`.
-    pub fn with_trusted_match(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch>,
-    ) -> Self {
-        rt::set(&mut self.trusted_match, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecution {
     #[inline]
@@ -1735,6 +1323,12 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecution {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecution {
+    axe_integrations: with_axe_integrations(Vec<String>),
+    creative_specs: with_creative_specs(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs),
+    targeting: with_targeting(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting),
+    trusted_match: with_trusted_match(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecution [] {} {
     axe_integrations: "axe_integrations",
     creative_specs: "creative_specs",
@@ -1773,26 +1367,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `mraid_versions`.
-    pub fn with_mraid_versions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.mraid_versions, value);
-        self
-    }
-    /// Sets `simid`.
-    pub fn with_simid(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.simid, value);
-        self
-    }
-    /// Sets `vast_versions`.
-    pub fn with_vast_versions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.vast_versions, value);
-        self
-    }
-    /// Sets `vpaid`.
-    pub fn with_vpaid(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.vpaid, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
     #[inline]
@@ -1800,6 +1374,12 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
+    mraid_versions: with_mraid_versions(Vec<String>),
+    simid: with_simid(bool),
+    vast_versions: with_vast_versions(Vec<String>),
+    vpaid: with_vpaid(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs [] {} {
     mraid_versions: "mraid_versions",
     simid: "simid",
@@ -1862,79 +1442,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `age_restriction`.
-    pub fn with_age_restriction(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction,
-        >,
-    ) -> Self {
-        rt::set(&mut self.age_restriction, value);
-        self
-    }
-    /// Sets `geo_countries`.
-    pub fn with_geo_countries(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.geo_countries, value);
-        self
-    }
-    /// Sets `geo_metros`.
-    pub fn with_geo_metros(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros>,
-    ) -> Self {
-        rt::set(&mut self.geo_metros, value);
-        self
-    }
-    /// Sets `geo_postal_areas`.
-    pub fn with_geo_postal_areas(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas,
-        >,
-    ) -> Self {
-        rt::set(&mut self.geo_postal_areas, value);
-        self
-    }
-    /// Sets `geo_proximity`.
-    pub fn with_geo_proximity(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity,
-        >,
-    ) -> Self {
-        rt::set(&mut self.geo_proximity, value);
-        self
-    }
-    /// Sets `geo_regions`.
-    pub fn with_geo_regions(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.geo_regions, value);
-        self
-    }
-    /// Sets `keyword_targets`.
-    pub fn with_keyword_targets(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets,
-        >,
-    ) -> Self {
-        rt::set(&mut self.keyword_targets, value);
-        self
-    }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `negative_keywords`.
-    pub fn with_negative_keywords(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords,
-        >,
-    ) -> Self {
-        rt::set(&mut self.negative_keywords, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
     #[inline]
@@ -1942,6 +1449,17 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
+    age_restriction: with_age_restriction(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction),
+    geo_countries: with_geo_countries(bool),
+    geo_metros: with_geo_metros(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros),
+    geo_postal_areas: with_geo_postal_areas(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas),
+    geo_proximity: with_geo_proximity(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity),
+    geo_regions: with_geo_regions(bool),
+    keyword_targets: with_keyword_targets(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets),
+    language: with_language(bool),
+    negative_keywords: with_negative_keywords(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting [] {} {
     age_restriction: "age_restriction",
     geo_countries: "geo_countries",
@@ -1975,19 +1493,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `supported`.
-    pub fn with_supported(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supported, value);
-        self
-    }
-    /// Sets `verification_methods`.
-    pub fn with_verification_methods(
-        mut self,
-        value: impl Into<Vec<AgeVerificationMethod>>,
-    ) -> Self {
-        rt::set(&mut self.verification_methods, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
     #[inline]
@@ -1995,6 +1500,10 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestric
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
+    supported: with_supported(bool),
+    verification_methods: with_verification_methods(Vec<AgeVerificationMethod>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction [] {} {
     supported: "supported",
     verification_methods: "verification_methods"
@@ -2028,26 +1537,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `eurostat_nuts2`.
-    pub fn with_eurostat_nuts2(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.eurostat_nuts2, value);
-        self
-    }
-    /// Sets `nielsen_dma`.
-    pub fn with_nielsen_dma(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.nielsen_dma, value);
-        self
-    }
-    /// Sets `uk_itl1`.
-    pub fn with_uk_itl1(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.uk_itl1, value);
-        self
-    }
-    /// Sets `uk_itl2`.
-    pub fn with_uk_itl2(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.uk_itl2, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
     #[inline]
@@ -2055,6 +1544,12 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros 
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
+    eurostat_nuts2: with_eurostat_nuts2(bool),
+    nielsen_dma: with_nielsen_dma(bool),
+    uk_itl1: with_uk_itl1(bool),
+    uk_itl2: with_uk_itl2(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros [] {} {
     eurostat_nuts2: "eurostat_nuts2",
     nielsen_dma: "nielsen_dma",
@@ -2101,61 +1596,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `at_plz`.
-    pub fn with_at_plz(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.at_plz, value);
-        self
-    }
-    /// Sets `au_postcode`.
-    pub fn with_au_postcode(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.au_postcode, value);
-        self
-    }
-    /// Sets `ca_fsa`.
-    pub fn with_ca_fsa(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.ca_fsa, value);
-        self
-    }
-    /// Sets `ca_full`.
-    pub fn with_ca_full(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.ca_full, value);
-        self
-    }
-    /// Sets `ch_plz`.
-    pub fn with_ch_plz(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.ch_plz, value);
-        self
-    }
-    /// Sets `de_plz`.
-    pub fn with_de_plz(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.de_plz, value);
-        self
-    }
-    /// Sets `fr_code_postal`.
-    pub fn with_fr_code_postal(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.fr_code_postal, value);
-        self
-    }
-    /// Sets `gb_full`.
-    pub fn with_gb_full(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.gb_full, value);
-        self
-    }
-    /// Sets `gb_outward`.
-    pub fn with_gb_outward(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.gb_outward, value);
-        self
-    }
-    /// Sets `us_zip`.
-    pub fn with_us_zip(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.us_zip, value);
-        self
-    }
-    /// Sets `us_zip_plus_four`.
-    pub fn with_us_zip_plus_four(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.us_zip_plus_four, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas {
     #[inline]
@@ -2163,6 +1603,19 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalA
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas {
+    at_plz: with_at_plz(bool),
+    au_postcode: with_au_postcode(bool),
+    ca_fsa: with_ca_fsa(bool),
+    ca_full: with_ca_full(bool),
+    ch_plz: with_ch_plz(bool),
+    de_plz: with_de_plz(bool),
+    fr_code_postal: with_fr_code_postal(bool),
+    gb_full: with_gb_full(bool),
+    gb_outward: with_gb_outward(bool),
+    us_zip: with_us_zip(bool),
+    us_zip_plus_four: with_us_zip_plus_four(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas [] {} {
     at_plz: "at_plz",
     au_postcode: "au_postcode",
@@ -2202,26 +1655,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `geometry`.
-    pub fn with_geometry(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.geometry, value);
-        self
-    }
-    /// Sets `radius`.
-    pub fn with_radius(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.radius, value);
-        self
-    }
-    /// Sets `transport_modes`.
-    pub fn with_transport_modes(mut self, value: impl Into<Vec<TransportMode>>) -> Self {
-        rt::set(&mut self.transport_modes, value);
-        self
-    }
-    /// Sets `travel_time`.
-    pub fn with_travel_time(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.travel_time, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
     #[inline]
@@ -2229,6 +1662,12 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximi
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
+    geometry: with_geometry(bool),
+    radius: with_radius(bool),
+    transport_modes: with_transport_modes(Vec<TransportMode>),
+    travel_time: with_travel_time(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity [] {} {
     geometry: "geometry",
     radius: "radius",
@@ -2312,16 +1751,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `surfaces`.
-    pub fn with_surfaces(
-        mut self,
-        value: impl Into<
-            Vec<GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatchSurface>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.surfaces, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
     #[inline]
@@ -2329,6 +1758,9 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
+    surfaces: with_surfaces(Vec<GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatchSurface>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch [] {} {
     surfaces: "surfaces"
 } required: 0 conditional: 0);
@@ -2404,27 +1836,13 @@ impl GetAdcpCapabilitiesResponseMediaBuyPortfolio {
         _new.publisher_domains = publisher_domains.into();
         _new
     }
-    /// Sets `advertising_policies`.
-    pub fn with_advertising_policies(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.advertising_policies, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `primary_channels`.
-    pub fn with_primary_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.primary_channels, value);
-        self
-    }
-    /// Sets `primary_countries`.
-    pub fn with_primary_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.primary_countries, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyPortfolio {
+    advertising_policies: with_advertising_policies(String),
+    description: with_description(String),
+    primary_channels: with_primary_channels(Vec<Channels>),
+    primary_countries: with_primary_countries(Vec<String>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyPortfolio [] {
     publisher_domains: "publisher_domains"
 } {
@@ -2491,30 +1909,13 @@ impl GetAdcpCapabilitiesResponseRequestSigning {
         _new.supported = supported.into();
         _new
     }
-    /// Sets `covers_content_digest`.
-    pub fn with_covers_content_digest(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest>,
-    ) -> Self {
-        rt::set(&mut self.covers_content_digest, value);
-        self
-    }
-    /// Sets `required_for`.
-    pub fn with_required_for(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.required_for, value);
-        self
-    }
-    /// Sets `supported_for`.
-    pub fn with_supported_for(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.supported_for, value);
-        self
-    }
-    /// Sets `warn_for`.
-    pub fn with_warn_for(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.warn_for, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseRequestSigning {
+    covers_content_digest: with_covers_content_digest(GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest),
+    required_for: with_required_for(Vec<String>),
+    supported_for: with_supported_for(Vec<String>),
+    warn_for: with_warn_for(Vec<String>)
+});
 rt::object!(GetAdcpCapabilitiesResponseRequestSigning [] {
     supported: "supported"
 } {
@@ -2579,19 +1980,6 @@ impl GetAdcpCapabilitiesResponseSignals {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `data_provider_domains`.
-    pub fn with_data_provider_domains(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.data_provider_domains, value);
-        self
-    }
-    /// Sets `features`.
-    pub fn with_features(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseSignalsFeatures>,
-    ) -> Self {
-        rt::set(&mut self.features, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseSignals {
     #[inline]
@@ -2599,6 +1987,10 @@ impl Default for GetAdcpCapabilitiesResponseSignals {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseSignals {
+    data_provider_domains: with_data_provider_domains(Vec<String>),
+    features: with_features(GetAdcpCapabilitiesResponseSignalsFeatures)
+});
 rt::object!(GetAdcpCapabilitiesResponseSignals [] {} {
     data_provider_domains: "data_provider_domains",
     features: "features"
@@ -2629,11 +2021,6 @@ impl GetAdcpCapabilitiesResponseSignalsFeatures {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `catalog_signals`.
-    pub fn with_catalog_signals(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.catalog_signals, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseSignalsFeatures {
     #[inline]
@@ -2641,6 +2028,9 @@ impl Default for GetAdcpCapabilitiesResponseSignalsFeatures {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseSignalsFeatures {
+    catalog_signals: with_catalog_signals(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseSignalsFeatures [] {} {
     catalog_signals: "catalog_signals"
 } required: 0 conditional: 0);
@@ -2673,12 +2063,10 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligence {
         _new.capabilities = capabilities.into();
         _new
     }
-    /// Sets `brand_url`.
-    pub fn with_brand_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_url, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseSponsoredIntelligence {
+    brand_url: with_brand_url(String)
+});
 rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligence [] {
     endpoint: "endpoint",
     capabilities: "capabilities"
@@ -2716,17 +2104,10 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint {
         _new.transports = transports.into();
         _new
     }
-    /// Sets `preferred`.
-    pub fn with_preferred(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred,
-        >,
-    ) -> Self {
-        rt::set(&mut self.preferred, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint {
+    preferred: with_preferred(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred)
+});
 rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint [] {
     transports: "transports"
 } {
@@ -2866,25 +2247,12 @@ impl GetAdcpCapabilitiesResponseWebhookSigning {
         _new.supported = supported.into();
         _new
     }
-    /// Sets `algorithms`.
-    pub fn with_algorithms(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseWebhookSigningAlgorithm>>,
-    ) -> Self {
-        rt::set(&mut self.algorithms, value);
-        self
-    }
-    /// Sets `legacy_hmac_fallback`.
-    pub fn with_legacy_hmac_fallback(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.legacy_hmac_fallback, value);
-        self
-    }
-    /// Sets `profile`.
-    pub fn with_profile(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.profile, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseWebhookSigning {
+    algorithms: with_algorithms(Vec<GetAdcpCapabilitiesResponseWebhookSigningAlgorithm>),
+    legacy_hmac_fallback: with_legacy_hmac_fallback(bool),
+    profile: with_profile(String)
+});
 rt::object!(GetAdcpCapabilitiesResponseWebhookSigning [] {
     supported: "supported"
 } {

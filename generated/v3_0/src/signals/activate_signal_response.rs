@@ -108,17 +108,11 @@ impl ActivateSignalResponseError {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(ActivateSignalResponseError {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(ActivateSignalResponseError [] {
     errors: "errors"
 } {
@@ -151,22 +145,12 @@ impl ActivateSignalResponseSuccess {
         _new.deployments = deployments.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
+rt::setters!(ActivateSignalResponseSuccess {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    sandbox: with_sandbox(bool)
+});
 rt::object!(ActivateSignalResponseSuccess [] {
     deployments: "deployments"
 } {

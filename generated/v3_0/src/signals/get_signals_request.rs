@@ -47,61 +47,6 @@ impl GetSignalsRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `destinations`.
-    pub fn with_destinations(mut self, value: impl Into<Vec<Destination>>) -> Self {
-        rt::set(&mut self.destinations, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `filters`.
-    pub fn with_filters(mut self, value: impl Into<SignalFilters>) -> Self {
-        rt::set(&mut self.filters, value);
-        self
-    }
-    /// Sets `max_results`.
-    pub fn with_max_results(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_results, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `signal_ids`.
-    pub fn with_signal_ids(mut self, value: impl Into<Vec<SignalId>>) -> Self {
-        rt::set(&mut self.signal_ids, value);
-        self
-    }
-    /// Sets `signal_spec`.
-    pub fn with_signal_spec(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_spec, value);
-        self
-    }
 }
 impl Default for GetSignalsRequest {
     #[inline]
@@ -109,6 +54,19 @@ impl Default for GetSignalsRequest {
         Self::new()
     }
 }
+rt::setters!(GetSignalsRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    countries: with_countries(Vec<String>),
+    destinations: with_destinations(Vec<Destination>),
+    ext: with_ext(Map<Json>),
+    filters: with_filters(SignalFilters),
+    max_results: with_max_results(Integer),
+    pagination: with_pagination(PaginationRequest),
+    signal_ids: with_signal_ids(Vec<SignalId>),
+    signal_spec: with_signal_spec(String)
+});
 rt::object!(GetSignalsRequest [] {} {
     account: "account",
     adcp_major_version: "adcp_major_version",

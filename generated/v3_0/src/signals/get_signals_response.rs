@@ -43,32 +43,14 @@ impl GetSignalsResponse {
         _new.signals = signals.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
+rt::setters!(GetSignalsResponse {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    pagination: with_pagination(PaginationResponse),
+    sandbox: with_sandbox(bool)
+});
 rt::object!(GetSignalsResponse [] {
     signals: "signals"
 } {
@@ -150,25 +132,12 @@ impl GetSignalsResponseSignal {
         _new.pricing_options = pricing_options.into();
         _new
     }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(
-        mut self,
-        value: impl Into<GetSignalsResponseSignalRange>,
-    ) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
-    /// Sets `value_type`.
-    pub fn with_value_type(mut self, value: impl Into<SignalValueType>) -> Self {
-        rt::set(&mut self.value_type, value);
-        self
-    }
 }
+rt::setters!(GetSignalsResponseSignal {
+    categories: with_categories(Vec<String>),
+    range: with_range(GetSignalsResponseSignalRange),
+    value_type: with_value_type(SignalValueType)
+});
 rt::object!(GetSignalsResponseSignal [] {
     signal_id: "signal_id",
     signal_agent_segment_id: "signal_agent_segment_id",

@@ -35,37 +35,15 @@ impl SiGetOfferingRequest {
         _new.offering_id = offering_id.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `include_products`.
-    pub fn with_include_products(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_products, value);
-        self
-    }
-    /// Sets `intent`.
-    pub fn with_intent(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.intent, value);
-        self
-    }
-    /// Sets `product_limit`.
-    pub fn with_product_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.product_limit, value);
-        self
-    }
 }
+rt::setters!(SiGetOfferingRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    include_products: with_include_products(bool),
+    intent: with_intent(String),
+    product_limit: with_product_limit(Integer)
+});
 rt::object!(SiGetOfferingRequest [] {
     offering_id: "offering_id"
 } {

@@ -46,71 +46,20 @@ impl SiGetOfferingResponse {
         _new.available = available.into();
         _new
     }
-    /// Sets `alternative_offering_ids`.
-    pub fn with_alternative_offering_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.alternative_offering_ids, value);
-        self
-    }
-    /// Sets `checked_at`.
-    pub fn with_checked_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.checked_at, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `matching_products`.
-    pub fn with_matching_products(
-        mut self,
-        value: impl Into<Vec<SiGetOfferingResponseMatchingProduct>>,
-    ) -> Self {
-        rt::set(&mut self.matching_products, value);
-        self
-    }
-    /// Sets `offering`.
-    pub fn with_offering(
-        mut self,
-        value: impl Into<SiGetOfferingResponseOffering>,
-    ) -> Self {
-        rt::set(&mut self.offering, value);
-        self
-    }
-    /// Sets `offering_token`.
-    pub fn with_offering_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.offering_token, value);
-        self
-    }
-    /// Sets `total_matching`.
-    pub fn with_total_matching(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_matching, value);
-        self
-    }
-    /// Sets `ttl_seconds`.
-    pub fn with_ttl_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.ttl_seconds, value);
-        self
-    }
-    /// Sets `unavailable_reason`.
-    pub fn with_unavailable_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unavailable_reason, value);
-        self
-    }
 }
+rt::setters!(SiGetOfferingResponse {
+    alternative_offering_ids: with_alternative_offering_ids(Vec<String>),
+    checked_at: with_checked_at(String),
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    matching_products: with_matching_products(Vec<SiGetOfferingResponseMatchingProduct>),
+    offering: with_offering(SiGetOfferingResponseOffering),
+    offering_token: with_offering_token(String),
+    total_matching: with_total_matching(Integer),
+    ttl_seconds: with_ttl_seconds(Integer),
+    unavailable_reason: with_unavailable_reason(String)
+});
 rt::object!(SiGetOfferingResponse [] {
     available: "available"
 } {
@@ -179,32 +128,14 @@ impl SiGetOfferingResponseMatchingProduct {
         _new.name = name.into();
         _new
     }
-    /// Sets `availability_summary`.
-    pub fn with_availability_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.availability_summary, value);
-        self
-    }
-    /// Sets `image_url`.
-    pub fn with_image_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.image_url, value);
-        self
-    }
-    /// Sets `original_price`.
-    pub fn with_original_price(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.original_price, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(SiGetOfferingResponseMatchingProduct {
+    availability_summary: with_availability_summary(String),
+    image_url: with_image_url(String),
+    original_price: with_original_price(String),
+    price: with_price(String),
+    url: with_url(String)
+});
 rt::object!(SiGetOfferingResponseMatchingProduct [] {
     product_id: "product_id",
     name: "name"
@@ -247,46 +178,6 @@ impl SiGetOfferingResponseOffering {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `image_url`.
-    pub fn with_image_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.image_url, value);
-        self
-    }
-    /// Sets `landing_url`.
-    pub fn with_landing_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.landing_url, value);
-        self
-    }
-    /// Sets `offering_id`.
-    pub fn with_offering_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.offering_id, value);
-        self
-    }
-    /// Sets `price_hint`.
-    pub fn with_price_hint(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.price_hint, value);
-        self
-    }
-    /// Sets `summary`.
-    pub fn with_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.summary, value);
-        self
-    }
-    /// Sets `tagline`.
-    pub fn with_tagline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tagline, value);
-        self
-    }
-    /// Sets `title`.
-    pub fn with_title(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.title, value);
-        self
-    }
 }
 impl Default for SiGetOfferingResponseOffering {
     #[inline]
@@ -294,6 +185,16 @@ impl Default for SiGetOfferingResponseOffering {
         Self::new()
     }
 }
+rt::setters!(SiGetOfferingResponseOffering {
+    expires_at: with_expires_at(String),
+    image_url: with_image_url(String),
+    landing_url: with_landing_url(String),
+    offering_id: with_offering_id(String),
+    price_hint: with_price_hint(String),
+    summary: with_summary(String),
+    tagline: with_tagline(String),
+    title: with_title(String)
+});
 rt::object!(SiGetOfferingResponseOffering [] {} {
     expires_at: "expires_at",
     image_url: "image_url",

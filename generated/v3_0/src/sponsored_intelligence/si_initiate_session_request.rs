@@ -51,50 +51,17 @@ impl SiInitiateSessionRequest {
         _new.identity = identity.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `offering_id`.
-    pub fn with_offering_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.offering_id, value);
-        self
-    }
-    /// Sets `offering_token`.
-    pub fn with_offering_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.offering_token, value);
-        self
-    }
-    /// Sets `placement`.
-    pub fn with_placement(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.placement, value);
-        self
-    }
-    /// Sets `supported_capabilities`.
-    pub fn with_supported_capabilities(
-        mut self,
-        value: impl Into<SiCapabilities>,
-    ) -> Self {
-        rt::set(&mut self.supported_capabilities, value);
-        self
-    }
 }
+rt::setters!(SiInitiateSessionRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    media_buy_id: with_media_buy_id(String),
+    offering_id: with_offering_id(String),
+    offering_token: with_offering_token(String),
+    placement: with_placement(String),
+    supported_capabilities: with_supported_capabilities(SiCapabilities)
+});
 rt::object!(SiInitiateSessionRequest [] {
     idempotency_key: "idempotency_key",
     intent: "intent",

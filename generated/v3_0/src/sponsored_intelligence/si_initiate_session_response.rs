@@ -45,43 +45,15 @@ impl SiInitiateSessionResponse {
         _new.session_status = session_status.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `negotiated_capabilities`.
-    pub fn with_negotiated_capabilities(
-        mut self,
-        value: impl Into<SiCapabilities>,
-    ) -> Self {
-        rt::set(&mut self.negotiated_capabilities, value);
-        self
-    }
-    /// Sets `response`.
-    pub fn with_response(
-        mut self,
-        value: impl Into<SiInitiateSessionResponseResponse>,
-    ) -> Self {
-        rt::set(&mut self.response, value);
-        self
-    }
-    /// Sets `session_ttl_seconds`.
-    pub fn with_session_ttl_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.session_ttl_seconds, value);
-        self
-    }
 }
+rt::setters!(SiInitiateSessionResponse {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    negotiated_capabilities: with_negotiated_capabilities(SiCapabilities),
+    response: with_response(SiInitiateSessionResponseResponse),
+    session_ttl_seconds: with_session_ttl_seconds(Integer)
+});
 rt::object!(SiInitiateSessionResponse [] {
     session_id: "session_id",
     session_status: "session_status"
@@ -126,16 +98,6 @@ impl SiInitiateSessionResponseResponse {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `ui_elements`.
-    pub fn with_ui_elements(mut self, value: impl Into<Vec<SiUiElement>>) -> Self {
-        rt::set(&mut self.ui_elements, value);
-        self
-    }
 }
 impl Default for SiInitiateSessionResponseResponse {
     #[inline]
@@ -143,6 +105,10 @@ impl Default for SiInitiateSessionResponseResponse {
         Self::new()
     }
 }
+rt::setters!(SiInitiateSessionResponseResponse {
+    message: with_message(String),
+    ui_elements: with_ui_elements(Vec<SiUiElement>)
+});
 rt::object!(SiInitiateSessionResponseResponse [] {} {
     message: "message",
     ui_elements: "ui_elements"

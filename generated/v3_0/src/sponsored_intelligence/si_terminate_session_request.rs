@@ -37,30 +37,13 @@ impl SiTerminateSessionRequest {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `termination_context`.
-    pub fn with_termination_context(
-        mut self,
-        value: impl Into<SiTerminateSessionRequestTerminationContext>,
-    ) -> Self {
-        rt::set(&mut self.termination_context, value);
-        self
-    }
 }
+rt::setters!(SiTerminateSessionRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    termination_context: with_termination_context(SiTerminateSessionRequestTerminationContext)
+});
 rt::object!(SiTerminateSessionRequest [] {
     session_id: "session_id",
     reason: "reason"
@@ -123,24 +106,6 @@ impl SiTerminateSessionRequestTerminationContext {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cause`.
-    pub fn with_cause(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cause, value);
-        self
-    }
-    /// Sets `summary`.
-    pub fn with_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.summary, value);
-        self
-    }
-    /// Sets `transaction_intent`.
-    pub fn with_transaction_intent(
-        mut self,
-        value: impl Into<SiTerminateSessionRequestTerminationContextTransactionIntent>,
-    ) -> Self {
-        rt::set(&mut self.transaction_intent, value);
-        self
-    }
 }
 impl Default for SiTerminateSessionRequestTerminationContext {
     #[inline]
@@ -148,6 +113,11 @@ impl Default for SiTerminateSessionRequestTerminationContext {
         Self::new()
     }
 }
+rt::setters!(SiTerminateSessionRequestTerminationContext {
+    cause: with_cause(String),
+    summary: with_summary(String),
+    transaction_intent: with_transaction_intent(SiTerminateSessionRequestTerminationContextTransactionIntent)
+});
 rt::object!(SiTerminateSessionRequestTerminationContext [] {} {
     cause: "cause",
     summary: "summary",
@@ -175,21 +145,6 @@ impl SiTerminateSessionRequestTerminationContextTransactionIntent {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `action`.
-    pub fn with_action(
-        mut self,
-        value: impl Into<
-            SiTerminateSessionRequestTerminationContextTransactionIntentAction,
-        >,
-    ) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `product`.
-    pub fn with_product(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.product, value);
-        self
-    }
 }
 impl Default for SiTerminateSessionRequestTerminationContextTransactionIntent {
     #[inline]
@@ -197,6 +152,10 @@ impl Default for SiTerminateSessionRequestTerminationContextTransactionIntent {
         Self::new()
     }
 }
+rt::setters!(SiTerminateSessionRequestTerminationContextTransactionIntent {
+    action: with_action(SiTerminateSessionRequestTerminationContextTransactionIntentAction),
+    product: with_product(Map<Json>)
+});
 rt::object!(SiTerminateSessionRequestTerminationContextTransactionIntent [] {} {
     action: "action",
     product: "product"

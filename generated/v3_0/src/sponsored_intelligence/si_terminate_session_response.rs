@@ -40,43 +40,15 @@ impl SiTerminateSessionResponse {
         _new.terminated = terminated.into();
         _new
     }
-    /// Sets `acp_handoff`.
-    pub fn with_acp_handoff(
-        mut self,
-        value: impl Into<SiTerminateSessionResponseAcpHandoff>,
-    ) -> Self {
-        rt::set(&mut self.acp_handoff, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `follow_up`.
-    pub fn with_follow_up(
-        mut self,
-        value: impl Into<SiTerminateSessionResponseFollowUp>,
-    ) -> Self {
-        rt::set(&mut self.follow_up, value);
-        self
-    }
-    /// Sets `session_status`.
-    pub fn with_session_status(mut self, value: impl Into<SiSessionStatus>) -> Self {
-        rt::set(&mut self.session_status, value);
-        self
-    }
 }
+rt::setters!(SiTerminateSessionResponse {
+    acp_handoff: with_acp_handoff(SiTerminateSessionResponseAcpHandoff),
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    follow_up: with_follow_up(SiTerminateSessionResponseFollowUp),
+    session_status: with_session_status(SiSessionStatus)
+});
 rt::object!(SiTerminateSessionResponse [] {
     session_id: "session_id",
     terminated: "terminated"
@@ -125,26 +97,6 @@ impl SiTerminateSessionResponseAcpHandoff {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `checkout_token`.
-    pub fn with_checkout_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.checkout_token, value);
-        self
-    }
-    /// Sets `checkout_url`.
-    pub fn with_checkout_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.checkout_url, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
 }
 impl Default for SiTerminateSessionResponseAcpHandoff {
     #[inline]
@@ -152,6 +104,12 @@ impl Default for SiTerminateSessionResponseAcpHandoff {
         Self::new()
     }
 }
+rt::setters!(SiTerminateSessionResponseAcpHandoff {
+    checkout_token: with_checkout_token(String),
+    checkout_url: with_checkout_url(String),
+    expires_at: with_expires_at(String),
+    payload: with_payload(Map<Json>)
+});
 rt::object!(SiTerminateSessionResponseAcpHandoff [] {} {
     checkout_token: "checkout_token",
     checkout_url: "checkout_url",
@@ -181,19 +139,6 @@ impl SiTerminateSessionResponseFollowUp {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `action`.
-    pub fn with_action(
-        mut self,
-        value: impl Into<SiTerminateSessionResponseFollowUpAction>,
-    ) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `data`.
-    pub fn with_data(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.data, value);
-        self
-    }
 }
 impl Default for SiTerminateSessionResponseFollowUp {
     #[inline]
@@ -201,6 +146,10 @@ impl Default for SiTerminateSessionResponseFollowUp {
         Self::new()
     }
 }
+rt::setters!(SiTerminateSessionResponseFollowUp {
+    action: with_action(SiTerminateSessionResponseFollowUpAction),
+    data: with_data(Map<Json>)
+});
 rt::object!(SiTerminateSessionResponseFollowUp [] {} {
     action: "action",
     data: "data"

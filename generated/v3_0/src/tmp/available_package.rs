@@ -40,17 +40,11 @@ impl AvailablePackage {
         _new.seller_agent = seller_agent.into();
         _new
     }
-    /// Sets `catalogs`.
-    pub fn with_catalogs(mut self, value: impl Into<Vec<Catalog>>) -> Self {
-        rt::set(&mut self.catalogs, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
 }
+rt::setters!(AvailablePackage {
+    catalogs: with_catalogs(Vec<Catalog>),
+    format_ids: with_format_ids(Vec<FormatId>)
+});
 rt::object!(AvailablePackage [] {
     package_id: "package_id",
     media_buy_id: "media_buy_id",

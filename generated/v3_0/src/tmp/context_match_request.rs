@@ -62,58 +62,18 @@ impl ContextMatchRequest {
         _new.seller_agent_url = seller_agent_url.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `artifact`.
-    pub fn with_artifact(mut self, value: impl Into<Artifact>) -> Self {
-        rt::set(&mut self.artifact, value);
-        self
-    }
-    /// Sets `artifact_refs`.
-    pub fn with_artifact_refs(
-        mut self,
-        value: impl Into<Vec<ContextMatchRequestArtifactRef>>,
-    ) -> Self {
-        rt::set(&mut self.artifact_refs, value);
-        self
-    }
-    /// Sets `context_signals`.
-    pub fn with_context_signals(
-        mut self,
-        value: impl Into<ContextMatchRequestContextSignals>,
-    ) -> Self {
-        rt::set(&mut self.context_signals, value);
-        self
-    }
-    /// Sets `geo`.
-    pub fn with_geo(mut self, value: impl Into<ContextMatchRequestGeo>) -> Self {
-        rt::set(&mut self.geo, value);
-        self
-    }
-    /// Sets `package_ids`.
-    pub fn with_package_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.package_ids, value);
-        self
-    }
-    /// Sets `property_id`.
-    pub fn with_property_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.property_id, value);
-        self
-    }
-    /// Sets `protocol_version`.
-    pub fn with_protocol_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.protocol_version, value);
-        self
-    }
 }
+rt::setters!(ContextMatchRequest {
+    schema: with_schema(String),
+    adcp_major_version: with_adcp_major_version(Integer),
+    artifact: with_artifact(Artifact),
+    artifact_refs: with_artifact_refs(Vec<ContextMatchRequestArtifactRef>),
+    context_signals: with_context_signals(ContextMatchRequestContextSignals),
+    geo: with_geo(ContextMatchRequestGeo),
+    package_ids: with_package_ids(Vec<String>),
+    property_id: with_property_id(String),
+    protocol_version: with_protocol_version(String)
+});
 rt::object!(ContextMatchRequest ["type" = Text("context_match_request")] {
     request_id: "request_id",
     property_rid: "property_rid",
@@ -246,64 +206,6 @@ impl ContextMatchRequestContextSignals {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `content_policies`.
-    pub fn with_content_policies(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.content_policies, value);
-        self
-    }
-    /// Sets `embedding`.
-    pub fn with_embedding(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.embedding, value);
-        self
-    }
-    /// Sets `embedding_dims`.
-    pub fn with_embedding_dims(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.embedding_dims, value);
-        self
-    }
-    /// Sets `embedding_model`.
-    pub fn with_embedding_model(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.embedding_model, value);
-        self
-    }
-    /// Sets `keywords`.
-    pub fn with_keywords(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.keywords, value);
-        self
-    }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `sentiment`.
-    pub fn with_sentiment(
-        mut self,
-        value: impl Into<ContextMatchRequestContextSignalsSentiment>,
-    ) -> Self {
-        rt::set(&mut self.sentiment, value);
-        self
-    }
-    /// Sets `summary`.
-    pub fn with_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.summary, value);
-        self
-    }
-    /// Sets `taxonomy_id`.
-    pub fn with_taxonomy_id(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.taxonomy_id, value);
-        self
-    }
-    /// Sets `taxonomy_source`.
-    pub fn with_taxonomy_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.taxonomy_source, value);
-        self
-    }
-    /// Sets `topics`.
-    pub fn with_topics(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.topics, value);
-        self
-    }
 }
 impl Default for ContextMatchRequestContextSignals {
     #[inline]
@@ -311,6 +213,19 @@ impl Default for ContextMatchRequestContextSignals {
         Self::new()
     }
 }
+rt::setters!(ContextMatchRequestContextSignals {
+    content_policies: with_content_policies(Vec<String>),
+    embedding: with_embedding(String),
+    embedding_dims: with_embedding_dims(Integer),
+    embedding_model: with_embedding_model(String),
+    keywords: with_keywords(Vec<String>),
+    language: with_language(String),
+    sentiment: with_sentiment(ContextMatchRequestContextSignalsSentiment),
+    summary: with_summary(String),
+    taxonomy_id: with_taxonomy_id(Integer),
+    taxonomy_source: with_taxonomy_source(String),
+    topics: with_topics(Vec<String>)
+});
 rt::object!(ContextMatchRequestContextSignals [] {} {
     content_policies: "content_policies",
     embedding: "embedding",
@@ -381,21 +296,6 @@ impl ContextMatchRequestGeo {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `metro`.
-    pub fn with_metro(mut self, value: impl Into<ContextMatchRequestGeoMetro>) -> Self {
-        rt::set(&mut self.metro, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
 }
 impl Default for ContextMatchRequestGeo {
     #[inline]
@@ -403,6 +303,11 @@ impl Default for ContextMatchRequestGeo {
         Self::new()
     }
 }
+rt::setters!(ContextMatchRequestGeo {
+    country: with_country(String),
+    metro: with_metro(ContextMatchRequestGeoMetro),
+    region: with_region(String)
+});
 rt::object!(ContextMatchRequestGeo [] {} {
     country: "country",
     metro: "metro",

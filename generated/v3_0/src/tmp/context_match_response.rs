@@ -31,20 +31,11 @@ impl ContextMatchResponse {
         _new.offers = offers.into();
         _new
     }
-    /// Sets `cache_ttl`.
-    pub fn with_cache_ttl(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.cache_ttl, value);
-        self
-    }
-    /// Sets `signals`.
-    pub fn with_signals(
-        mut self,
-        value: impl Into<ContextMatchResponseSignals>,
-    ) -> Self {
-        rt::set(&mut self.signals, value);
-        self
-    }
 }
+rt::setters!(ContextMatchResponse {
+    cache_ttl: with_cache_ttl(Integer),
+    signals: with_signals(ContextMatchResponseSignals)
+});
 rt::object!(ContextMatchResponse ["type" = Text("context_match_response")] {
     request_id: "request_id",
     offers: "offers"
@@ -72,19 +63,6 @@ impl ContextMatchResponseSignals {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `segments`.
-    pub fn with_segments(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.segments, value);
-        self
-    }
-    /// Sets `targeting_kvs`.
-    pub fn with_targeting_kvs(
-        mut self,
-        value: impl Into<Vec<ContextMatchResponseSignalsTargetingKv>>,
-    ) -> Self {
-        rt::set(&mut self.targeting_kvs, value);
-        self
-    }
 }
 impl Default for ContextMatchResponseSignals {
     #[inline]
@@ -92,6 +70,10 @@ impl Default for ContextMatchResponseSignals {
         Self::new()
     }
 }
+rt::setters!(ContextMatchResponseSignals {
+    segments: with_segments(Vec<String>),
+    targeting_kvs: with_targeting_kvs(Vec<ContextMatchResponseSignalsTargetingKv>)
+});
 rt::object!(ContextMatchResponseSignals [] {} {
     segments: "segments",
     targeting_kvs: "targeting_kvs"

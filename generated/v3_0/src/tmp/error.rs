@@ -28,12 +28,10 @@ impl TmpError {
         _new.code = code.into();
         _new
     }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
+rt::setters!(TmpError {
+    message: with_message(String)
+});
 rt::object!(TmpError ["type" = Text("error")] {
     request_id: "request_id",
     code: "code"

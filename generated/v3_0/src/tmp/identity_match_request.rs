@@ -46,40 +46,15 @@ impl IdentityMatchRequest {
         _new.identities = identities.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `consent`.
-    pub fn with_consent(
-        mut self,
-        value: impl Into<IdentityMatchRequestConsent>,
-    ) -> Self {
-        rt::set(&mut self.consent, value);
-        self
-    }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `package_ids`.
-    pub fn with_package_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.package_ids, value);
-        self
-    }
-    /// Sets `protocol_version`.
-    pub fn with_protocol_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.protocol_version, value);
-        self
-    }
 }
+rt::setters!(IdentityMatchRequest {
+    schema: with_schema(String),
+    adcp_major_version: with_adcp_major_version(Integer),
+    consent: with_consent(IdentityMatchRequestConsent),
+    country: with_country(String),
+    package_ids: with_package_ids(Vec<String>),
+    protocol_version: with_protocol_version(String)
+});
 rt::object!(IdentityMatchRequest ["type" = Text("identity_match_request")] {
     request_id: "request_id",
     seller_agent_url: "seller_agent_url",
@@ -122,26 +97,6 @@ impl IdentityMatchRequestConsent {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `gdpr`.
-    pub fn with_gdpr(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.gdpr, value);
-        self
-    }
-    /// Sets `gpp`.
-    pub fn with_gpp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.gpp, value);
-        self
-    }
-    /// Sets `tcf_consent`.
-    pub fn with_tcf_consent(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tcf_consent, value);
-        self
-    }
-    /// Sets `us_privacy`.
-    pub fn with_us_privacy(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.us_privacy, value);
-        self
-    }
 }
 impl Default for IdentityMatchRequestConsent {
     #[inline]
@@ -149,6 +104,12 @@ impl Default for IdentityMatchRequestConsent {
         Self::new()
     }
 }
+rt::setters!(IdentityMatchRequestConsent {
+    gdpr: with_gdpr(bool),
+    gpp: with_gpp(String),
+    tcf_consent: with_tcf_consent(String),
+    us_privacy: with_us_privacy(String)
+});
 rt::object!(IdentityMatchRequestConsent [] {} {
     gdpr: "gdpr",
     gpp: "gpp",

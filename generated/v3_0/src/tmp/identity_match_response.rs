@@ -35,12 +35,10 @@ impl IdentityMatchResponse {
         _new.serve_window_sec = serve_window_sec.into();
         _new
     }
-    /// Sets `tmpx`.
-    pub fn with_tmpx(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tmpx, value);
-        self
-    }
 }
+rt::setters!(IdentityMatchResponse {
+    tmpx: with_tmpx(String)
+});
 rt::object!(IdentityMatchResponse ["type" = Text("identity_match_response")] {
     request_id: "request_id",
     eligible_package_ids: "eligible_package_ids",

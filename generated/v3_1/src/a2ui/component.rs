@@ -26,12 +26,10 @@ impl A2uiComponent {
         _new.component = component.into();
         _new
     }
-    /// Sets `parent_id`.
-    pub fn with_parent_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.parent_id, value);
-        self
-    }
 }
+rt::setters!(A2uiComponent {
+    parent_id: with_parent_id(String)
+});
 rt::object!(A2uiComponent [] {
     id: "id",
     component: "component"

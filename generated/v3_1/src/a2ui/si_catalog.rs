@@ -22,19 +22,6 @@ impl A2uiSiCatalog {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `catalog_id`.
-    pub fn with_catalog_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.catalog_id, value);
-        self
-    }
-    /// Sets `components`.
-    pub fn with_components(
-        mut self,
-        value: impl Into<Vec<A2uiSiCatalogComponent>>,
-    ) -> Self {
-        rt::set(&mut self.components, value);
-        self
-    }
 }
 impl Default for A2uiSiCatalog {
     #[inline]
@@ -42,6 +29,10 @@ impl Default for A2uiSiCatalog {
         Self::new()
     }
 }
+rt::setters!(A2uiSiCatalog {
+    catalog_id: with_catalog_id(String),
+    components: with_components(Vec<A2uiSiCatalogComponent>)
+});
 rt::object!(A2uiSiCatalog [] {} {
     catalog_id: "catalogId",
     components: "components"

@@ -33,12 +33,10 @@ impl A2uiUserAction {
         _new.action = action.into();
         _new
     }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(A2uiUserAction {
+    timestamp: with_timestamp(String)
+});
 rt::object!(A2uiUserAction [] {
     surface_id: "surfaceId",
     component_id: "componentId",
@@ -70,12 +68,10 @@ impl A2uiUserActionAction {
         _new.name = name.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
 }
+rt::setters!(A2uiUserActionAction {
+    context: with_context(Map<Json>)
+});
 rt::object!(A2uiUserActionAction [] {
     name: "name"
 } {

@@ -35,12 +35,10 @@ impl AgentPublishers {
         _new.publishers = publishers.into();
         _new
     }
-    /// Sets `next_cursor`.
-    pub fn with_next_cursor(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.next_cursor, value);
-        self
-    }
 }
+rt::setters!(AgentPublishers {
+    next_cursor: with_next_cursor(Nullable<String>)
+});
 rt::object!(AgentPublishers [] {
     agent_url: "agent_url",
     directory_indexed_at: "directory_indexed_at",
@@ -100,22 +98,12 @@ impl PublisherEntry {
         _new.last_verified_at = last_verified_at.into();
         _new
     }
-    /// Sets `manager_domain`.
-    pub fn with_manager_domain(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.manager_domain, value);
-        self
-    }
-    /// Sets `property_ids`.
-    pub fn with_property_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.property_ids, value);
-        self
-    }
-    /// Sets `signing_keys_pinned`.
-    pub fn with_signing_keys_pinned(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.signing_keys_pinned, value);
-        self
-    }
 }
+rt::setters!(PublisherEntry {
+    manager_domain: with_manager_domain(Nullable<String>),
+    property_ids: with_property_ids(Vec<String>),
+    signing_keys_pinned: with_signing_keys_pinned(bool)
+});
 rt::object!(PublisherEntry [] {
     publisher_domain: "publisher_domain",
     discovery_method: "discovery_method",

@@ -176,75 +176,22 @@ impl GetAccountFinancialsResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetAccountFinancialsResponseError [] {
     errors: "errors",
     status: "status"
@@ -341,120 +288,28 @@ impl GetAccountFinancialsResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `balance`.
-    pub fn with_balance(
-        mut self,
-        value: impl Into<GetAccountFinancialsResponseSuccessBalance>,
-    ) -> Self {
-        rt::set(&mut self.balance, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `credit`.
-    pub fn with_credit(
-        mut self,
-        value: impl Into<GetAccountFinancialsResponseSuccessCredit>,
-    ) -> Self {
-        rt::set(&mut self.credit, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `invoices`.
-    pub fn with_invoices(
-        mut self,
-        value: impl Into<Vec<GetAccountFinancialsResponseSuccessInvoice>>,
-    ) -> Self {
-        rt::set(&mut self.invoices, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `payment_status`.
-    pub fn with_payment_status(
-        mut self,
-        value: impl Into<GetAccountFinancialsResponseSuccessPaymentStatus>,
-    ) -> Self {
-        rt::set(&mut self.payment_status, value);
-        self
-    }
-    /// Sets `payment_terms`.
-    pub fn with_payment_terms(mut self, value: impl Into<PaymentTerms>) -> Self {
-        rt::set(&mut self.payment_terms, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(
-        mut self,
-        value: impl Into<GetAccountFinancialsResponseSuccessSpend>,
-    ) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseSuccess {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    balance: with_balance(GetAccountFinancialsResponseSuccessBalance),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    credit: with_credit(GetAccountFinancialsResponseSuccessCredit),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    invoices: with_invoices(Vec<GetAccountFinancialsResponseSuccessInvoice>),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    payment_status: with_payment_status(GetAccountFinancialsResponseSuccessPaymentStatus),
+    payment_terms: with_payment_terms(PaymentTerms),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    spend: with_spend(GetAccountFinancialsResponseSuccessSpend),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetAccountFinancialsResponseSuccess [] {
     account: "account",
     currency: "currency",
@@ -511,15 +366,10 @@ impl GetAccountFinancialsResponseSuccessBalance {
         _new.available = available.into();
         _new
     }
-    /// Sets `last_top_up`.
-    pub fn with_last_top_up(
-        mut self,
-        value: impl Into<GetAccountFinancialsResponseSuccessBalanceLastTopUp>,
-    ) -> Self {
-        rt::set(&mut self.last_top_up, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseSuccessBalance {
+    last_top_up: with_last_top_up(GetAccountFinancialsResponseSuccessBalanceLastTopUp)
+});
 rt::object!(GetAccountFinancialsResponseSuccessBalance [] {
     available: "available"
 } {
@@ -586,12 +436,10 @@ impl GetAccountFinancialsResponseSuccessCredit {
         _new.available_credit = available_credit.into();
         _new
     }
-    /// Sets `utilization_percent`.
-    pub fn with_utilization_percent(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.utilization_percent, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseSuccessCredit {
+    utilization_percent: with_utilization_percent(Number)
+});
 rt::object!(GetAccountFinancialsResponseSuccessCredit [] {
     credit_limit: "credit_limit",
     available_credit: "available_credit"
@@ -633,22 +481,12 @@ impl GetAccountFinancialsResponseSuccessInvoice {
         _new.status = status.into();
         _new
     }
-    /// Sets `due_date`.
-    pub fn with_due_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.due_date, value);
-        self
-    }
-    /// Sets `paid_date`.
-    pub fn with_paid_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.paid_date, value);
-        self
-    }
-    /// Sets `period`.
-    pub fn with_period(mut self, value: impl Into<DateRange>) -> Self {
-        rt::set(&mut self.period, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseSuccessInvoice {
+    due_date: with_due_date(String),
+    paid_date: with_paid_date(String),
+    period: with_period(DateRange)
+});
 rt::object!(GetAccountFinancialsResponseSuccessInvoice [] {
     invoice_id: "invoice_id",
     amount: "amount",
@@ -739,12 +577,10 @@ impl GetAccountFinancialsResponseSuccessSpend {
         _new.total_spend = total_spend.into();
         _new
     }
-    /// Sets `media_buy_count`.
-    pub fn with_media_buy_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.media_buy_count, value);
-        self
-    }
 }
+rt::setters!(GetAccountFinancialsResponseSuccessSpend {
+    media_buy_count: with_media_buy_count(Integer)
+});
 rt::object!(GetAccountFinancialsResponseSuccessSpend [] {
     total_spend: "total_spend"
 } {

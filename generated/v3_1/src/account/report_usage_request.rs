@@ -43,27 +43,13 @@ impl ReportUsageRequest {
         _new.usage = usage.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(ReportUsageRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(ReportUsageRequest [] {
     idempotency_key: "idempotency_key",
     reporting_period: "reporting_period",
@@ -130,72 +116,22 @@ impl ReportUsageRequestUsageItem {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `build_variant_id`.
-    pub fn with_build_variant_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.build_variant_id, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `final_`.
-    pub fn with_final(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.final_, value);
-        self
-    }
-    /// Sets `finalized_at`.
-    pub fn with_finalized_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.finalized_at, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `measurement_window`.
-    pub fn with_measurement_window(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_window, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `media_spend`.
-    pub fn with_media_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.media_spend, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `property_list_id`.
-    pub fn with_property_list_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.property_list_id, value);
-        self
-    }
-    /// Sets `rights_id`.
-    pub fn with_rights_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rights_id, value);
-        self
-    }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
-    /// Sets `standards_id`.
-    pub fn with_standards_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.standards_id, value);
-        self
-    }
 }
+rt::setters!(ReportUsageRequestUsageItem {
+    build_variant_id: with_build_variant_id(String),
+    creative_id: with_creative_id(String),
+    final_: with_final(bool),
+    finalized_at: with_finalized_at(String),
+    impressions: with_impressions(Integer),
+    measurement_window: with_measurement_window(String),
+    media_buy_id: with_media_buy_id(String),
+    media_spend: with_media_spend(Number),
+    pricing_option_id: with_pricing_option_id(String),
+    property_list_id: with_property_list_id(String),
+    rights_id: with_rights_id(String),
+    signal_agent_segment_id: with_signal_agent_segment_id(String),
+    standards_id: with_standards_id(String)
+});
 rt::object!(ReportUsageRequestUsageItem [] {
     account: "account",
     vendor_cost: "vendor_cost",

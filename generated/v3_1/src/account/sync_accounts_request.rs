@@ -51,45 +51,16 @@ impl SyncAccountsRequest {
         _new.accounts = accounts.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delete_missing`.
-    pub fn with_delete_missing(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.delete_missing, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
 }
+rt::setters!(SyncAccountsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    delete_missing: with_delete_missing(bool),
+    dry_run: with_dry_run(bool),
+    ext: with_ext(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig)
+});
 rt::object!(SyncAccountsRequest [] {
     idempotency_key: "idempotency_key",
     accounts: "accounts"
@@ -137,57 +108,6 @@ impl SyncAccountsRequestAccount {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `billing`.
-    pub fn with_billing(mut self, value: impl Into<BillingParty>) -> Self {
-        rt::set(&mut self.billing, value);
-        self
-    }
-    /// Sets `billing_entity`.
-    pub fn with_billing_entity(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.billing_entity, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `notification_configs`.
-    pub fn with_notification_configs(
-        mut self,
-        value: impl Into<Vec<NotificationConfig>>,
-    ) -> Self {
-        rt::set(&mut self.notification_configs, value);
-        self
-    }
-    /// Sets `operator`.
-    pub fn with_operator(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.operator, value);
-        self
-    }
-    /// Sets `payment_terms`.
-    pub fn with_payment_terms(mut self, value: impl Into<PaymentTerms>) -> Self {
-        rt::set(&mut self.payment_terms, value);
-        self
-    }
-    /// Sets `preferred_reporting_protocol`.
-    pub fn with_preferred_reporting_protocol(
-        mut self,
-        value: impl Into<CloudStorageProtocol>,
-    ) -> Self {
-        rt::set(&mut self.preferred_reporting_protocol, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
 }
 impl Default for SyncAccountsRequestAccount {
     #[inline]
@@ -195,6 +115,17 @@ impl Default for SyncAccountsRequestAccount {
         Self::new()
     }
 }
+rt::setters!(SyncAccountsRequestAccount {
+    account: with_account(AccountRef),
+    billing: with_billing(BillingParty),
+    billing_entity: with_billing_entity(BusinessEntity),
+    brand: with_brand(BrandRef),
+    notification_configs: with_notification_configs(Vec<NotificationConfig>),
+    operator: with_operator(String),
+    payment_terms: with_payment_terms(PaymentTerms),
+    preferred_reporting_protocol: with_preferred_reporting_protocol(CloudStorageProtocol),
+    sandbox: with_sandbox(bool)
+});
 rt::object!(SyncAccountsRequestAccount [] {} {
     account: "account",
     billing: "billing",

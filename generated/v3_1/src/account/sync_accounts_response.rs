@@ -168,75 +168,22 @@ impl SyncAccountsResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SyncAccountsResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SyncAccountsResponseError [] {
     errors: "errors",
     status: "status"
@@ -311,80 +258,23 @@ impl SyncAccountsResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SyncAccountsResponseSuccess {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    dry_run: with_dry_run(bool),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SyncAccountsResponseSuccess [] {
     accounts: "accounts",
     status: "status"
@@ -468,86 +358,23 @@ impl SyncAccountsResponseSuccessAccount {
         _new.status = status.into();
         _new
     }
-    /// Sets `account_id`.
-    pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account_id, value);
-        self
-    }
-    /// Sets `account_scope`.
-    pub fn with_account_scope(mut self, value: impl Into<AccountScope>) -> Self {
-        rt::set(&mut self.account_scope, value);
-        self
-    }
-    /// Sets `authorization`.
-    pub fn with_authorization(mut self, value: impl Into<AccountAuthorization>) -> Self {
-        rt::set(&mut self.authorization, value);
-        self
-    }
-    /// Sets `billing`.
-    pub fn with_billing(mut self, value: impl Into<BillingParty>) -> Self {
-        rt::set(&mut self.billing, value);
-        self
-    }
-    /// Sets `billing_entity`.
-    pub fn with_billing_entity(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.billing_entity, value);
-        self
-    }
-    /// Sets `credit_limit`.
-    pub fn with_credit_limit(
-        mut self,
-        value: impl Into<SyncAccountsResponseSuccessAccountCreditLimit>,
-    ) -> Self {
-        rt::set(&mut self.credit_limit, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `notification_configs`.
-    pub fn with_notification_configs(
-        mut self,
-        value: impl Into<Vec<NotificationConfig>>,
-    ) -> Self {
-        rt::set(&mut self.notification_configs, value);
-        self
-    }
-    /// Sets `payment_terms`.
-    pub fn with_payment_terms(mut self, value: impl Into<PaymentTerms>) -> Self {
-        rt::set(&mut self.payment_terms, value);
-        self
-    }
-    /// Sets `rate_card`.
-    pub fn with_rate_card(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rate_card, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `setup`.
-    pub fn with_setup(
-        mut self,
-        value: impl Into<SyncAccountsResponseSuccessAccountSetup>,
-    ) -> Self {
-        rt::set(&mut self.setup, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
 }
+rt::setters!(SyncAccountsResponseSuccessAccount {
+    account_id: with_account_id(String),
+    account_scope: with_account_scope(AccountScope),
+    authorization: with_authorization(AccountAuthorization),
+    billing: with_billing(BillingParty),
+    billing_entity: with_billing_entity(BusinessEntity),
+    credit_limit: with_credit_limit(SyncAccountsResponseSuccessAccountCreditLimit),
+    errors: with_errors(Vec<Error>),
+    name: with_name(String),
+    notification_configs: with_notification_configs(Vec<NotificationConfig>),
+    payment_terms: with_payment_terms(PaymentTerms),
+    rate_card: with_rate_card(String),
+    sandbox: with_sandbox(bool),
+    setup: with_setup(SyncAccountsResponseSuccessAccountSetup),
+    warnings: with_warnings(Vec<String>)
+});
 rt::object!(SyncAccountsResponseSuccessAccount [] {
     brand: "brand",
     operator: "operator",
@@ -659,17 +486,11 @@ impl SyncAccountsResponseSuccessAccountSetup {
         _new.message = message.into();
         _new
     }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(SyncAccountsResponseSuccessAccountSetup {
+    expires_at: with_expires_at(String),
+    url: with_url(String)
+});
 rt::object!(SyncAccountsResponseSuccessAccountSetup [] {
     message: "message"
 } {

@@ -62,40 +62,15 @@ impl AcquireRightsRequest {
         _new.revocation_webhook = revocation_webhook.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
 }
+rt::setters!(AcquireRightsRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig)
+});
 rt::object!(AcquireRightsRequest [] {
     idempotency_key: "idempotency_key",
     rights_id: "rights_id",
@@ -144,32 +119,14 @@ impl AcquireRightsRequestCampaign {
         _new.uses = uses.into();
         _new
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `end_date`.
-    pub fn with_end_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_date, value);
-        self
-    }
-    /// Sets `estimated_impressions`.
-    pub fn with_estimated_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.estimated_impressions, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `start_date`.
-    pub fn with_start_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_date, value);
-        self
-    }
 }
+rt::setters!(AcquireRightsRequestCampaign {
+    countries: with_countries(Vec<String>),
+    end_date: with_end_date(String),
+    estimated_impressions: with_estimated_impressions(Integer),
+    format_ids: with_format_ids(Vec<FormatId>),
+    start_date: with_start_date(String)
+});
 rt::object!(AcquireRightsRequestCampaign [] {
     description: "description",
     uses: "uses"

@@ -36,40 +36,15 @@ impl GetBrandIdentityRequest {
         _new.brand_id = brand_id.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `fields`.
-    pub fn with_fields(
-        mut self,
-        value: impl Into<Vec<GetBrandIdentityRequestField>>,
-    ) -> Self {
-        rt::set(&mut self.fields, value);
-        self
-    }
-    /// Sets `use_case`.
-    pub fn with_use_case(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.use_case, value);
-        self
-    }
 }
+rt::setters!(GetBrandIdentityRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    fields: with_fields(Vec<GetBrandIdentityRequestField>),
+    use_case: with_use_case(String)
+});
 rt::object!(GetBrandIdentityRequest [] {
     brand_id: "brand_id"
 } {

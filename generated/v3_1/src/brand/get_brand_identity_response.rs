@@ -207,75 +207,22 @@ impl GetBrandIdentityResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetBrandIdentityResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetBrandIdentityResponseError [] {
     errors: "errors",
     status: "status"
@@ -382,170 +329,35 @@ impl GetBrandIdentityResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(
-        mut self,
-        value: impl Into<Vec<GetBrandIdentityResponseSuccessAsset>>,
-    ) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `available_fields`.
-    pub fn with_available_fields(
-        mut self,
-        value: impl Into<Vec<GetBrandIdentityResponseSuccessAvailableField>>,
-    ) -> Self {
-        rt::set(&mut self.available_fields, value);
-        self
-    }
-    /// Sets `colors`.
-    pub fn with_colors(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessColors>,
-    ) -> Self {
-        rt::set(&mut self.colors, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `fonts`.
-    pub fn with_fonts(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessFonts>,
-    ) -> Self {
-        rt::set(&mut self.fonts, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `industries`.
-    pub fn with_industries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.industries, value);
-        self
-    }
-    /// Sets `keller_type`.
-    pub fn with_keller_type(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessKellerType>,
-    ) -> Self {
-        rt::set(&mut self.keller_type, value);
-        self
-    }
-    /// Sets `logos`.
-    pub fn with_logos(
-        mut self,
-        value: impl Into<Vec<GetBrandIdentityResponseSuccessLogo>>,
-    ) -> Self {
-        rt::set(&mut self.logos, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `rights`.
-    pub fn with_rights(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessRights>,
-    ) -> Self {
-        rt::set(&mut self.rights, value);
-        self
-    }
-    /// Sets `tagline`.
-    pub fn with_tagline(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessTagline>,
-    ) -> Self {
-        rt::set(&mut self.tagline, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `tone`.
-    pub fn with_tone(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessTone>,
-    ) -> Self {
-        rt::set(&mut self.tone, value);
-        self
-    }
-    /// Sets `visual_guidelines`.
-    pub fn with_visual_guidelines(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.visual_guidelines, value);
-        self
-    }
-    /// Sets `voice_synthesis`.
-    pub fn with_voice_synthesis(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessVoiceSynthesis>,
-    ) -> Self {
-        rt::set(&mut self.voice_synthesis, value);
-        self
-    }
 }
+rt::setters!(GetBrandIdentityResponseSuccess {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    assets: with_assets(Vec<GetBrandIdentityResponseSuccessAsset>),
+    available_fields: with_available_fields(Vec<GetBrandIdentityResponseSuccessAvailableField>),
+    colors: with_colors(GetBrandIdentityResponseSuccessColors),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    fonts: with_fonts(GetBrandIdentityResponseSuccessFonts),
+    governance_context: with_governance_context(String),
+    industries: with_industries(Vec<String>),
+    keller_type: with_keller_type(GetBrandIdentityResponseSuccessKellerType),
+    logos: with_logos(Vec<GetBrandIdentityResponseSuccessLogo>),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    rights: with_rights(GetBrandIdentityResponseSuccessRights),
+    tagline: with_tagline(GetBrandIdentityResponseSuccessTagline),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    tone: with_tone(GetBrandIdentityResponseSuccessTone),
+    visual_guidelines: with_visual_guidelines(Map<Json>),
+    voice_synthesis: with_voice_synthesis(GetBrandIdentityResponseSuccessVoiceSynthesis)
+});
 rt::object!(GetBrandIdentityResponseSuccess [] {
     brand_id: "brand_id",
     house: "house",
@@ -636,47 +448,17 @@ impl GetBrandIdentityResponseSuccessAsset {
         _new.url = url.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `duration_seconds`.
-    pub fn with_duration_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.duration_seconds, value);
-        self
-    }
-    /// Sets `file_size_bytes`.
-    pub fn with_file_size_bytes(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.file_size_bytes, value);
-        self
-    }
-    /// Sets `format`.
-    pub fn with_format(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
+rt::setters!(GetBrandIdentityResponseSuccessAsset {
+    description: with_description(String),
+    duration_seconds: with_duration_seconds(Number),
+    file_size_bytes: with_file_size_bytes(Integer),
+    format: with_format(String),
+    height: with_height(Integer),
+    name: with_name(String),
+    tags: with_tags(Vec<String>),
+    width: with_width(Integer)
+});
 rt::object!(GetBrandIdentityResponseSuccessAsset [] {
     asset_id: "asset_id",
     asset_type: "asset_type",
@@ -773,46 +555,6 @@ impl GetBrandIdentityResponseSuccessColors {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `accent`.
-    pub fn with_accent(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessColorsAccent>,
-    ) -> Self {
-        rt::set(&mut self.accent, value);
-        self
-    }
-    /// Sets `background`.
-    pub fn with_background(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessColorsBackground>,
-    ) -> Self {
-        rt::set(&mut self.background, value);
-        self
-    }
-    /// Sets `primary`.
-    pub fn with_primary(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessColorsPrimary>,
-    ) -> Self {
-        rt::set(&mut self.primary, value);
-        self
-    }
-    /// Sets `secondary`.
-    pub fn with_secondary(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessColorsSecondary>,
-    ) -> Self {
-        rt::set(&mut self.secondary, value);
-        self
-    }
-    /// Sets `text`.
-    pub fn with_text(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessColorsText>,
-    ) -> Self {
-        rt::set(&mut self.text, value);
-        self
-    }
 }
 impl Default for GetBrandIdentityResponseSuccessColors {
     #[inline]
@@ -820,6 +562,13 @@ impl Default for GetBrandIdentityResponseSuccessColors {
         Self::new()
     }
 }
+rt::setters!(GetBrandIdentityResponseSuccessColors {
+    accent: with_accent(GetBrandIdentityResponseSuccessColorsAccent),
+    background: with_background(GetBrandIdentityResponseSuccessColorsBackground),
+    primary: with_primary(GetBrandIdentityResponseSuccessColorsPrimary),
+    secondary: with_secondary(GetBrandIdentityResponseSuccessColorsSecondary),
+    text: with_text(GetBrandIdentityResponseSuccessColorsText)
+});
 rt::object!(GetBrandIdentityResponseSuccessColors [] {} {
     accent: "accent",
     background: "background",
@@ -1142,22 +891,6 @@ impl GetBrandIdentityResponseSuccessFonts {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `primary`.
-    pub fn with_primary(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessFontsFontRole>,
-    ) -> Self {
-        rt::set(&mut self.primary, value);
-        self
-    }
-    /// Sets `secondary`.
-    pub fn with_secondary(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessFontsFontRole>,
-    ) -> Self {
-        rt::set(&mut self.secondary, value);
-        self
-    }
 }
 impl Default for GetBrandIdentityResponseSuccessFonts {
     #[inline]
@@ -1165,6 +898,10 @@ impl Default for GetBrandIdentityResponseSuccessFonts {
         Self::new()
     }
 }
+rt::setters!(GetBrandIdentityResponseSuccessFonts {
+    primary: with_primary(GetBrandIdentityResponseSuccessFontsFontRole),
+    secondary: with_secondary(GetBrandIdentityResponseSuccessFontsFontRole)
+});
 rt::object!(GetBrandIdentityResponseSuccessFonts [] {} {
     primary: "primary",
     secondary: "secondary"
@@ -1265,25 +1002,12 @@ impl GetBrandIdentityResponseSuccessFontsFontRoleObject {
         _new.family = family.into();
         _new
     }
-    /// Sets `fallbacks`.
-    pub fn with_fallbacks(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.fallbacks, value);
-        self
-    }
-    /// Sets `files`.
-    pub fn with_files(
-        mut self,
-        value: impl Into<Vec<GetBrandIdentityResponseSuccessFontsFontRoleObjectFile>>,
-    ) -> Self {
-        rt::set(&mut self.files, value);
-        self
-    }
-    /// Sets `opentype_features`.
-    pub fn with_opentype_features(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.opentype_features, value);
-        self
-    }
 }
+rt::setters!(GetBrandIdentityResponseSuccessFontsFontRoleObject {
+    fallbacks: with_fallbacks(Vec<String>),
+    files: with_files(Vec<GetBrandIdentityResponseSuccessFontsFontRoleObjectFile>),
+    opentype_features: with_opentype_features(Vec<String>)
+});
 rt::object!(GetBrandIdentityResponseSuccessFontsFontRoleObject [] {
     family: "family"
 } {
@@ -1326,25 +1050,12 @@ impl GetBrandIdentityResponseSuccessFontsFontRoleObjectFile {
         _new.url = url.into();
         _new
     }
-    /// Sets `style`.
-    pub fn with_style(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle>,
-    ) -> Self {
-        rt::set(&mut self.style, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
-    /// Sets `weight_range`.
-    pub fn with_weight_range(mut self, value: impl Into<Vec<Integer>>) -> Self {
-        rt::set(&mut self.weight_range, value);
-        self
-    }
 }
+rt::setters!(GetBrandIdentityResponseSuccessFontsFontRoleObjectFile {
+    style: with_style(GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle),
+    weight: with_weight(Integer),
+    weight_range: with_weight_range(Vec<Integer>)
+});
 rt::object!(GetBrandIdentityResponseSuccessFontsFontRoleObjectFile [] {
     url: "url"
 } {
@@ -1467,51 +1178,16 @@ impl GetBrandIdentityResponseSuccessLogo {
         _new.url = url.into();
         _new
     }
-    /// Sets `background`.
-    pub fn with_background(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessLogoBackground>,
-    ) -> Self {
-        rt::set(&mut self.background, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `orientation`.
-    pub fn with_orientation(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessLogoOrientation>,
-    ) -> Self {
-        rt::set(&mut self.orientation, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `usage`.
-    pub fn with_usage(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.usage, value);
-        self
-    }
-    /// Sets `variant`.
-    pub fn with_variant(
-        mut self,
-        value: impl Into<GetBrandIdentityResponseSuccessLogoVariant>,
-    ) -> Self {
-        rt::set(&mut self.variant, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
+rt::setters!(GetBrandIdentityResponseSuccessLogo {
+    background: with_background(GetBrandIdentityResponseSuccessLogoBackground),
+    height: with_height(Integer),
+    orientation: with_orientation(GetBrandIdentityResponseSuccessLogoOrientation),
+    tags: with_tags(Vec<String>),
+    usage: with_usage(String),
+    variant: with_variant(GetBrandIdentityResponseSuccessLogoVariant),
+    width: with_width(Integer)
+});
 rt::object!(GetBrandIdentityResponseSuccessLogo [] {
     url: "url"
 } {
@@ -1637,31 +1313,6 @@ impl GetBrandIdentityResponseSuccessRights {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `available_uses`.
-    pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
-        rt::set(&mut self.available_uses, value);
-        self
-    }
-    /// Sets `content_restrictions`.
-    pub fn with_content_restrictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.content_restrictions, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `excluded_countries`.
-    pub fn with_excluded_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.excluded_countries, value);
-        self
-    }
-    /// Sets `exclusivity_model`.
-    pub fn with_exclusivity_model(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.exclusivity_model, value);
-        self
-    }
 }
 impl Default for GetBrandIdentityResponseSuccessRights {
     #[inline]
@@ -1669,6 +1320,13 @@ impl Default for GetBrandIdentityResponseSuccessRights {
         Self::new()
     }
 }
+rt::setters!(GetBrandIdentityResponseSuccessRights {
+    available_uses: with_available_uses(Vec<RightUse>),
+    content_restrictions: with_content_restrictions(Vec<String>),
+    countries: with_countries(Vec<String>),
+    excluded_countries: with_excluded_countries(Vec<String>),
+    exclusivity_model: with_exclusivity_model(String)
+});
 rt::object!(GetBrandIdentityResponseSuccessRights [] {} {
     available_uses: "available_uses",
     content_restrictions: "content_restrictions",
@@ -1770,26 +1428,6 @@ impl GetBrandIdentityResponseSuccessTone {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `attributes`.
-    pub fn with_attributes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.attributes, value);
-        self
-    }
-    /// Sets `donts`.
-    pub fn with_donts(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.donts, value);
-        self
-    }
-    /// Sets `dos`.
-    pub fn with_dos(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.dos, value);
-        self
-    }
-    /// Sets `voice`.
-    pub fn with_voice(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.voice, value);
-        self
-    }
 }
 impl Default for GetBrandIdentityResponseSuccessTone {
     #[inline]
@@ -1797,6 +1435,12 @@ impl Default for GetBrandIdentityResponseSuccessTone {
         Self::new()
     }
 }
+rt::setters!(GetBrandIdentityResponseSuccessTone {
+    attributes: with_attributes(Vec<String>),
+    donts: with_donts(Vec<String>),
+    dos: with_dos(Vec<String>),
+    voice: with_voice(String)
+});
 rt::object!(GetBrandIdentityResponseSuccessTone [] {} {
     attributes: "attributes",
     donts: "donts",
@@ -1836,21 +1480,6 @@ impl GetBrandIdentityResponseSuccessVoiceSynthesis {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `provider`.
-    pub fn with_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.provider, value);
-        self
-    }
-    /// Sets `settings`.
-    pub fn with_settings(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.settings, value);
-        self
-    }
-    /// Sets `voice_id`.
-    pub fn with_voice_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.voice_id, value);
-        self
-    }
 }
 impl Default for GetBrandIdentityResponseSuccessVoiceSynthesis {
     #[inline]
@@ -1858,6 +1487,11 @@ impl Default for GetBrandIdentityResponseSuccessVoiceSynthesis {
         Self::new()
     }
 }
+rt::setters!(GetBrandIdentityResponseSuccessVoiceSynthesis {
+    provider: with_provider(String),
+    settings: with_settings(Map<Json>),
+    voice_id: with_voice_id(String)
+});
 rt::object!(GetBrandIdentityResponseSuccessVoiceSynthesis [] {} {
     provider: "provider",
     settings: "settings",

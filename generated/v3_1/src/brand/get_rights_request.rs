@@ -50,57 +50,19 @@ impl GetRightsRequest {
         _new.uses = uses.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `brand_id`.
-    pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_id, value);
-        self
-    }
-    /// Sets `buyer_brand`.
-    pub fn with_buyer_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.buyer_brand, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `include_excluded`.
-    pub fn with_include_excluded(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_excluded, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `right_type`.
-    pub fn with_right_type(mut self, value: impl Into<RightType>) -> Self {
-        rt::set(&mut self.right_type, value);
-        self
-    }
 }
+rt::setters!(GetRightsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    brand_id: with_brand_id(String),
+    buyer_brand: with_buyer_brand(BrandRef),
+    context: with_context(Map<Json>),
+    countries: with_countries(Vec<String>),
+    ext: with_ext(Map<Json>),
+    include_excluded: with_include_excluded(bool),
+    pagination: with_pagination(PaginationRequest),
+    right_type: with_right_type(RightType)
+});
 rt::object!(GetRightsRequest [] {
     query: "query",
     uses: "uses"

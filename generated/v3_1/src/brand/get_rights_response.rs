@@ -160,75 +160,22 @@ impl GetRightsResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetRightsResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetRightsResponseError [] {
     errors: "errors",
     status: "status"
@@ -303,83 +250,23 @@ impl GetRightsResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `excluded`.
-    pub fn with_excluded(
-        mut self,
-        value: impl Into<Vec<GetRightsResponseSuccessExcludedItem>>,
-    ) -> Self {
-        rt::set(&mut self.excluded, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetRightsResponseSuccess {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    excluded: with_excluded(Vec<GetRightsResponseSuccessExcludedItem>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetRightsResponseSuccess [] {
     rights: "rights",
     status: "status"
@@ -431,17 +318,11 @@ impl GetRightsResponseSuccessExcludedItem {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `suggestions`.
-    pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.suggestions, value);
-        self
-    }
 }
+rt::setters!(GetRightsResponseSuccessExcludedItem {
+    name: with_name(String),
+    suggestions: with_suggestions(Vec<String>)
+});
 rt::object!(GetRightsResponseSuccessExcludedItem [] {
     brand_id: "brand_id",
     reason: "reason"
@@ -510,58 +391,18 @@ impl GetRightsResponseSuccessRight {
         _new.pricing_options = pricing_options.into();
         _new
     }
-    /// Sets `content_restrictions`.
-    pub fn with_content_restrictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.content_restrictions, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `excluded_countries`.
-    pub fn with_excluded_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.excluded_countries, value);
-        self
-    }
-    /// Sets `exclusivity_status`.
-    pub fn with_exclusivity_status(
-        mut self,
-        value: impl Into<GetRightsResponseSuccessRightExclusivityStatus>,
-    ) -> Self {
-        rt::set(&mut self.exclusivity_status, value);
-        self
-    }
-    /// Sets `match_reasons`.
-    pub fn with_match_reasons(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.match_reasons, value);
-        self
-    }
-    /// Sets `match_score`.
-    pub fn with_match_score(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.match_score, value);
-        self
-    }
-    /// Sets `preview_assets`.
-    pub fn with_preview_assets(
-        mut self,
-        value: impl Into<Vec<GetRightsResponseSuccessRightPreviewAsset>>,
-    ) -> Self {
-        rt::set(&mut self.preview_assets, value);
-        self
-    }
-    /// Sets `right_type`.
-    pub fn with_right_type(mut self, value: impl Into<RightType>) -> Self {
-        rt::set(&mut self.right_type, value);
-        self
-    }
 }
+rt::setters!(GetRightsResponseSuccessRight {
+    content_restrictions: with_content_restrictions(Vec<String>),
+    countries: with_countries(Vec<String>),
+    description: with_description(String),
+    excluded_countries: with_excluded_countries(Vec<String>),
+    exclusivity_status: with_exclusivity_status(GetRightsResponseSuccessRightExclusivityStatus),
+    match_reasons: with_match_reasons(Vec<String>),
+    match_score: with_match_score(Number),
+    preview_assets: with_preview_assets(Vec<GetRightsResponseSuccessRightPreviewAsset>),
+    right_type: with_right_type(RightType)
+});
 rt::object!(GetRightsResponseSuccessRight [] {
     rights_id: "rights_id",
     brand_id: "brand_id",
@@ -612,16 +453,6 @@ impl GetRightsResponseSuccessRightExclusivityStatus {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `available`.
-    pub fn with_available(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.available, value);
-        self
-    }
-    /// Sets `existing_exclusives`.
-    pub fn with_existing_exclusives(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.existing_exclusives, value);
-        self
-    }
 }
 impl Default for GetRightsResponseSuccessRightExclusivityStatus {
     #[inline]
@@ -629,6 +460,10 @@ impl Default for GetRightsResponseSuccessRightExclusivityStatus {
         Self::new()
     }
 }
+rt::setters!(GetRightsResponseSuccessRightExclusivityStatus {
+    available: with_available(bool),
+    existing_exclusives: with_existing_exclusives(Vec<String>)
+});
 rt::object!(GetRightsResponseSuccessRightExclusivityStatus [] {} {
     available: "available",
     existing_exclusives: "existing_exclusives"
@@ -660,12 +495,10 @@ impl GetRightsResponseSuccessRightPreviewAsset {
         _new.url = url.into();
         _new
     }
-    /// Sets `usage`.
-    pub fn with_usage(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.usage, value);
-        self
-    }
 }
+rt::setters!(GetRightsResponseSuccessRightPreviewAsset {
+    usage: with_usage(String)
+});
 rt::object!(GetRightsResponseSuccessRightPreviewAsset [] {
     url: "url"
 } {

@@ -54,32 +54,14 @@ impl RightsPricingOption {
         _new.uses = uses.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `impression_cap`.
-    pub fn with_impression_cap(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impression_cap, value);
-        self
-    }
-    /// Sets `overage_cpm`.
-    pub fn with_overage_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.overage_cpm, value);
-        self
-    }
-    /// Sets `period`.
-    pub fn with_period(mut self, value: impl Into<RightsBillingPeriod>) -> Self {
-        rt::set(&mut self.period, value);
-        self
-    }
 }
+rt::setters!(RightsPricingOption {
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    impression_cap: with_impression_cap(Integer),
+    overage_cpm: with_overage_cpm(Number),
+    period: with_period(RightsBillingPeriod)
+});
 rt::object!(RightsPricingOption [] {
     pricing_option_id: "pricing_option_id",
     model: "model",

@@ -51,37 +51,15 @@ impl RightsTerms {
         _new.uses = uses.into();
         _new
     }
-    /// Sets `end_date`.
-    pub fn with_end_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_date, value);
-        self
-    }
-    /// Sets `exclusivity`.
-    pub fn with_exclusivity(mut self, value: impl Into<RightsTermsExclusivity>) -> Self {
-        rt::set(&mut self.exclusivity, value);
-        self
-    }
-    /// Sets `impression_cap`.
-    pub fn with_impression_cap(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impression_cap, value);
-        self
-    }
-    /// Sets `overage_cpm`.
-    pub fn with_overage_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.overage_cpm, value);
-        self
-    }
-    /// Sets `period`.
-    pub fn with_period(mut self, value: impl Into<RightsBillingPeriod>) -> Self {
-        rt::set(&mut self.period, value);
-        self
-    }
-    /// Sets `start_date`.
-    pub fn with_start_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_date, value);
-        self
-    }
 }
+rt::setters!(RightsTerms {
+    end_date: with_end_date(String),
+    exclusivity: with_exclusivity(RightsTermsExclusivity),
+    impression_cap: with_impression_cap(Integer),
+    overage_cpm: with_overage_cpm(Number),
+    period: with_period(RightsBillingPeriod),
+    start_date: with_start_date(String)
+});
 rt::object!(RightsTerms [] {
     pricing_option_id: "pricing_option_id",
     amount: "amount",
@@ -119,16 +97,6 @@ impl RightsTermsExclusivity {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `scope`.
-    pub fn with_scope(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
 }
 impl Default for RightsTermsExclusivity {
     #[inline]
@@ -136,6 +104,10 @@ impl Default for RightsTermsExclusivity {
         Self::new()
     }
 }
+rt::setters!(RightsTermsExclusivity {
+    countries: with_countries(Vec<String>),
+    scope: with_scope(String)
+});
 rt::object!(RightsTermsExclusivity [] {} {
     countries: "countries",
     scope: "scope"

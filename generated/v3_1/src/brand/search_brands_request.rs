@@ -40,42 +40,16 @@ impl SearchBrandsRequest {
         _new.query = query.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `buyer_brand`.
-    pub fn with_buyer_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.buyer_brand, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `industries`.
-    pub fn with_industries(mut self, value: impl Into<Vec<AdvertiserIndustry>>) -> Self {
-        rt::set(&mut self.industries, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
 }
+rt::setters!(SearchBrandsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    buyer_brand: with_buyer_brand(BrandRef),
+    context: with_context(Map<Json>),
+    countries: with_countries(Vec<String>),
+    ext: with_ext(Map<Json>),
+    industries: with_industries(Vec<AdvertiserIndustry>),
+    pagination: with_pagination(PaginationRequest)
+});
 rt::object!(SearchBrandsRequest [] {
     query: "query"
 } {

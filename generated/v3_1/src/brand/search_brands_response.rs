@@ -59,35 +59,14 @@ impl SearchBrandResult {
         _new.names = names.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `industries`.
-    pub fn with_industries(mut self, value: impl Into<Vec<AdvertiserIndustry>>) -> Self {
-        rt::set(&mut self.industries, value);
-        self
-    }
-    /// Sets `keller_type`.
-    pub fn with_keller_type(
-        mut self,
-        value: impl Into<SearchBrandResultKellerType>,
-    ) -> Self {
-        rt::set(&mut self.keller_type, value);
-        self
-    }
-    /// Sets `logos`.
-    pub fn with_logos(mut self, value: impl Into<Vec<SearchBrandResultLogo>>) -> Self {
-        rt::set(&mut self.logos, value);
-        self
-    }
-    /// Sets `rights`.
-    pub fn with_rights(mut self, value: impl Into<SearchBrandResultRights>) -> Self {
-        rt::set(&mut self.rights, value);
-        self
-    }
 }
+rt::setters!(SearchBrandResult {
+    description: with_description(String),
+    industries: with_industries(Vec<AdvertiserIndustry>),
+    keller_type: with_keller_type(SearchBrandResultKellerType),
+    logos: with_logos(Vec<SearchBrandResultLogo>),
+    rights: with_rights(SearchBrandResultRights)
+});
 rt::object!(SearchBrandResult [] {
     brand_id: "brand_id",
     house: "house",
@@ -189,31 +168,12 @@ impl SearchBrandResultLogo {
         _new.url = url.into();
         _new
     }
-    /// Sets `background`.
-    pub fn with_background(
-        mut self,
-        value: impl Into<SearchBrandResultLogoBackground>,
-    ) -> Self {
-        rt::set(&mut self.background, value);
-        self
-    }
-    /// Sets `orientation`.
-    pub fn with_orientation(
-        mut self,
-        value: impl Into<SearchBrandResultLogoOrientation>,
-    ) -> Self {
-        rt::set(&mut self.orientation, value);
-        self
-    }
-    /// Sets `variant`.
-    pub fn with_variant(
-        mut self,
-        value: impl Into<SearchBrandResultLogoVariant>,
-    ) -> Self {
-        rt::set(&mut self.variant, value);
-        self
-    }
 }
+rt::setters!(SearchBrandResultLogo {
+    background: with_background(SearchBrandResultLogoBackground),
+    orientation: with_orientation(SearchBrandResultLogoOrientation),
+    variant: with_variant(SearchBrandResultLogoVariant)
+});
 rt::object!(SearchBrandResultLogo [] {
     url: "url"
 } {
@@ -333,21 +293,6 @@ impl SearchBrandResultRights {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `available_uses`.
-    pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
-        rt::set(&mut self.available_uses, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `excluded_countries`.
-    pub fn with_excluded_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.excluded_countries, value);
-        self
-    }
 }
 impl Default for SearchBrandResultRights {
     #[inline]
@@ -355,6 +300,11 @@ impl Default for SearchBrandResultRights {
         Self::new()
     }
 }
+rt::setters!(SearchBrandResultRights {
+    available_uses: with_available_uses(Vec<RightUse>),
+    countries: with_countries(Vec<String>),
+    excluded_countries: with_excluded_countries(Vec<String>)
+});
 rt::object!(SearchBrandResultRights [] {} {
     available_uses: "available_uses",
     countries: "countries",
@@ -523,75 +473,22 @@ impl SearchBrandsResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SearchBrandsResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SearchBrandsResponseError [] {
     errors: "errors",
     status: "status"
@@ -668,80 +565,23 @@ impl SearchBrandsResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SearchBrandsResponseSuccess {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    pagination: with_pagination(PaginationResponse),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SearchBrandsResponseSuccess [] {
     brands: "brands",
     status: "status"

@@ -150,17 +150,11 @@ impl VerifyBrandClaimRequestParent {
         _new.claim = claim.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimRequestParent {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String)
+});
 rt::object!(VerifyBrandClaimRequestParent ["claim_type" = Text("parent")] {
     claim: "claim"
 } {
@@ -192,17 +186,11 @@ impl VerifyBrandClaimRequestParentClaim {
         _new.parent_domain = parent_domain.into();
         _new
     }
-    /// Sets `claimant_says`.
-    pub fn with_claimant_says(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.claimant_says, value);
-        self
-    }
-    /// Sets `observed_at`.
-    pub fn with_observed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.observed_at, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimRequestParentClaim {
+    claimant_says: with_claimant_says(String),
+    observed_at: with_observed_at(String)
+});
 rt::object!(VerifyBrandClaimRequestParentClaim [] {
     parent_domain: "parent_domain"
 } {
@@ -238,17 +226,11 @@ impl VerifyBrandClaimRequestProperty {
         _new.claim = claim.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimRequestProperty {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String)
+});
 rt::object!(VerifyBrandClaimRequestProperty ["claim_type" = Text("property")] {
     claim: "claim"
 } {
@@ -280,12 +262,10 @@ impl VerifyBrandClaimRequestPropertyClaim {
         _new.property = property.into();
         _new
     }
-    /// Sets `use_case`.
-    pub fn with_use_case(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.use_case, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimRequestPropertyClaim {
+    use_case: with_use_case(String)
+});
 rt::object!(VerifyBrandClaimRequestPropertyClaim [] {
     property: "property"
 } {
@@ -323,20 +303,11 @@ impl VerifyBrandClaimRequestPropertyClaimProperty {
         _new.identifier = identifier.into();
         _new
     }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
-    /// Sets `store`.
-    pub fn with_store(
-        mut self,
-        value: impl Into<VerifyBrandClaimRequestPropertyClaimPropertyStore>,
-    ) -> Self {
-        rt::set(&mut self.store, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimRequestPropertyClaimProperty {
+    region: with_region(String),
+    store: with_store(VerifyBrandClaimRequestPropertyClaimPropertyStore)
+});
 rt::object!(VerifyBrandClaimRequestPropertyClaimProperty [] {
     type_: "type",
     identifier: "identifier"
@@ -454,17 +425,11 @@ impl VerifyBrandClaimRequestSubsidiary {
         _new.claim = claim.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimRequestSubsidiary {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String)
+});
 rt::object!(VerifyBrandClaimRequestSubsidiary ["claim_type" = Text("subsidiary")] {
     claim: "claim"
 } {
@@ -496,17 +461,11 @@ impl VerifyBrandClaimRequestSubsidiaryClaim {
         _new.subsidiary_domain = subsidiary_domain.into();
         _new
     }
-    /// Sets `observed_at`.
-    pub fn with_observed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.observed_at, value);
-        self
-    }
-    /// Sets `subsidiary_brand_id`.
-    pub fn with_subsidiary_brand_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.subsidiary_brand_id, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimRequestSubsidiaryClaim {
+    observed_at: with_observed_at(String),
+    subsidiary_brand_id: with_subsidiary_brand_id(String)
+});
 rt::object!(VerifyBrandClaimRequestSubsidiaryClaim [] {
     subsidiary_domain: "subsidiary_domain"
 } {
@@ -542,17 +501,11 @@ impl VerifyBrandClaimRequestTrademark {
         _new.claim = claim.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimRequestTrademark {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String)
+});
 rt::object!(VerifyBrandClaimRequestTrademark ["claim_type" = Text("trademark")] {
     claim: "claim"
 } {
@@ -588,27 +541,13 @@ impl VerifyBrandClaimRequestTrademarkClaim {
         _new.mark = mark.into();
         _new
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `number`.
-    pub fn with_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.number, value);
-        self
-    }
-    /// Sets `registry`.
-    pub fn with_registry(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.registry, value);
-        self
-    }
-    /// Sets `use_case`.
-    pub fn with_use_case(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.use_case, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimRequestTrademarkClaim {
+    countries: with_countries(Vec<String>),
+    number: with_number(String),
+    registry: with_registry(String),
+    use_case: with_use_case(String)
+});
 rt::object!(VerifyBrandClaimRequestTrademarkClaim [] {
     mark: "mark"
 } {

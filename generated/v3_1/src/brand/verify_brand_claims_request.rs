@@ -36,17 +36,11 @@ impl VerifyBrandClaimsRequest {
         _new.claims = claims.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String)
+});
 rt::object!(VerifyBrandClaimsRequest [] {
     claims: "claims"
 } {
@@ -217,17 +211,11 @@ impl VerifyBrandClaimsRequestClaimEntryParentClaim {
         _new.parent_domain = parent_domain.into();
         _new
     }
-    /// Sets `claimant_says`.
-    pub fn with_claimant_says(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.claimant_says, value);
-        self
-    }
-    /// Sets `observed_at`.
-    pub fn with_observed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.observed_at, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimsRequestClaimEntryParentClaim {
+    claimant_says: with_claimant_says(String),
+    observed_at: with_observed_at(String)
+});
 rt::object!(VerifyBrandClaimsRequestClaimEntryParentClaim [] {
     parent_domain: "parent_domain"
 } {
@@ -290,12 +278,10 @@ impl VerifyBrandClaimsRequestClaimEntryPropertyClaim {
         _new.property = property.into();
         _new
     }
-    /// Sets `use_case`.
-    pub fn with_use_case(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.use_case, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimsRequestClaimEntryPropertyClaim {
+    use_case: with_use_case(String)
+});
 rt::object!(VerifyBrandClaimsRequestClaimEntryPropertyClaim [] {
     property: "property"
 } {
@@ -333,20 +319,11 @@ impl VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty {
         _new.identifier = identifier.into();
         _new
     }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
-    /// Sets `store`.
-    pub fn with_store(
-        mut self,
-        value: impl Into<VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore>,
-    ) -> Self {
-        rt::set(&mut self.store, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty {
+    region: with_region(String),
+    store: with_store(VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore)
+});
 rt::object!(VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty [] {
     type_: "type",
     identifier: "identifier"
@@ -491,17 +468,11 @@ impl VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim {
         _new.subsidiary_domain = subsidiary_domain.into();
         _new
     }
-    /// Sets `observed_at`.
-    pub fn with_observed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.observed_at, value);
-        self
-    }
-    /// Sets `subsidiary_brand_id`.
-    pub fn with_subsidiary_brand_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.subsidiary_brand_id, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim {
+    observed_at: with_observed_at(String),
+    subsidiary_brand_id: with_subsidiary_brand_id(String)
+});
 rt::object!(VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim [] {
     subsidiary_domain: "subsidiary_domain"
 } {
@@ -568,27 +539,13 @@ impl VerifyBrandClaimsRequestClaimEntryTrademarkClaim {
         _new.mark = mark.into();
         _new
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `number`.
-    pub fn with_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.number, value);
-        self
-    }
-    /// Sets `registry`.
-    pub fn with_registry(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.registry, value);
-        self
-    }
-    /// Sets `use_case`.
-    pub fn with_use_case(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.use_case, value);
-        self
-    }
 }
+rt::setters!(VerifyBrandClaimsRequestClaimEntryTrademarkClaim {
+    countries: with_countries(Vec<String>),
+    number: with_number(String),
+    registry: with_registry(String),
+    use_case: with_use_case(String)
+});
 rt::object!(VerifyBrandClaimsRequestClaimEntryTrademarkClaim [] {
     mark: "mark"
 } {

@@ -49,35 +49,14 @@ impl ComplyTestControllerRequest {
         _new.account = account.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `params`.
-    pub fn with_params(
-        mut self,
-        value: impl Into<ComplyTestControllerRequestParams>,
-    ) -> Self {
-        rt::set(&mut self.params, value);
-        self
-    }
 }
+rt::setters!(ComplyTestControllerRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    params: with_params(ComplyTestControllerRequestParams)
+});
 rt::object!(ComplyTestControllerRequest [] {
     scenario: "scenario",
     account: "account"
@@ -195,187 +174,6 @@ impl ComplyTestControllerRequestParams {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account_id`.
-    pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account_id, value);
-        self
-    }
-    /// Sets `arm`.
-    pub fn with_arm(
-        mut self,
-        value: impl Into<ComplyTestControllerRequestParamsArm>,
-    ) -> Self {
-        rt::set(&mut self.arm, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `fixture`.
-    pub fn with_fixture(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.fixture, value);
-        self
-    }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `metrics`.
-    pub fn with_metrics(
-        mut self,
-        value: impl Into<Vec<ComplyTestControllerRequestParamsMetric>>,
-    ) -> Self {
-        rt::set(&mut self.metrics, value);
-        self
-    }
-    /// Sets `plan_id`.
-    pub fn with_plan_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.plan_id, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `product_id`.
-    pub fn with_product_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.product_id, value);
-        self
-    }
-    /// Sets `purge_kind`.
-    pub fn with_purge_kind(
-        mut self,
-        value: impl Into<ComplyTestControllerRequestParamsPurgeKind>,
-    ) -> Self {
-        rt::set(&mut self.purge_kind, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<ComplyTestControllerRequestParamsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `reason_code`.
-    pub fn with_reason_code(
-        mut self,
-        value: impl Into<CreativeEventReasonCode>,
-    ) -> Self {
-        rt::set(&mut self.reason_code, value);
-        self
-    }
-    /// Sets `reason_detail`.
-    pub fn with_reason_detail(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason_detail, value);
-        self
-    }
-    /// Sets `rejection_reason`.
-    pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_reason, value);
-        self
-    }
-    /// Sets `reported_spend`.
-    pub fn with_reported_spend(
-        mut self,
-        value: impl Into<ComplyTestControllerRequestParamsReportedSpend>,
-    ) -> Self {
-        rt::set(&mut self.reported_spend, value);
-        self
-    }
-    /// Sets `result`.
-    pub fn with_result(mut self, value: impl Into<AsyncResponseData>) -> Self {
-        rt::set(&mut self.result, value);
-        self
-    }
-    /// Sets `session_id`.
-    pub fn with_session_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.session_id, value);
-        self
-    }
-    /// Sets `spend_percentage`.
-    pub fn with_spend_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend_percentage, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `termination_reason`.
-    pub fn with_termination_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.termination_reason, value);
-        self
-    }
-    /// Sets `tool`.
-    pub fn with_tool(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tool, value);
-        self
-    }
-    /// Sets `upstream_name`.
-    pub fn with_upstream_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.upstream_name, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<ComplyTestControllerRequestParamsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
 }
 impl Default for ComplyTestControllerRequestParams {
     #[inline]
@@ -383,6 +181,40 @@ impl Default for ComplyTestControllerRequestParams {
         Self::new()
     }
 }
+rt::setters!(ComplyTestControllerRequestParams {
+    account_id: with_account_id(String),
+    arm: with_arm(ComplyTestControllerRequestParamsArm),
+    clicks: with_clicks(Integer),
+    conversions: with_conversions(Integer),
+    creative_id: with_creative_id(String),
+    fixture: with_fixture(Map<Json>),
+    format_id: with_format_id(String),
+    frequency: with_frequency(Number),
+    impressions: with_impressions(Integer),
+    media_buy_id: with_media_buy_id(String),
+    message: with_message(String),
+    metrics: with_metrics(Vec<ComplyTestControllerRequestParamsMetric>),
+    plan_id: with_plan_id(String),
+    pricing_option_id: with_pricing_option_id(String),
+    product_id: with_product_id(String),
+    purge_kind: with_purge_kind(ComplyTestControllerRequestParamsPurgeKind),
+    reach: with_reach(Number),
+    reach_window: with_reach_window(ComplyTestControllerRequestParamsReachWindow),
+    reason_code: with_reason_code(CreativeEventReasonCode),
+    reason_detail: with_reason_detail(String),
+    rejection_reason: with_rejection_reason(String),
+    reported_spend: with_reported_spend(ComplyTestControllerRequestParamsReportedSpend),
+    result: with_result(AsyncResponseData),
+    session_id: with_session_id(String),
+    spend_percentage: with_spend_percentage(Number),
+    status: with_status(String),
+    task_id: with_task_id(String),
+    termination_reason: with_termination_reason(String),
+    tool: with_tool(String),
+    upstream_name: with_upstream_name(String),
+    vendor: with_vendor(BrandRef),
+    viewability: with_viewability(ComplyTestControllerRequestParamsViewability)
+});
 rt::object!(ComplyTestControllerRequestParams [] {} {
     account_id: "account_id",
     arm: "arm",
@@ -506,12 +338,10 @@ impl ComplyTestControllerRequestParamsReachWindow {
         _new.kind = kind.into();
         _new
     }
-    /// Sets `period`.
-    pub fn with_period(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.period, value);
-        self
-    }
 }
+rt::setters!(ComplyTestControllerRequestParamsReachWindow {
+    period: with_period(Duration)
+});
 rt::object!(ComplyTestControllerRequestParamsReachWindow [] {
     kind: "kind"
 } {
@@ -595,31 +425,6 @@ impl ComplyTestControllerRequestParamsViewability {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
-    /// Sets `viewable_impressions`.
-    pub fn with_viewable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewable_impressions, value);
-        self
-    }
-    /// Sets `viewable_rate`.
-    pub fn with_viewable_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewable_rate, value);
-        self
-    }
-    /// Sets `viewed_seconds`.
-    pub fn with_viewed_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewed_seconds, value);
-        self
-    }
 }
 impl Default for ComplyTestControllerRequestParamsViewability {
     #[inline]
@@ -627,6 +432,13 @@ impl Default for ComplyTestControllerRequestParamsViewability {
         Self::new()
     }
 }
+rt::setters!(ComplyTestControllerRequestParamsViewability {
+    measurable_impressions: with_measurable_impressions(Number),
+    standard: with_standard(ViewabilityStandard),
+    viewable_impressions: with_viewable_impressions(Number),
+    viewable_rate: with_viewable_rate(Number),
+    viewed_seconds: with_viewed_seconds(Number)
+});
 rt::object!(ComplyTestControllerRequestParamsViewability [] {} {
     measurable_impressions: "measurable_impressions",
     standard: "standard",

@@ -56,45 +56,16 @@ impl CreateContentStandardsRequest {
         _new.scope = scope.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `calibration_exemplars`.
-    pub fn with_calibration_exemplars(
-        mut self,
-        value: impl Into<CreateContentStandardsRequestCalibrationExemplars>,
-    ) -> Self {
-        rt::set(&mut self.calibration_exemplars, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `policies`.
-    pub fn with_policies(mut self, value: impl Into<Vec<PolicyEntry>>) -> Self {
-        rt::set(&mut self.policies, value);
-        self
-    }
-    /// Sets `registry_policy_ids`.
-    pub fn with_registry_policy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.registry_policy_ids, value);
-        self
-    }
 }
+rt::setters!(CreateContentStandardsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    calibration_exemplars: with_calibration_exemplars(CreateContentStandardsRequestCalibrationExemplars),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    policies: with_policies(Vec<PolicyEntry>),
+    registry_policy_ids: with_registry_policy_ids(Vec<String>)
+});
 rt::object!(CreateContentStandardsRequest [] {
     idempotency_key: "idempotency_key",
     scope: "scope"
@@ -135,22 +106,6 @@ impl CreateContentStandardsRequestCalibrationExemplars {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `fail`.
-    pub fn with_fail(
-        mut self,
-        value: impl Into<Vec<CreateContentStandardsRequestCalibrationExemplarsFailItem>>,
-    ) -> Self {
-        rt::set(&mut self.fail, value);
-        self
-    }
-    /// Sets `pass`.
-    pub fn with_pass(
-        mut self,
-        value: impl Into<Vec<CreateContentStandardsRequestCalibrationExemplarsPassItem>>,
-    ) -> Self {
-        rt::set(&mut self.pass, value);
-        self
-    }
 }
 impl Default for CreateContentStandardsRequestCalibrationExemplars {
     #[inline]
@@ -158,6 +113,10 @@ impl Default for CreateContentStandardsRequestCalibrationExemplars {
         Self::new()
     }
 }
+rt::setters!(CreateContentStandardsRequestCalibrationExemplars {
+    fail: with_fail(Vec<CreateContentStandardsRequestCalibrationExemplarsFailItem>),
+    pass: with_pass(Vec<CreateContentStandardsRequestCalibrationExemplarsPassItem>)
+});
 rt::object!(CreateContentStandardsRequestCalibrationExemplars [] {} {
     fail: "fail",
     pass: "pass"
@@ -284,12 +243,10 @@ impl CreateContentStandardsRequestCalibrationExemplarsFailItemUrl {
         _new.value = value.into();
         _new
     }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
 }
+rt::setters!(CreateContentStandardsRequestCalibrationExemplarsFailItemUrl {
+    language: with_language(String)
+});
 rt::object!(CreateContentStandardsRequestCalibrationExemplarsFailItemUrl ["type" = Text("url")] {
     value: "value"
 } {
@@ -415,12 +372,10 @@ impl CreateContentStandardsRequestCalibrationExemplarsPassItemUrl {
         _new.value = value.into();
         _new
     }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
 }
+rt::setters!(CreateContentStandardsRequestCalibrationExemplarsPassItemUrl {
+    language: with_language(String)
+});
 rt::object!(CreateContentStandardsRequestCalibrationExemplarsPassItemUrl ["type" = Text("url")] {
     value: "value"
 } {
@@ -454,22 +409,12 @@ impl CreateContentStandardsRequestScope {
         _new.languages_any = languages_any.into();
         _new
     }
-    /// Sets `channels_any`.
-    pub fn with_channels_any(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels_any, value);
-        self
-    }
-    /// Sets `countries_all`.
-    pub fn with_countries_all(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries_all, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
 }
+rt::setters!(CreateContentStandardsRequestScope {
+    channels_any: with_channels_any(Vec<Channels>),
+    countries_all: with_countries_all(Vec<String>),
+    description: with_description(String)
+});
 rt::object!(CreateContentStandardsRequestScope [] {
     languages_any: "languages_any"
 } {

@@ -164,75 +164,22 @@ impl GetMediaBuyArtifactsResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyArtifactsResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetMediaBuyArtifactsResponseError [] {
     errors: "errors",
     status: "status"
@@ -313,88 +260,24 @@ impl GetMediaBuyArtifactsResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `collection_info`.
-    pub fn with_collection_info(
-        mut self,
-        value: impl Into<GetMediaBuyArtifactsResponseSuccessCollectionInfo>,
-    ) -> Self {
-        rt::set(&mut self.collection_info, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyArtifactsResponseSuccess {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    collection_info: with_collection_info(GetMediaBuyArtifactsResponseSuccessCollectionInfo),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    pagination: with_pagination(PaginationResponse),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetMediaBuyArtifactsResponseSuccess [] {
     media_buy_id: "media_buy_id",
     artifacts: "artifacts",
@@ -453,43 +336,15 @@ impl GetMediaBuyArtifactsResponseSuccessArtifact {
         _new.artifact = artifact.into();
         _new
     }
-    /// Sets `brand_context`.
-    pub fn with_brand_context(
-        mut self,
-        value: impl Into<GetMediaBuyArtifactsResponseSuccessArtifactBrandContext>,
-    ) -> Self {
-        rt::set(&mut self.brand_context, value);
-        self
-    }
-    /// Sets `channel`.
-    pub fn with_channel(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.channel, value);
-        self
-    }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `local_verdict`.
-    pub fn with_local_verdict(
-        mut self,
-        value: impl Into<GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict>,
-    ) -> Self {
-        rt::set(&mut self.local_verdict, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyArtifactsResponseSuccessArtifact {
+    brand_context: with_brand_context(GetMediaBuyArtifactsResponseSuccessArtifactBrandContext),
+    channel: with_channel(String),
+    country: with_country(String),
+    local_verdict: with_local_verdict(GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict),
+    package_id: with_package_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetMediaBuyArtifactsResponseSuccessArtifact [] {
     record_id: "record_id",
     artifact: "artifact"
@@ -524,16 +379,6 @@ impl GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `brand_id`.
-    pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_id, value);
-        self
-    }
-    /// Sets `sku_id`.
-    pub fn with_sku_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.sku_id, value);
-        self
-    }
 }
 impl Default for GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
     #[inline]
@@ -541,6 +386,10 @@ impl Default for GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
+    brand_id: with_brand_id(String),
+    sku_id: with_sku_id(String)
+});
 rt::object!(GetMediaBuyArtifactsResponseSuccessArtifactBrandContext [] {} {
     brand_id: "brand_id",
     sku_id: "sku_id"
@@ -592,26 +441,6 @@ impl GetMediaBuyArtifactsResponseSuccessCollectionInfo {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `effective_rate`.
-    pub fn with_effective_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.effective_rate, value);
-        self
-    }
-    /// Sets `returned_count`.
-    pub fn with_returned_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.returned_count, value);
-        self
-    }
-    /// Sets `total_collected`.
-    pub fn with_total_collected(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_collected, value);
-        self
-    }
-    /// Sets `total_deliveries`.
-    pub fn with_total_deliveries(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_deliveries, value);
-        self
-    }
 }
 impl Default for GetMediaBuyArtifactsResponseSuccessCollectionInfo {
     #[inline]
@@ -619,6 +448,12 @@ impl Default for GetMediaBuyArtifactsResponseSuccessCollectionInfo {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyArtifactsResponseSuccessCollectionInfo {
+    effective_rate: with_effective_rate(Number),
+    returned_count: with_returned_count(Integer),
+    total_collected: with_total_collected(Integer),
+    total_deliveries: with_total_deliveries(Integer)
+});
 rt::object!(GetMediaBuyArtifactsResponseSuccessCollectionInfo [] {} {
     effective_rate: "effective_rate",
     returned_count: "returned_count",

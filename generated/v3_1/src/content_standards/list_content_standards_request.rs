@@ -38,46 +38,6 @@ impl ListContentStandardsRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `languages`.
-    pub fn with_languages(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.languages, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
 }
 impl Default for ListContentStandardsRequest {
     #[inline]
@@ -85,6 +45,16 @@ impl Default for ListContentStandardsRequest {
         Self::new()
     }
 }
+rt::setters!(ListContentStandardsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    channels: with_channels(Vec<Channels>),
+    context: with_context(Map<Json>),
+    countries: with_countries(Vec<String>),
+    ext: with_ext(Map<Json>),
+    languages: with_languages(Vec<String>),
+    pagination: with_pagination(PaginationRequest)
+});
 rt::object!(ListContentStandardsRequest [] {} {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version",

@@ -58,53 +58,17 @@ impl UpdateContentStandardsRequest {
         _new.standards_id = standards_id.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `calibration_exemplars`.
-    pub fn with_calibration_exemplars(
-        mut self,
-        value: impl Into<UpdateContentStandardsRequestCalibrationExemplars>,
-    ) -> Self {
-        rt::set(&mut self.calibration_exemplars, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `policies`.
-    pub fn with_policies(mut self, value: impl Into<Vec<PolicyEntry>>) -> Self {
-        rt::set(&mut self.policies, value);
-        self
-    }
-    /// Sets `registry_policy_ids`.
-    pub fn with_registry_policy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.registry_policy_ids, value);
-        self
-    }
-    /// Sets `scope`.
-    pub fn with_scope(
-        mut self,
-        value: impl Into<UpdateContentStandardsRequestScope>,
-    ) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
 }
+rt::setters!(UpdateContentStandardsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    calibration_exemplars: with_calibration_exemplars(UpdateContentStandardsRequestCalibrationExemplars),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    policies: with_policies(Vec<PolicyEntry>),
+    registry_policy_ids: with_registry_policy_ids(Vec<String>),
+    scope: with_scope(UpdateContentStandardsRequestScope)
+});
 rt::object!(UpdateContentStandardsRequest [] {
     idempotency_key: "idempotency_key",
     standards_id: "standards_id"
@@ -146,22 +110,6 @@ impl UpdateContentStandardsRequestCalibrationExemplars {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `fail`.
-    pub fn with_fail(
-        mut self,
-        value: impl Into<Vec<UpdateContentStandardsRequestCalibrationExemplarsFailItem>>,
-    ) -> Self {
-        rt::set(&mut self.fail, value);
-        self
-    }
-    /// Sets `pass`.
-    pub fn with_pass(
-        mut self,
-        value: impl Into<Vec<UpdateContentStandardsRequestCalibrationExemplarsPassItem>>,
-    ) -> Self {
-        rt::set(&mut self.pass, value);
-        self
-    }
 }
 impl Default for UpdateContentStandardsRequestCalibrationExemplars {
     #[inline]
@@ -169,6 +117,10 @@ impl Default for UpdateContentStandardsRequestCalibrationExemplars {
         Self::new()
     }
 }
+rt::setters!(UpdateContentStandardsRequestCalibrationExemplars {
+    fail: with_fail(Vec<UpdateContentStandardsRequestCalibrationExemplarsFailItem>),
+    pass: with_pass(Vec<UpdateContentStandardsRequestCalibrationExemplarsPassItem>)
+});
 rt::object!(UpdateContentStandardsRequestCalibrationExemplars [] {} {
     fail: "fail",
     pass: "pass"
@@ -295,12 +247,10 @@ impl UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl {
         _new.value = value.into();
         _new
     }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
 }
+rt::setters!(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl {
+    language: with_language(String)
+});
 rt::object!(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl ["type" = Text("url")] {
     value: "value"
 } {
@@ -426,12 +376,10 @@ impl UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl {
         _new.value = value.into();
         _new
     }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
 }
+rt::setters!(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl {
+    language: with_language(String)
+});
 rt::object!(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl ["type" = Text("url")] {
     value: "value"
 } {
@@ -464,26 +412,6 @@ impl UpdateContentStandardsRequestScope {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `channels_any`.
-    pub fn with_channels_any(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels_any, value);
-        self
-    }
-    /// Sets `countries_all`.
-    pub fn with_countries_all(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries_all, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `languages_any`.
-    pub fn with_languages_any(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.languages_any, value);
-        self
-    }
 }
 impl Default for UpdateContentStandardsRequestScope {
     #[inline]
@@ -491,6 +419,12 @@ impl Default for UpdateContentStandardsRequestScope {
         Self::new()
     }
 }
+rt::setters!(UpdateContentStandardsRequestScope {
+    channels_any: with_channels_any(Vec<Channels>),
+    countries_all: with_countries_all(Vec<String>),
+    description: with_description(String),
+    languages_any: with_languages_any(Vec<String>)
+});
 rt::object!(UpdateContentStandardsRequestScope [] {} {
     channels_any: "channels_any",
     countries_all: "countries_all",

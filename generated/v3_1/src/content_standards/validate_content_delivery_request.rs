@@ -43,37 +43,15 @@ impl ValidateContentDeliveryRequest {
         _new.records = records.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feature_ids`.
-    pub fn with_feature_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.feature_ids, value);
-        self
-    }
-    /// Sets `include_passed`.
-    pub fn with_include_passed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_passed, value);
-        self
-    }
 }
+rt::setters!(ValidateContentDeliveryRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    feature_ids: with_feature_ids(Vec<String>),
+    include_passed: with_include_passed(bool)
+});
 rt::object!(ValidateContentDeliveryRequest [] {
     standards_id: "standards_id",
     records: "records"
@@ -124,35 +102,14 @@ impl ValidateContentDeliveryRequestRecord {
         _new.artifact = artifact.into();
         _new
     }
-    /// Sets `brand_context`.
-    pub fn with_brand_context(
-        mut self,
-        value: impl Into<ValidateContentDeliveryRequestRecordBrandContext>,
-    ) -> Self {
-        rt::set(&mut self.brand_context, value);
-        self
-    }
-    /// Sets `channel`.
-    pub fn with_channel(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.channel, value);
-        self
-    }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(ValidateContentDeliveryRequestRecord {
+    brand_context: with_brand_context(ValidateContentDeliveryRequestRecordBrandContext),
+    channel: with_channel(String),
+    country: with_country(String),
+    media_buy_id: with_media_buy_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(ValidateContentDeliveryRequestRecord [] {
     record_id: "record_id",
     artifact: "artifact"
@@ -186,16 +143,6 @@ impl ValidateContentDeliveryRequestRecordBrandContext {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `brand_id`.
-    pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_id, value);
-        self
-    }
-    /// Sets `sku_id`.
-    pub fn with_sku_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.sku_id, value);
-        self
-    }
 }
 impl Default for ValidateContentDeliveryRequestRecordBrandContext {
     #[inline]
@@ -203,6 +150,10 @@ impl Default for ValidateContentDeliveryRequestRecordBrandContext {
         Self::new()
     }
 }
+rt::setters!(ValidateContentDeliveryRequestRecordBrandContext {
+    brand_id: with_brand_id(String),
+    sku_id: with_sku_id(String)
+});
 rt::object!(ValidateContentDeliveryRequestRecordBrandContext [] {} {
     brand_id: "brand_id",
     sku_id: "sku_id"

@@ -82,96 +82,25 @@ impl Account {
         _new.status = status.into();
         _new
     }
-    /// Sets `account_scope`.
-    pub fn with_account_scope(mut self, value: impl Into<AccountScope>) -> Self {
-        rt::set(&mut self.account_scope, value);
-        self
-    }
-    /// Sets `advertiser`.
-    pub fn with_advertiser(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.advertiser, value);
-        self
-    }
-    /// Sets `billing`.
-    pub fn with_billing(mut self, value: impl Into<BillingParty>) -> Self {
-        rt::set(&mut self.billing, value);
-        self
-    }
-    /// Sets `billing_entity`.
-    pub fn with_billing_entity(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.billing_entity, value);
-        self
-    }
-    /// Sets `billing_proxy`.
-    pub fn with_billing_proxy(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.billing_proxy, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `credit_limit`.
-    pub fn with_credit_limit(mut self, value: impl Into<AccountCreditLimit>) -> Self {
-        rt::set(&mut self.credit_limit, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_agents`.
-    pub fn with_governance_agents(
-        mut self,
-        value: impl Into<Vec<AccountGovernanceAgent>>,
-    ) -> Self {
-        rt::set(&mut self.governance_agents, value);
-        self
-    }
-    /// Sets `notification_configs`.
-    pub fn with_notification_configs(
-        mut self,
-        value: impl Into<Vec<NotificationConfig>>,
-    ) -> Self {
-        rt::set(&mut self.notification_configs, value);
-        self
-    }
-    /// Sets `operator`.
-    pub fn with_operator(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.operator, value);
-        self
-    }
-    /// Sets `payment_terms`.
-    pub fn with_payment_terms(mut self, value: impl Into<PaymentTerms>) -> Self {
-        rt::set(&mut self.payment_terms, value);
-        self
-    }
-    /// Sets `rate_card`.
-    pub fn with_rate_card(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rate_card, value);
-        self
-    }
-    /// Sets `reporting_bucket`.
-    pub fn with_reporting_bucket(
-        mut self,
-        value: impl Into<AccountReportingBucket>,
-    ) -> Self {
-        rt::set(&mut self.reporting_bucket, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `setup`.
-    pub fn with_setup(mut self, value: impl Into<AccountSetup>) -> Self {
-        rt::set(&mut self.setup, value);
-        self
-    }
 }
+rt::setters!(Account {
+    account_scope: with_account_scope(AccountScope),
+    advertiser: with_advertiser(String),
+    billing: with_billing(BillingParty),
+    billing_entity: with_billing_entity(BusinessEntity),
+    billing_proxy: with_billing_proxy(String),
+    brand: with_brand(BrandRef),
+    credit_limit: with_credit_limit(AccountCreditLimit),
+    ext: with_ext(Map<Json>),
+    governance_agents: with_governance_agents(Vec<AccountGovernanceAgent>),
+    notification_configs: with_notification_configs(Vec<NotificationConfig>),
+    operator: with_operator(String),
+    payment_terms: with_payment_terms(PaymentTerms),
+    rate_card: with_rate_card(String),
+    reporting_bucket: with_reporting_bucket(AccountReportingBucket),
+    sandbox: with_sandbox(bool),
+    setup: with_setup(AccountSetup)
+});
 rt::object!(Account [] {
     account_id: "account_id",
     name: "name",
@@ -299,38 +228,14 @@ impl AccountReportingBucket {
         _new.file_retention_days = file_retention_days.into();
         _new
     }
-    /// Sets `compression`.
-    pub fn with_compression(
-        mut self,
-        value: impl Into<AccountReportingBucketCompression>,
-    ) -> Self {
-        rt::set(&mut self.compression, value);
-        self
-    }
-    /// Sets `format`.
-    pub fn with_format(
-        mut self,
-        value: impl Into<AccountReportingBucketFormat>,
-    ) -> Self {
-        rt::set(&mut self.format, value);
-        self
-    }
-    /// Sets `prefix`.
-    pub fn with_prefix(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.prefix, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
-    /// Sets `setup_instructions`.
-    pub fn with_setup_instructions(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.setup_instructions, value);
-        self
-    }
 }
+rt::setters!(AccountReportingBucket {
+    compression: with_compression(AccountReportingBucketCompression),
+    format: with_format(AccountReportingBucketFormat),
+    prefix: with_prefix(String),
+    region: with_region(String),
+    setup_instructions: with_setup_instructions(String)
+});
 rt::object!(AccountReportingBucket [] {
     protocol: "protocol",
     bucket: "bucket",
@@ -418,17 +323,11 @@ impl AccountSetup {
         _new.message = message.into();
         _new
     }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(AccountSetup {
+    expires_at: with_expires_at(String),
+    url: with_url(String)
+});
 rt::object!(AccountSetup [] {
     message: "message"
 } {

@@ -29,22 +29,12 @@ impl AccountAuthorization {
         _new.allowed_tasks = allowed_tasks.into();
         _new
     }
-    /// Sets `field_scopes`.
-    pub fn with_field_scopes(mut self, value: impl Into<Map<Vec<String>>>) -> Self {
-        rt::set(&mut self.field_scopes, value);
-        self
-    }
-    /// Sets `read_only`.
-    pub fn with_read_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.read_only, value);
-        self
-    }
-    /// Sets `scope_name`.
-    pub fn with_scope_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.scope_name, value);
-        self
-    }
 }
+rt::setters!(AccountAuthorization {
+    field_scopes: with_field_scopes(Map<Vec<String>>),
+    read_only: with_read_only(bool),
+    scope_name: with_scope_name(String)
+});
 rt::object!(AccountAuthorization [] {
     allowed_tasks: "allowed_tasks"
 } {

@@ -40,47 +40,17 @@ impl AgentSigningKey {
         _new.kty = kty.into();
         _new
     }
-    /// Sets `alg`.
-    pub fn with_alg(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.alg, value);
-        self
-    }
-    /// Sets `crv`.
-    pub fn with_crv(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.crv, value);
-        self
-    }
-    /// Sets `e`.
-    pub fn with_e(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.e, value);
-        self
-    }
-    /// Sets `n`.
-    pub fn with_n(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.n, value);
-        self
-    }
-    /// Sets `revoked_at`.
-    pub fn with_revoked_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.revoked_at, value);
-        self
-    }
-    /// Sets `use_`.
-    pub fn with_use(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.use_, value);
-        self
-    }
-    /// Sets `x`.
-    pub fn with_x(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.x, value);
-        self
-    }
-    /// Sets `y`.
-    pub fn with_y(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.y, value);
-        self
-    }
 }
+rt::setters!(AgentSigningKey {
+    alg: with_alg(String),
+    crv: with_crv(String),
+    e: with_e(String),
+    n: with_n(String),
+    revoked_at: with_revoked_at(String),
+    use_: with_use(String),
+    x: with_x(String),
+    y: with_y(String)
+});
 rt::object!(AgentSigningKey [] {
     kid: "kid",
     kty: "kty"

@@ -48,40 +48,15 @@ impl CardAsset {
         _new.media = media.into();
         _new
     }
-    /// Sets `cta`.
-    pub fn with_cta(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cta, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `headline`.
-    pub fn with_headline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.headline, value);
-        self
-    }
-    /// Sets `landing_page_url`.
-    pub fn with_landing_page_url(mut self, value: impl Into<UrlAsset>) -> Self {
-        rt::set(&mut self.landing_page_url, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
 }
+rt::setters!(CardAsset {
+    cta: with_cta(String),
+    description: with_description(String),
+    headline: with_headline(String),
+    landing_page_url: with_landing_page_url(UrlAsset),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    provenance: with_provenance(Provenance)
+});
 rt::object!(CardAsset ["asset_type" = Text("card")] {
     media: "media"
 } {

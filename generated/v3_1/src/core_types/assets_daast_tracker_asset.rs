@@ -37,22 +37,12 @@ impl DaastTrackerAsset {
         _new.url = url.into();
         _new
     }
-    /// Sets `offset`.
-    pub fn with_offset(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.offset, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `target`.
-    pub fn with_target(mut self, value: impl Into<DaastTrackerAssetTarget>) -> Self {
-        rt::set(&mut self.target, value);
-        self
-    }
 }
+rt::setters!(DaastTrackerAsset {
+    offset: with_offset(String),
+    provenance: with_provenance(Provenance),
+    target: with_target(DaastTrackerAssetTarget)
+});
 rt::object!(DaastTrackerAsset ["asset_type" = Text("daast_tracker")] {
     daast_event: "daast_event",
     url: "url"

@@ -36,22 +36,12 @@ impl PixelTrackerAsset {
         _new.url = url.into();
         _new
     }
-    /// Sets `custom_event_name`.
-    pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.custom_event_name, value);
-        self
-    }
-    /// Sets `method`.
-    pub fn with_method(mut self, value: impl Into<PixelTrackerAssetMethod>) -> Self {
-        rt::set(&mut self.method, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
 }
+rt::setters!(PixelTrackerAsset {
+    custom_event_name: with_custom_event_name(String),
+    method: with_method(PixelTrackerAssetMethod),
+    provenance: with_provenance(Provenance)
+});
 rt::object!(PixelTrackerAsset ["asset_type" = Text("pixel_tracker")] {
     event: "event",
     url: "url"

@@ -35,47 +35,6 @@ impl PublishedPostAsset {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `identity_ref`.
-    pub fn with_identity_ref(
-        mut self,
-        value: impl Into<PublishedPostAssetIdentityRef>,
-    ) -> Self {
-        rt::set(&mut self.identity_ref, value);
-        self
-    }
-    /// Sets `platform`.
-    pub fn with_platform(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.platform, value);
-        self
-    }
-    /// Sets `platform_post_id`.
-    pub fn with_platform_post_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.platform_post_id, value);
-        self
-    }
-    /// Sets `post_url`.
-    pub fn with_post_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.post_url, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `published_at`.
-    pub fn with_published_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.published_at, value);
-        self
-    }
-    /// Sets `reference_authorization`.
-    pub fn with_reference_authorization(
-        mut self,
-        value: impl Into<PublishedPostAssetReferenceAuthorization>,
-    ) -> Self {
-        rt::set(&mut self.reference_authorization, value);
-        self
-    }
 }
 impl Default for PublishedPostAsset {
     #[inline]
@@ -83,6 +42,15 @@ impl Default for PublishedPostAsset {
         Self::new()
     }
 }
+rt::setters!(PublishedPostAsset {
+    identity_ref: with_identity_ref(PublishedPostAssetIdentityRef),
+    platform: with_platform(String),
+    platform_post_id: with_platform_post_id(String),
+    post_url: with_post_url(String),
+    provenance: with_provenance(Provenance),
+    published_at: with_published_at(String),
+    reference_authorization: with_reference_authorization(PublishedPostAssetReferenceAuthorization)
+});
 rt::object!(PublishedPostAsset ["asset_type" = Text("published_post")] {} {
     identity_ref: "identity_ref",
     platform: "platform",
@@ -119,21 +87,6 @@ impl PublishedPostAssetIdentityRef {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `handle`.
-    pub fn with_handle(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.handle, value);
-        self
-    }
-    /// Sets `platform_identity_id`.
-    pub fn with_platform_identity_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.platform_identity_id, value);
-        self
-    }
-    /// Sets `profile_url`.
-    pub fn with_profile_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.profile_url, value);
-        self
-    }
 }
 impl Default for PublishedPostAssetIdentityRef {
     #[inline]
@@ -141,6 +94,11 @@ impl Default for PublishedPostAssetIdentityRef {
         Self::new()
     }
 }
+rt::setters!(PublishedPostAssetIdentityRef {
+    handle: with_handle(String),
+    platform_identity_id: with_platform_identity_id(String),
+    profile_url: with_profile_url(String)
+});
 rt::object!(PublishedPostAssetIdentityRef [] {} {
     handle: "handle",
     platform_identity_id: "platform_identity_id",
@@ -177,27 +135,13 @@ impl PublishedPostAssetReferenceAuthorization {
         _new.status = status.into();
         _new
     }
-    /// Sets `authorization_instructions`.
-    pub fn with_authorization_instructions(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.authorization_instructions, value);
-        self
-    }
-    /// Sets `authorization_url`.
-    pub fn with_authorization_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.authorization_url, value);
-        self
-    }
-    /// Sets `checked_at`.
-    pub fn with_checked_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.checked_at, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
 }
+rt::setters!(PublishedPostAssetReferenceAuthorization {
+    authorization_instructions: with_authorization_instructions(String),
+    authorization_url: with_authorization_url(String),
+    checked_at: with_checked_at(String),
+    expires_at: with_expires_at(String)
+});
 rt::object!(PublishedPostAssetReferenceAuthorization [] {
     status: "status"
 } {

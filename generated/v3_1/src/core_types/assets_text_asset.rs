@@ -28,17 +28,11 @@ impl TextAsset {
         _new.content = content.into();
         _new
     }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
 }
+rt::setters!(TextAsset {
+    language: with_language(String),
+    provenance: with_provenance(Provenance)
+});
 rt::object!(TextAsset ["asset_type" = Text("text")] {
     content: "content"
 } {

@@ -125,45 +125,16 @@ impl VastAssetInline {
         _new.content = content.into();
         _new
     }
-    /// Sets `audio_description_url`.
-    pub fn with_audio_description_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.audio_description_url, value);
-        self
-    }
-    /// Sets `captions_url`.
-    pub fn with_captions_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.captions_url, value);
-        self
-    }
-    /// Sets `duration_ms`.
-    pub fn with_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_ms, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `tracking_events`.
-    pub fn with_tracking_events(
-        mut self,
-        value: impl Into<Vec<VastTrackingEvent>>,
-    ) -> Self {
-        rt::set(&mut self.tracking_events, value);
-        self
-    }
-    /// Sets `vast_version`.
-    pub fn with_vast_version(mut self, value: impl Into<VastVersion>) -> Self {
-        rt::set(&mut self.vast_version, value);
-        self
-    }
-    /// Sets `vpaid_enabled`.
-    pub fn with_vpaid_enabled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.vpaid_enabled, value);
-        self
-    }
 }
+rt::setters!(VastAssetInline {
+    audio_description_url: with_audio_description_url(String),
+    captions_url: with_captions_url(String),
+    duration_ms: with_duration_ms(Integer),
+    provenance: with_provenance(Provenance),
+    tracking_events: with_tracking_events(Vec<VastTrackingEvent>),
+    vast_version: with_vast_version(VastVersion),
+    vpaid_enabled: with_vpaid_enabled(bool)
+});
 rt::object!(VastAssetInline ["asset_type" = Text("vast"), "delivery_type" = Text("inline")] {
     content: "content"
 } {
@@ -213,45 +184,16 @@ impl VastAssetUrl {
         _new.url = url.into();
         _new
     }
-    /// Sets `audio_description_url`.
-    pub fn with_audio_description_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.audio_description_url, value);
-        self
-    }
-    /// Sets `captions_url`.
-    pub fn with_captions_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.captions_url, value);
-        self
-    }
-    /// Sets `duration_ms`.
-    pub fn with_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_ms, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `tracking_events`.
-    pub fn with_tracking_events(
-        mut self,
-        value: impl Into<Vec<VastTrackingEvent>>,
-    ) -> Self {
-        rt::set(&mut self.tracking_events, value);
-        self
-    }
-    /// Sets `vast_version`.
-    pub fn with_vast_version(mut self, value: impl Into<VastVersion>) -> Self {
-        rt::set(&mut self.vast_version, value);
-        self
-    }
-    /// Sets `vpaid_enabled`.
-    pub fn with_vpaid_enabled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.vpaid_enabled, value);
-        self
-    }
 }
+rt::setters!(VastAssetUrl {
+    audio_description_url: with_audio_description_url(String),
+    captions_url: with_captions_url(String),
+    duration_ms: with_duration_ms(Integer),
+    provenance: with_provenance(Provenance),
+    tracking_events: with_tracking_events(Vec<VastTrackingEvent>),
+    vast_version: with_vast_version(VastVersion),
+    vpaid_enabled: with_vpaid_enabled(bool)
+});
 rt::object!(VastAssetUrl ["asset_type" = Text("vast"), "delivery_type" = Text("url")] {
     url: "url"
 } {

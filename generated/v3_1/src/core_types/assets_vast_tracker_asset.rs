@@ -37,22 +37,12 @@ impl VastTrackerAsset {
         _new.url = url.into();
         _new
     }
-    /// Sets `offset`.
-    pub fn with_offset(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.offset, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `target`.
-    pub fn with_target(mut self, value: impl Into<VastTrackerAssetTarget>) -> Self {
-        rt::set(&mut self.target, value);
-        self
-    }
 }
+rt::setters!(VastTrackerAsset {
+    offset: with_offset(String),
+    provenance: with_provenance(Provenance),
+    target: with_target(VastTrackerAssetTarget)
+});
 rt::object!(VastTrackerAsset ["asset_type" = Text("vast_tracker")] {
     vast_event: "vast_event",
     url: "url"

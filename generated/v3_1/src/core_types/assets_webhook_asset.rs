@@ -47,32 +47,14 @@ impl WebhookAsset {
         _new.security = security.into();
         _new
     }
-    /// Sets `method`.
-    pub fn with_method(mut self, value: impl Into<HttpMethod>) -> Self {
-        rt::set(&mut self.method, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `required_macros`.
-    pub fn with_required_macros(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.required_macros, value);
-        self
-    }
-    /// Sets `supported_macros`.
-    pub fn with_supported_macros(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.supported_macros, value);
-        self
-    }
-    /// Sets `timeout_ms`.
-    pub fn with_timeout_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.timeout_ms, value);
-        self
-    }
 }
+rt::setters!(WebhookAsset {
+    method: with_method(HttpMethod),
+    provenance: with_provenance(Provenance),
+    required_macros: with_required_macros(Vec<String>),
+    supported_macros: with_supported_macros(Vec<String>),
+    timeout_ms: with_timeout_ms(Integer)
+});
 rt::object!(WebhookAsset ["asset_type" = Text("webhook")] {
     url: "url",
     response_type: "response_type",
@@ -117,17 +99,11 @@ impl WebhookAssetSecurity {
         _new.method = method.into();
         _new
     }
-    /// Sets `api_key_header`.
-    pub fn with_api_key_header(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.api_key_header, value);
-        self
-    }
-    /// Sets `hmac_header`.
-    pub fn with_hmac_header(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.hmac_header, value);
-        self
-    }
 }
+rt::setters!(WebhookAssetSecurity {
+    api_key_header: with_api_key_header(String),
+    hmac_header: with_hmac_header(String)
+});
 rt::object!(WebhookAssetSecurity [] {
     method: "method"
 } {

@@ -40,48 +40,16 @@ impl ZipAsset {
         _new.url = url.into();
         _new
     }
-    /// Sets `accessibility`.
-    pub fn with_accessibility(
-        mut self,
-        value: impl Into<ZipAssetAccessibility>,
-    ) -> Self {
-        rt::set(&mut self.accessibility, value);
-        self
-    }
-    /// Sets `allowed_inner_extensions`.
-    pub fn with_allowed_inner_extensions(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.allowed_inner_extensions, value);
-        self
-    }
-    /// Sets `backup_image_url`.
-    pub fn with_backup_image_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.backup_image_url, value);
-        self
-    }
-    /// Sets `digest`.
-    pub fn with_digest(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.digest, value);
-        self
-    }
-    /// Sets `entry_point`.
-    pub fn with_entry_point(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.entry_point, value);
-        self
-    }
-    /// Sets `max_file_size_kb`.
-    pub fn with_max_file_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_file_size_kb, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
 }
+rt::setters!(ZipAsset {
+    accessibility: with_accessibility(ZipAssetAccessibility),
+    allowed_inner_extensions: with_allowed_inner_extensions(Vec<String>),
+    backup_image_url: with_backup_image_url(String),
+    digest: with_digest(String),
+    entry_point: with_entry_point(String),
+    max_file_size_kb: with_max_file_size_kb(Integer),
+    provenance: with_provenance(Provenance)
+});
 rt::object!(ZipAsset ["asset_type" = Text("zip")] {
     url: "url"
 } {
@@ -125,26 +93,6 @@ impl ZipAssetAccessibility {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `alt_text`.
-    pub fn with_alt_text(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.alt_text, value);
-        self
-    }
-    /// Sets `keyboard_navigable`.
-    pub fn with_keyboard_navigable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.keyboard_navigable, value);
-        self
-    }
-    /// Sets `motion_control`.
-    pub fn with_motion_control(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.motion_control, value);
-        self
-    }
-    /// Sets `screen_reader_tested`.
-    pub fn with_screen_reader_tested(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.screen_reader_tested, value);
-        self
-    }
 }
 impl Default for ZipAssetAccessibility {
     #[inline]
@@ -152,6 +100,12 @@ impl Default for ZipAssetAccessibility {
         Self::new()
     }
 }
+rt::setters!(ZipAssetAccessibility {
+    alt_text: with_alt_text(String),
+    keyboard_navigable: with_keyboard_navigable(bool),
+    motion_control: with_motion_control(bool),
+    screen_reader_tested: with_screen_reader_tested(bool)
+});
 rt::object!(ZipAssetAccessibility [] {} {
     alt_text: "alt_text",
     keyboard_navigable: "keyboard_navigable",

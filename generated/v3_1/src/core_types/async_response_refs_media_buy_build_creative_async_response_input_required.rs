@@ -30,29 +30,6 @@ impl BuildCreativeAsyncResponseInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<BuildCreativeAsyncResponseInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for BuildCreativeAsyncResponseInputRequired {
     #[inline]
@@ -60,6 +37,12 @@ impl Default for BuildCreativeAsyncResponseInputRequired {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeAsyncResponseInputRequired {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(BuildCreativeAsyncResponseInputRequiredReason)
+});
 rt::object!(BuildCreativeAsyncResponseInputRequired [] {} {
     context: "context",
     errors: "errors",

@@ -27,21 +27,6 @@ impl AttributionWindow {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `model`.
-    pub fn with_model(mut self, value: impl Into<AttributionModel>) -> Self {
-        rt::set(&mut self.model, value);
-        self
-    }
-    /// Sets `post_click`.
-    pub fn with_post_click(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.post_click, value);
-        self
-    }
-    /// Sets `post_view`.
-    pub fn with_post_view(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.post_view, value);
-        self
-    }
 }
 impl Default for AttributionWindow {
     #[inline]
@@ -49,6 +34,11 @@ impl Default for AttributionWindow {
         Self::new()
     }
 }
+rt::setters!(AttributionWindow {
+    model: with_model(AttributionModel),
+    post_click: with_post_click(Duration),
+    post_view: with_post_view(Duration)
+});
 rt::object!(AttributionWindow [] {} {
     model: "model",
     post_click: "post_click",

@@ -31,27 +31,13 @@ impl AudienceMember {
         _new.external_id = external_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `hashed_email`.
-    pub fn with_hashed_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.hashed_email, value);
-        self
-    }
-    /// Sets `hashed_phone`.
-    pub fn with_hashed_phone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.hashed_phone, value);
-        self
-    }
-    /// Sets `uids`.
-    pub fn with_uids(mut self, value: impl Into<Vec<AudienceMemberUid>>) -> Self {
-        rt::set(&mut self.uids, value);
-        self
-    }
 }
+rt::setters!(AudienceMember {
+    ext: with_ext(Map<Json>),
+    hashed_email: with_hashed_email(String),
+    hashed_phone: with_hashed_phone(String),
+    uids: with_uids(Vec<AudienceMemberUid>)
+});
 rt::object!(AudienceMember [] {
     external_id: "external_id"
 } {

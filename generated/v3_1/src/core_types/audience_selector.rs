@@ -154,17 +154,11 @@ impl AudienceSelectorBinary {
         _new.value = value.into();
         _new
     }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(AudienceSelectorBinary {
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(AudienceSelectorBinary ["type" = Text("signal"), "value_type" = Text("binary")] {
     value: "value"
 } {
@@ -196,17 +190,11 @@ impl AudienceSelectorCategorical {
         _new.values = values.into();
         _new
     }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(AudienceSelectorCategorical {
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(AudienceSelectorCategorical ["type" = Text("signal"), "value_type" = Text("categorical")] {
     values: "values"
 } {
@@ -239,12 +227,10 @@ impl AudienceSelectorDescription {
         _new.description = description.into();
         _new
     }
-    /// Sets `category`.
-    pub fn with_category(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.category, value);
-        self
-    }
 }
+rt::setters!(AudienceSelectorDescription {
+    category: with_category(String)
+});
 rt::object!(AudienceSelectorDescription ["type" = Text("description")] {
     description: "description"
 } {
@@ -276,26 +262,6 @@ impl AudienceSelectorNumeric {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
 impl Default for AudienceSelectorNumeric {
     #[inline]
@@ -303,6 +269,12 @@ impl Default for AudienceSelectorNumeric {
         Self::new()
     }
 }
+rt::setters!(AudienceSelectorNumeric {
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(AudienceSelectorNumeric ["type" = Text("signal"), "value_type" = Text("numeric")] {} {
     max_value: "max_value",
     min_value: "min_value",

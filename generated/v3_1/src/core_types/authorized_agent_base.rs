@@ -34,25 +34,12 @@ impl AuthorizedAgentBase {
         _new.authorized_for = authorized_for.into();
         _new
     }
-    /// Sets `encryption_keys`.
-    pub fn with_encryption_keys(
-        mut self,
-        value: impl Into<Vec<AgentEncryptionKey>>,
-    ) -> Self {
-        rt::set(&mut self.encryption_keys, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `signing_keys`.
-    pub fn with_signing_keys(mut self, value: impl Into<Vec<AgentSigningKey>>) -> Self {
-        rt::set(&mut self.signing_keys, value);
-        self
-    }
 }
+rt::setters!(AuthorizedAgentBase {
+    encryption_keys: with_encryption_keys(Vec<AgentEncryptionKey>),
+    last_updated: with_last_updated(String),
+    signing_keys: with_signing_keys(Vec<AgentSigningKey>)
+});
 rt::object!(AuthorizedAgentBase [] {
     url: "url",
     authorized_for: "authorized_for"

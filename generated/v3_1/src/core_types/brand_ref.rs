@@ -33,33 +33,13 @@ impl BrandRef {
         _new.domain = domain.into();
         _new
     }
-    /// Sets `brand_id`.
-    pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_id, value);
-        self
-    }
-    /// Sets `brand_kit_override`.
-    pub fn with_brand_kit_override(
-        mut self,
-        value: impl Into<BrandRefBrandKitOverride>,
-    ) -> Self {
-        rt::set(&mut self.brand_kit_override, value);
-        self
-    }
-    /// Sets `data_subject_contestation`.
-    pub fn with_data_subject_contestation(
-        mut self,
-        value: impl Into<BrandRefDataSubjectContestation>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_contestation, value);
-        self
-    }
-    /// Sets `industries`.
-    pub fn with_industries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.industries, value);
-        self
-    }
 }
+rt::setters!(BrandRef {
+    brand_id: with_brand_id(String),
+    brand_kit_override: with_brand_kit_override(BrandRefBrandKitOverride),
+    data_subject_contestation: with_data_subject_contestation(BrandRefDataSubjectContestation),
+    industries: with_industries(Vec<String>)
+});
 rt::object!(BrandRef [] {
     domain: "domain"
 } {
@@ -100,29 +80,6 @@ impl BrandRefBrandKitOverride {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `colors`.
-    pub fn with_colors(
-        mut self,
-        value: impl Into<BrandRefBrandKitOverrideColors>,
-    ) -> Self {
-        rt::set(&mut self.colors, value);
-        self
-    }
-    /// Sets `logo`.
-    pub fn with_logo(mut self, value: impl Into<ImageAsset>) -> Self {
-        rt::set(&mut self.logo, value);
-        self
-    }
-    /// Sets `tagline`.
-    pub fn with_tagline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tagline, value);
-        self
-    }
-    /// Sets `voice`.
-    pub fn with_voice(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.voice, value);
-        self
-    }
 }
 impl Default for BrandRefBrandKitOverride {
     #[inline]
@@ -130,6 +87,12 @@ impl Default for BrandRefBrandKitOverride {
         Self::new()
     }
 }
+rt::setters!(BrandRefBrandKitOverride {
+    colors: with_colors(BrandRefBrandKitOverrideColors),
+    logo: with_logo(ImageAsset),
+    tagline: with_tagline(String),
+    voice: with_voice(String)
+});
 rt::object!(BrandRefBrandKitOverride [] {} {
     colors: "colors",
     logo: "logo",
@@ -160,21 +123,6 @@ impl BrandRefBrandKitOverrideColors {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `accent`.
-    pub fn with_accent(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.accent, value);
-        self
-    }
-    /// Sets `primary`.
-    pub fn with_primary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.primary, value);
-        self
-    }
-    /// Sets `secondary`.
-    pub fn with_secondary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.secondary, value);
-        self
-    }
 }
 impl Default for BrandRefBrandKitOverrideColors {
     #[inline]
@@ -182,6 +130,11 @@ impl Default for BrandRefBrandKitOverrideColors {
         Self::new()
     }
 }
+rt::setters!(BrandRefBrandKitOverrideColors {
+    accent: with_accent(String),
+    primary: with_primary(String),
+    secondary: with_secondary(String)
+});
 rt::object!(BrandRefBrandKitOverrideColors [] {} {
     accent: "accent",
     primary: "primary",
@@ -211,21 +164,6 @@ impl BrandRefDataSubjectContestation {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `languages`.
-    pub fn with_languages(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.languages, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
 impl Default for BrandRefDataSubjectContestation {
     #[inline]
@@ -233,6 +171,11 @@ impl Default for BrandRefDataSubjectContestation {
         Self::new()
     }
 }
+rt::setters!(BrandRefDataSubjectContestation {
+    email: with_email(String),
+    languages: with_languages(Vec<String>),
+    url: with_url(String)
+});
 rt::object!(BrandRefDataSubjectContestation [] {} {
     email: "email",
     languages: "languages",

@@ -32,23 +32,11 @@ impl CanonicalProjectionRef {
         _new.kind = kind.into();
         _new
     }
-    /// Sets `asset_source`.
-    pub fn with_asset_source(
-        mut self,
-        value: impl Into<CanonicalProjectionRefAssetSource>,
-    ) -> Self {
-        rt::set(&mut self.asset_source, value);
-        self
-    }
-    /// Sets `slots_override`.
-    pub fn with_slots_override(
-        mut self,
-        value: impl Into<Vec<CanonicalProjectionSlotOverride>>,
-    ) -> Self {
-        rt::set(&mut self.slots_override, value);
-        self
-    }
 }
+rt::setters!(CanonicalProjectionRef {
+    asset_source: with_asset_source(CanonicalProjectionRefAssetSource),
+    slots_override: with_slots_override(Vec<CanonicalProjectionSlotOverride>)
+});
 rt::object!(CanonicalProjectionRef [] {
     kind: "kind"
 } {

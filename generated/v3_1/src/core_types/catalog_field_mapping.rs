@@ -40,64 +40,6 @@ impl CatalogFieldMapping {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `by`.
-    pub fn with_by(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.by, value);
-        self
-    }
-    /// Sets `catalog_field`.
-    pub fn with_catalog_field(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.catalog_field, value);
-        self
-    }
-    /// Sets `default`.
-    pub fn with_default(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.default, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feed_field`.
-    pub fn with_feed_field(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.feed_field, value);
-        self
-    }
-    /// Sets `format`.
-    pub fn with_format(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format, value);
-        self
-    }
-    /// Sets `separator`.
-    pub fn with_separator(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.separator, value);
-        self
-    }
-    /// Sets `timezone`.
-    pub fn with_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timezone, value);
-        self
-    }
-    /// Sets `transform`.
-    pub fn with_transform(
-        mut self,
-        value: impl Into<CatalogFieldMappingTransform>,
-    ) -> Self {
-        rt::set(&mut self.transform, value);
-        self
-    }
-    /// Sets `value`.
-    pub fn with_value(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.value, value);
-        self
-    }
 }
 impl Default for CatalogFieldMapping {
     #[inline]
@@ -105,6 +47,19 @@ impl Default for CatalogFieldMapping {
         Self::new()
     }
 }
+rt::setters!(CatalogFieldMapping {
+    asset_group_id: with_asset_group_id(String),
+    by: with_by(Number),
+    catalog_field: with_catalog_field(String),
+    default: with_default(Json),
+    ext: with_ext(Map<Json>),
+    feed_field: with_feed_field(String),
+    format: with_format(String),
+    separator: with_separator(String),
+    timezone: with_timezone(String),
+    transform: with_transform(CatalogFieldMappingTransform),
+    value: with_value(Json)
+});
 rt::object!(CatalogFieldMapping [] {} {
     asset_group_id: "asset_group_id",
     by: "by",

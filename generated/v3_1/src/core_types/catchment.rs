@@ -44,37 +44,15 @@ impl Catchment {
         _new.catchment_id = catchment_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `geometry`.
-    pub fn with_geometry(mut self, value: impl Into<CatchmentGeometry>) -> Self {
-        rt::set(&mut self.geometry, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `radius`.
-    pub fn with_radius(mut self, value: impl Into<CatchmentRadius>) -> Self {
-        rt::set(&mut self.radius, value);
-        self
-    }
-    /// Sets `transport_mode`.
-    pub fn with_transport_mode(mut self, value: impl Into<TransportMode>) -> Self {
-        rt::set(&mut self.transport_mode, value);
-        self
-    }
-    /// Sets `travel_time`.
-    pub fn with_travel_time(mut self, value: impl Into<CatchmentTravelTime>) -> Self {
-        rt::set(&mut self.travel_time, value);
-        self
-    }
 }
+rt::setters!(Catchment {
+    ext: with_ext(Map<Json>),
+    geometry: with_geometry(CatchmentGeometry),
+    label: with_label(String),
+    radius: with_radius(CatchmentRadius),
+    transport_mode: with_transport_mode(TransportMode),
+    travel_time: with_travel_time(CatchmentTravelTime)
+});
 rt::object!(Catchment [] {
     catchment_id: "catchment_id"
 } {

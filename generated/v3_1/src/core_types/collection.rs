@@ -69,101 +69,26 @@ impl Collection {
         _new.name = name.into();
         _new
     }
-    /// Sets `cadence`.
-    pub fn with_cadence(mut self, value: impl Into<CollectionCadence>) -> Self {
-        rt::set(&mut self.cadence, value);
-        self
-    }
-    /// Sets `content_rating`.
-    pub fn with_content_rating(mut self, value: impl Into<ContentRating>) -> Self {
-        rt::set(&mut self.content_rating, value);
-        self
-    }
-    /// Sets `deadline_policy`.
-    pub fn with_deadline_policy(mut self, value: impl Into<DeadlinePolicy>) -> Self {
-        rt::set(&mut self.deadline_policy, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `distribution`.
-    pub fn with_distribution(
-        mut self,
-        value: impl Into<Vec<CollectionDistribution>>,
-    ) -> Self {
-        rt::set(&mut self.distribution, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `genre`.
-    pub fn with_genre(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.genre, value);
-        self
-    }
-    /// Sets `genre_taxonomy`.
-    pub fn with_genre_taxonomy(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.genre_taxonomy, value);
-        self
-    }
-    /// Sets `kind`.
-    pub fn with_kind(mut self, value: impl Into<CollectionKind>) -> Self {
-        rt::set(&mut self.kind, value);
-        self
-    }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `limited_series`.
-    pub fn with_limited_series(mut self, value: impl Into<LimitedSeries>) -> Self {
-        rt::set(&mut self.limited_series, value);
-        self
-    }
-    /// Sets `production_quality`.
-    pub fn with_production_quality(
-        mut self,
-        value: impl Into<ProductionQuality>,
-    ) -> Self {
-        rt::set(&mut self.production_quality, value);
-        self
-    }
-    /// Sets `related_collections`.
-    pub fn with_related_collections(
-        mut self,
-        value: impl Into<Vec<CollectionRelatedCollection>>,
-    ) -> Self {
-        rt::set(&mut self.related_collections, value);
-        self
-    }
-    /// Sets `season`.
-    pub fn with_season(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.season, value);
-        self
-    }
-    /// Sets `special`.
-    pub fn with_special(mut self, value: impl Into<Special>) -> Self {
-        rt::set(&mut self.special, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<CollectionStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `talent`.
-    pub fn with_talent(mut self, value: impl Into<Vec<Talent>>) -> Self {
-        rt::set(&mut self.talent, value);
-        self
-    }
 }
+rt::setters!(Collection {
+    cadence: with_cadence(CollectionCadence),
+    content_rating: with_content_rating(ContentRating),
+    deadline_policy: with_deadline_policy(DeadlinePolicy),
+    description: with_description(String),
+    distribution: with_distribution(Vec<CollectionDistribution>),
+    ext: with_ext(Map<Json>),
+    genre: with_genre(Vec<String>),
+    genre_taxonomy: with_genre_taxonomy(String),
+    kind: with_kind(CollectionKind),
+    language: with_language(String),
+    limited_series: with_limited_series(LimitedSeries),
+    production_quality: with_production_quality(ProductionQuality),
+    related_collections: with_related_collections(Vec<CollectionRelatedCollection>),
+    season: with_season(String),
+    special: with_special(Special),
+    status: with_status(CollectionStatus),
+    talent: with_talent(Vec<Talent>)
+});
 rt::object!(Collection [] {
     collection_id: "collection_id",
     name: "name"

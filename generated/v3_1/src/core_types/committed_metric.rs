@@ -114,15 +114,10 @@ impl CommittedMetricStandard {
         _new.committed_at = committed_at.into();
         _new
     }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<CommittedMetricStandardQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(CommittedMetricStandard {
+    qualifier: with_qualifier(CommittedMetricStandardQualifier)
+});
 rt::object!(CommittedMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id",
     committed_at: "committed_at"
@@ -160,37 +155,6 @@ impl CommittedMetricStandardQualifier {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
 }
 impl Default for CommittedMetricStandardQualifier {
     #[inline]
@@ -198,6 +162,13 @@ impl Default for CommittedMetricStandardQualifier {
         Self::new()
     }
 }
+rt::setters!(CommittedMetricStandardQualifier {
+    attribution_methodology: with_attribution_methodology(AttributionMethodology),
+    attribution_window: with_attribution_window(Duration),
+    completion_source: with_completion_source(CompletionSource),
+    lift_dimension: with_lift_dimension(LiftDimension),
+    viewability_standard: with_viewability_standard(ViewabilityStandard)
+});
 rt::object!(CommittedMetricStandardQualifier [] {} {
     attribution_methodology: "attribution_methodology",
     attribution_window: "attribution_window",

@@ -111,65 +111,20 @@ impl CreativeAsset {
         _new.assets = assets.into();
         _new
     }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `format_kind`.
-    pub fn with_format_kind(mut self, value: impl Into<CanonicalFormatKind>) -> Self {
-        rt::set(&mut self.format_kind, value);
-        self
-    }
-    /// Sets `format_option_ref`.
-    pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
-        rt::set(&mut self.format_option_ref, value);
-        self
-    }
-    /// Sets `industry_identifiers`.
-    pub fn with_industry_identifiers(
-        mut self,
-        value: impl Into<Vec<IndustryIdentifier>>,
-    ) -> Self {
-        rt::set(&mut self.industry_identifiers, value);
-        self
-    }
-    /// Sets `inputs`.
-    pub fn with_inputs(mut self, value: impl Into<Vec<CreativeAssetInput>>) -> Self {
-        rt::set(&mut self.inputs, value);
-        self
-    }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `placement_refs`.
-    pub fn with_placement_refs(mut self, value: impl Into<Vec<PlacementRef>>) -> Self {
-        rt::set(&mut self.placement_refs, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<CreativeStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
 }
+rt::setters!(CreativeAsset {
+    format_id: with_format_id(FormatId),
+    format_kind: with_format_kind(CanonicalFormatKind),
+    format_option_ref: with_format_option_ref(FormatOptionRef),
+    industry_identifiers: with_industry_identifiers(Vec<IndustryIdentifier>),
+    inputs: with_inputs(Vec<CreativeAssetInput>),
+    placement_ids: with_placement_ids(Vec<String>),
+    placement_refs: with_placement_refs(Vec<PlacementRef>),
+    provenance: with_provenance(Provenance),
+    status: with_status(CreativeStatus),
+    tags: with_tags(Vec<String>),
+    weight: with_weight(Number)
+});
 rt::object!(CreativeAsset [] {
     creative_id: "creative_id",
     name: "name",
@@ -716,17 +671,11 @@ impl CreativeAssetInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(CreativeAssetInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(CreativeAssetInput [] {
     name: "name"
 } {

@@ -30,22 +30,12 @@ impl CreativeAssignment {
         _new.creative_id = creative_id.into();
         _new
     }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `placement_refs`.
-    pub fn with_placement_refs(mut self, value: impl Into<Vec<PlacementRef>>) -> Self {
-        rt::set(&mut self.placement_refs, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
 }
+rt::setters!(CreativeAssignment {
+    placement_ids: with_placement_ids(Vec<String>),
+    placement_refs: with_placement_refs(Vec<PlacementRef>),
+    weight: with_weight(Number)
+});
 rt::object!(CreativeAssignment [] {
     creative_id: "creative_id"
 } {

@@ -38,45 +38,16 @@ impl CreativeBrief {
         _new.name = name.into();
         _new
     }
-    /// Sets `audience`.
-    pub fn with_audience(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.audience, value);
-        self
-    }
-    /// Sets `compliance`.
-    pub fn with_compliance(mut self, value: impl Into<CreativeBriefCompliance>) -> Self {
-        rt::set(&mut self.compliance, value);
-        self
-    }
-    /// Sets `messaging`.
-    pub fn with_messaging(mut self, value: impl Into<CreativeBriefMessaging>) -> Self {
-        rt::set(&mut self.messaging, value);
-        self
-    }
-    /// Sets `objective`.
-    pub fn with_objective(mut self, value: impl Into<CreativeBriefObjective>) -> Self {
-        rt::set(&mut self.objective, value);
-        self
-    }
-    /// Sets `reference_assets`.
-    pub fn with_reference_assets(
-        mut self,
-        value: impl Into<Vec<ReferenceAsset>>,
-    ) -> Self {
-        rt::set(&mut self.reference_assets, value);
-        self
-    }
-    /// Sets `territory`.
-    pub fn with_territory(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.territory, value);
-        self
-    }
-    /// Sets `tone`.
-    pub fn with_tone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tone, value);
-        self
-    }
 }
+rt::setters!(CreativeBrief {
+    audience: with_audience(String),
+    compliance: with_compliance(CreativeBriefCompliance),
+    messaging: with_messaging(CreativeBriefMessaging),
+    objective: with_objective(CreativeBriefObjective),
+    reference_assets: with_reference_assets(Vec<ReferenceAsset>),
+    territory: with_territory(String),
+    tone: with_tone(String)
+});
 rt::object!(CreativeBrief [] {
     name: "name"
 } {
@@ -113,19 +84,6 @@ impl CreativeBriefCompliance {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `prohibited_claims`.
-    pub fn with_prohibited_claims(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.prohibited_claims, value);
-        self
-    }
-    /// Sets `required_disclosures`.
-    pub fn with_required_disclosures(
-        mut self,
-        value: impl Into<Vec<CreativeBriefComplianceRequiredDisclosure>>,
-    ) -> Self {
-        rt::set(&mut self.required_disclosures, value);
-        self
-    }
 }
 impl Default for CreativeBriefCompliance {
     #[inline]
@@ -133,6 +91,10 @@ impl Default for CreativeBriefCompliance {
         Self::new()
     }
 }
+rt::setters!(CreativeBriefCompliance {
+    prohibited_claims: with_prohibited_claims(Vec<String>),
+    required_disclosures: with_required_disclosures(Vec<CreativeBriefComplianceRequiredDisclosure>)
+});
 rt::object!(CreativeBriefCompliance [] {} {
     prohibited_claims: "prohibited_claims",
     required_disclosures: "required_disclosures"
@@ -175,37 +137,15 @@ impl CreativeBriefComplianceRequiredDisclosure {
         _new.text = text.into();
         _new
     }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `min_duration_ms`.
-    pub fn with_min_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_duration_ms, value);
-        self
-    }
-    /// Sets `persistence`.
-    pub fn with_persistence(mut self, value: impl Into<DisclosurePersistence>) -> Self {
-        rt::set(&mut self.persistence, value);
-        self
-    }
-    /// Sets `position`.
-    pub fn with_position(mut self, value: impl Into<DisclosurePosition>) -> Self {
-        rt::set(&mut self.position, value);
-        self
-    }
-    /// Sets `regulation`.
-    pub fn with_regulation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.regulation, value);
-        self
-    }
 }
+rt::setters!(CreativeBriefComplianceRequiredDisclosure {
+    jurisdictions: with_jurisdictions(Vec<String>),
+    language: with_language(String),
+    min_duration_ms: with_min_duration_ms(Integer),
+    persistence: with_persistence(DisclosurePersistence),
+    position: with_position(DisclosurePosition),
+    regulation: with_regulation(String)
+});
 rt::object!(CreativeBriefComplianceRequiredDisclosure [] {
     text: "text"
 } {
@@ -248,26 +188,6 @@ impl CreativeBriefMessaging {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cta`.
-    pub fn with_cta(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cta, value);
-        self
-    }
-    /// Sets `headline`.
-    pub fn with_headline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.headline, value);
-        self
-    }
-    /// Sets `key_messages`.
-    pub fn with_key_messages(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.key_messages, value);
-        self
-    }
-    /// Sets `tagline`.
-    pub fn with_tagline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tagline, value);
-        self
-    }
 }
 impl Default for CreativeBriefMessaging {
     #[inline]
@@ -275,6 +195,12 @@ impl Default for CreativeBriefMessaging {
         Self::new()
     }
 }
+rt::setters!(CreativeBriefMessaging {
+    cta: with_cta(String),
+    headline: with_headline(String),
+    key_messages: with_key_messages(Vec<String>),
+    tagline: with_tagline(String)
+});
 rt::object!(CreativeBriefMessaging [] {} {
     cta: "cta",
     headline: "headline",

@@ -86,50 +86,17 @@ impl CreativeManifest {
         _new.assets = assets.into();
         _new
     }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `format_kind`.
-    pub fn with_format_kind(mut self, value: impl Into<CanonicalFormatKind>) -> Self {
-        rt::set(&mut self.format_kind, value);
-        self
-    }
-    /// Sets `format_option_ref`.
-    pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
-        rt::set(&mut self.format_option_ref, value);
-        self
-    }
-    /// Sets `industry_identifiers`.
-    pub fn with_industry_identifiers(
-        mut self,
-        value: impl Into<Vec<IndustryIdentifier>>,
-    ) -> Self {
-        rt::set(&mut self.industry_identifiers, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `rights`.
-    pub fn with_rights(mut self, value: impl Into<Vec<RightsConstraint>>) -> Self {
-        rt::set(&mut self.rights, value);
-        self
-    }
 }
+rt::setters!(CreativeManifest {
+    brand: with_brand(BrandRef),
+    ext: with_ext(Map<Json>),
+    format_id: with_format_id(FormatId),
+    format_kind: with_format_kind(CanonicalFormatKind),
+    format_option_ref: with_format_option_ref(FormatOptionRef),
+    industry_identifiers: with_industry_identifiers(Vec<IndustryIdentifier>),
+    provenance: with_provenance(Provenance),
+    rights: with_rights(Vec<RightsConstraint>)
+});
 rt::object!(CreativeManifest [] {
     assets: "assets"
 } {

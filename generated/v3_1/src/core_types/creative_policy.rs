@@ -39,28 +39,12 @@ impl CreativePolicy {
         _new.templates_available = templates_available.into();
         _new
     }
-    /// Sets `accepted_verifiers`.
-    pub fn with_accepted_verifiers(
-        mut self,
-        value: impl Into<Vec<CreativePolicyAcceptedVerifier>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_verifiers, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `provenance_requirements`.
-    pub fn with_provenance_requirements(
-        mut self,
-        value: impl Into<CreativePolicyProvenanceRequirements>,
-    ) -> Self {
-        rt::set(&mut self.provenance_requirements, value);
-        self
-    }
 }
+rt::setters!(CreativePolicy {
+    accepted_verifiers: with_accepted_verifiers(Vec<CreativePolicyAcceptedVerifier>),
+    provenance_required: with_provenance_required(bool),
+    provenance_requirements: with_provenance_requirements(CreativePolicyProvenanceRequirements)
+});
 rt::object!(CreativePolicy [] {
     co_branding: "co_branding",
     landing_page: "landing_page",
@@ -96,17 +80,11 @@ impl CreativePolicyAcceptedVerifier {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `feature_id`.
-    pub fn with_feature_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.feature_id, value);
-        self
-    }
-    /// Sets `providers`.
-    pub fn with_providers(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.providers, value);
-        self
-    }
 }
+rt::setters!(CreativePolicyAcceptedVerifier {
+    feature_id: with_feature_id(String),
+    providers: with_providers(Vec<String>)
+});
 rt::object!(CreativePolicyAcceptedVerifier [] {
     agent_url: "agent_url"
 } {
@@ -143,21 +121,6 @@ impl CreativePolicyProvenanceRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `require_digital_source_type`.
-    pub fn with_require_digital_source_type(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.require_digital_source_type, value);
-        self
-    }
-    /// Sets `require_disclosure_metadata`.
-    pub fn with_require_disclosure_metadata(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.require_disclosure_metadata, value);
-        self
-    }
-    /// Sets `require_embedded_provenance`.
-    pub fn with_require_embedded_provenance(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.require_embedded_provenance, value);
-        self
-    }
 }
 impl Default for CreativePolicyProvenanceRequirements {
     #[inline]
@@ -165,6 +128,11 @@ impl Default for CreativePolicyProvenanceRequirements {
         Self::new()
     }
 }
+rt::setters!(CreativePolicyProvenanceRequirements {
+    require_digital_source_type: with_require_digital_source_type(bool),
+    require_disclosure_metadata: with_require_disclosure_metadata(bool),
+    require_embedded_provenance: with_require_embedded_provenance(bool)
+});
 rt::object!(CreativePolicyProvenanceRequirements [] {} {
     require_digital_source_type: "require_digital_source_type",
     require_disclosure_metadata: "require_disclosure_metadata",

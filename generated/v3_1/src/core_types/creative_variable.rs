@@ -35,17 +35,11 @@ impl CreativeVariable {
         _new.variable_type = variable_type.into();
         _new
     }
-    /// Sets `default_value`.
-    pub fn with_default_value(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.default_value, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
 }
+rt::setters!(CreativeVariable {
+    default_value: with_default_value(String),
+    required: with_required(bool)
+});
 rt::object!(CreativeVariable [] {
     variable_id: "variable_id",
     name: "name",

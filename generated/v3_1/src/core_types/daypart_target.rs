@@ -34,12 +34,10 @@ impl DaypartTarget {
         _new.end_hour = end_hour.into();
         _new
     }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
 }
+rt::setters!(DaypartTarget {
+    label: with_label(String)
+});
 rt::object!(DaypartTarget [] {
     days: "days",
     start_hour: "start_hour",

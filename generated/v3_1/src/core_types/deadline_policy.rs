@@ -26,29 +26,6 @@ impl DeadlinePolicy {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `booking_lead_days`.
-    pub fn with_booking_lead_days(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.booking_lead_days, value);
-        self
-    }
-    /// Sets `business_days_only`.
-    pub fn with_business_days_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.business_days_only, value);
-        self
-    }
-    /// Sets `cancellation_lead_days`.
-    pub fn with_cancellation_lead_days(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.cancellation_lead_days, value);
-        self
-    }
-    /// Sets `material_stages`.
-    pub fn with_material_stages(
-        mut self,
-        value: impl Into<Vec<DeadlinePolicyMaterialStage>>,
-    ) -> Self {
-        rt::set(&mut self.material_stages, value);
-        self
-    }
 }
 impl Default for DeadlinePolicy {
     #[inline]
@@ -56,6 +33,12 @@ impl Default for DeadlinePolicy {
         Self::new()
     }
 }
+rt::setters!(DeadlinePolicy {
+    booking_lead_days: with_booking_lead_days(Integer),
+    business_days_only: with_business_days_only(bool),
+    cancellation_lead_days: with_cancellation_lead_days(Integer),
+    material_stages: with_material_stages(Vec<DeadlinePolicyMaterialStage>)
+});
 rt::object!(DeadlinePolicy [] {} {
     booking_lead_days: "booking_lead_days",
     business_days_only: "business_days_only",
@@ -89,12 +72,10 @@ impl DeadlinePolicyMaterialStage {
         _new.lead_days = lead_days.into();
         _new
     }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
 }
+rt::setters!(DeadlinePolicyMaterialStage {
+    label: with_label(String)
+});
 rt::object!(DeadlinePolicyMaterialStage [] {
     stage: "stage",
     lead_days: "lead_days"

@@ -141,55 +141,18 @@ impl DeliveryMetricAggregateStandard {
         _new.value = value.into();
         _new
     }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<DeliveryMetricAggregateStandardQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `viewable_impressions`.
-    pub fn with_viewable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewable_impressions, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricAggregateStandard {
+    clicks: with_clicks(Number),
+    completed_views: with_completed_views(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    impressions: with_impressions(Number),
+    measurable_impressions: with_measurable_impressions(Number),
+    qualifier: with_qualifier(DeliveryMetricAggregateStandardQualifier),
+    spend: with_spend(Number),
+    viewable_impressions: with_viewable_impressions(Number)
+});
 rt::object!(DeliveryMetricAggregateStandard ["scope" = Text("standard")] {
     metric_id: "metric_id",
     value: "value"
@@ -232,37 +195,6 @@ impl DeliveryMetricAggregateStandardQualifier {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
 }
 impl Default for DeliveryMetricAggregateStandardQualifier {
     #[inline]
@@ -270,6 +202,13 @@ impl Default for DeliveryMetricAggregateStandardQualifier {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetricAggregateStandardQualifier {
+    attribution_methodology: with_attribution_methodology(AttributionMethodology),
+    attribution_window: with_attribution_window(Duration),
+    completion_source: with_completion_source(CompletionSource),
+    lift_dimension: with_lift_dimension(LiftDimension),
+    viewability_standard: with_viewability_standard(ViewabilityStandard)
+});
 rt::object!(DeliveryMetricAggregateStandardQualifier [] {} {
     attribution_methodology: "attribution_methodology",
     attribution_window: "attribution_window",
@@ -313,17 +252,11 @@ impl DeliveryMetricAggregateVendor {
         _new.value = value.into();
         _new
     }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricAggregateVendor {
+    measurable_impressions: with_measurable_impressions(Number),
+    qualifier: with_qualifier(Map<Json>)
+});
 rt::object!(DeliveryMetricAggregateVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id",

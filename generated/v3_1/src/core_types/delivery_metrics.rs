@@ -111,232 +111,6 @@ impl DeliveryMetrics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
 impl Default for DeliveryMetrics {
     #[inline]
@@ -344,6 +118,49 @@ impl Default for DeliveryMetrics {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetrics {
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    ctr: with_ctr(Number),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    impressions: with_impressions(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    leads: with_leads(Number),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    spend: with_spend(Number),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(DeliveryMetrics [] {} {
     brand_lift: "brand_lift",
     brand_search_lift: "brand_search_lift",
@@ -421,17 +238,11 @@ impl DeliveryMetricsByActionSourceItem {
         _new.count = count.into();
         _new
     }
-    /// Sets `event_source_id`.
-    pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.event_source_id, value);
-        self
-    }
-    /// Sets `value`.
-    pub fn with_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.value, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsByActionSourceItem {
+    event_source_id: with_event_source_id(String),
+    value: with_value(Number)
+});
 rt::object!(DeliveryMetricsByActionSourceItem [] {
     action_source: "action_source",
     count: "count"
@@ -465,17 +276,11 @@ impl DeliveryMetricsByEventTypeItem {
         _new.count = count.into();
         _new
     }
-    /// Sets `event_source_id`.
-    pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.event_source_id, value);
-        self
-    }
-    /// Sets `value`.
-    pub fn with_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.value, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsByEventTypeItem {
+    event_source_id: with_event_source_id(String),
+    value: with_value(Number)
+});
 rt::object!(DeliveryMetricsByEventTypeItem [] {
     event_type: "event_type",
     count: "count"
@@ -513,39 +318,6 @@ impl DeliveryMetricsDoohMetrics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `calculation_notes`.
-    pub fn with_calculation_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.calculation_notes, value);
-        self
-    }
-    /// Sets `loop_plays`.
-    pub fn with_loop_plays(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.loop_plays, value);
-        self
-    }
-    /// Sets `screen_time_seconds`.
-    pub fn with_screen_time_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.screen_time_seconds, value);
-        self
-    }
-    /// Sets `screens_used`.
-    pub fn with_screens_used(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.screens_used, value);
-        self
-    }
-    /// Sets `sov_achieved`.
-    pub fn with_sov_achieved(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.sov_achieved, value);
-        self
-    }
-    /// Sets `venue_breakdown`.
-    pub fn with_venue_breakdown(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsDoohMetricsVenueBreakdownItem>>,
-    ) -> Self {
-        rt::set(&mut self.venue_breakdown, value);
-        self
-    }
 }
 impl Default for DeliveryMetricsDoohMetrics {
     #[inline]
@@ -553,6 +325,14 @@ impl Default for DeliveryMetricsDoohMetrics {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetricsDoohMetrics {
+    calculation_notes: with_calculation_notes(String),
+    loop_plays: with_loop_plays(Integer),
+    screen_time_seconds: with_screen_time_seconds(Integer),
+    screens_used: with_screens_used(Integer),
+    sov_achieved: with_sov_achieved(Number),
+    venue_breakdown: with_venue_breakdown(Vec<DeliveryMetricsDoohMetricsVenueBreakdownItem>)
+});
 rt::object!(DeliveryMetricsDoohMetrics [] {} {
     calculation_notes: "calculation_notes",
     loop_plays: "loop_plays",
@@ -594,27 +374,13 @@ impl DeliveryMetricsDoohMetricsVenueBreakdownItem {
         _new.impressions = impressions.into();
         _new
     }
-    /// Sets `loop_plays`.
-    pub fn with_loop_plays(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.loop_plays, value);
-        self
-    }
-    /// Sets `screens_used`.
-    pub fn with_screens_used(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.screens_used, value);
-        self
-    }
-    /// Sets `venue_name`.
-    pub fn with_venue_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.venue_name, value);
-        self
-    }
-    /// Sets `venue_type`.
-    pub fn with_venue_type(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.venue_type, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsDoohMetricsVenueBreakdownItem {
+    loop_plays: with_loop_plays(Integer),
+    screens_used: with_screens_used(Integer),
+    venue_name: with_venue_name(String),
+    venue_type: with_venue_type(String)
+});
 rt::object!(DeliveryMetricsDoohMetricsVenueBreakdownItem [] {
     venue_id: "venue_id",
     impressions: "impressions"
@@ -650,26 +416,6 @@ impl DeliveryMetricsQuartileData {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `q1_views`.
-    pub fn with_q1_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q1_views, value);
-        self
-    }
-    /// Sets `q2_views`.
-    pub fn with_q2_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q2_views, value);
-        self
-    }
-    /// Sets `q3_views`.
-    pub fn with_q3_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q3_views, value);
-        self
-    }
-    /// Sets `q4_views`.
-    pub fn with_q4_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q4_views, value);
-        self
-    }
 }
 impl Default for DeliveryMetricsQuartileData {
     #[inline]
@@ -677,6 +423,12 @@ impl Default for DeliveryMetricsQuartileData {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetricsQuartileData {
+    q1_views: with_q1_views(Number),
+    q2_views: with_q2_views(Number),
+    q3_views: with_q3_views(Number),
+    q4_views: with_q4_views(Number)
+});
 rt::object!(DeliveryMetricsQuartileData [] {} {
     q1_views: "q1_views",
     q2_views: "q2_views",
@@ -706,12 +458,10 @@ impl DeliveryMetricsReachWindow {
         _new.kind = kind.into();
         _new
     }
-    /// Sets `period`.
-    pub fn with_period(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.period, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsReachWindow {
+    period: with_period(Duration)
+});
 rt::object!(DeliveryMetricsReachWindow [] {
     kind: "kind"
 } {
@@ -773,36 +523,6 @@ impl DeliveryMetricsViewability {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
-    /// Sets `viewable_impressions`.
-    pub fn with_viewable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewable_impressions, value);
-        self
-    }
-    /// Sets `viewable_rate`.
-    pub fn with_viewable_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewable_rate, value);
-        self
-    }
-    /// Sets `viewed_seconds`.
-    pub fn with_viewed_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewed_seconds, value);
-        self
-    }
 }
 impl Default for DeliveryMetricsViewability {
     #[inline]
@@ -810,6 +530,14 @@ impl Default for DeliveryMetricsViewability {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetricsViewability {
+    measurable_impressions: with_measurable_impressions(Number),
+    standard: with_standard(ViewabilityStandard),
+    vendor: with_vendor(BrandRef),
+    viewable_impressions: with_viewable_impressions(Number),
+    viewable_rate: with_viewable_rate(Number),
+    viewed_seconds: with_viewed_seconds(Number)
+});
 rt::object!(DeliveryMetricsViewability [] {} {
     measurable_impressions: "measurable_impressions",
     standard: "standard",

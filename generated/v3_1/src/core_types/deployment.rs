@@ -114,30 +114,13 @@ impl DeploymentAgent {
         _new.is_live = is_live.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `activation_key`.
-    pub fn with_activation_key(mut self, value: impl Into<ActivationKey>) -> Self {
-        rt::set(&mut self.activation_key, value);
-        self
-    }
-    /// Sets `deployed_at`.
-    pub fn with_deployed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.deployed_at, value);
-        self
-    }
-    /// Sets `estimated_activation_duration_minutes`.
-    pub fn with_estimated_activation_duration_minutes(
-        mut self,
-        value: impl Into<Number>,
-    ) -> Self {
-        rt::set(&mut self.estimated_activation_duration_minutes, value);
-        self
-    }
 }
+rt::setters!(DeploymentAgent {
+    account: with_account(String),
+    activation_key: with_activation_key(ActivationKey),
+    deployed_at: with_deployed_at(String),
+    estimated_activation_duration_minutes: with_estimated_activation_duration_minutes(Number)
+});
 rt::object!(DeploymentAgent ["type" = Text("agent")] {
     agent_url: "agent_url",
     is_live: "is_live"
@@ -182,30 +165,13 @@ impl DeploymentPlatform {
         _new.is_live = is_live.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `activation_key`.
-    pub fn with_activation_key(mut self, value: impl Into<ActivationKey>) -> Self {
-        rt::set(&mut self.activation_key, value);
-        self
-    }
-    /// Sets `deployed_at`.
-    pub fn with_deployed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.deployed_at, value);
-        self
-    }
-    /// Sets `estimated_activation_duration_minutes`.
-    pub fn with_estimated_activation_duration_minutes(
-        mut self,
-        value: impl Into<Number>,
-    ) -> Self {
-        rt::set(&mut self.estimated_activation_duration_minutes, value);
-        self
-    }
 }
+rt::setters!(DeploymentPlatform {
+    account: with_account(String),
+    activation_key: with_activation_key(ActivationKey),
+    deployed_at: with_deployed_at(String),
+    estimated_activation_duration_minutes: with_estimated_activation_duration_minutes(Number)
+});
 rt::object!(DeploymentPlatform ["type" = Text("platform")] {
     platform: "platform",
     is_live: "is_live"

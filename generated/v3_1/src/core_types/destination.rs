@@ -96,12 +96,10 @@ impl DestinationAgent {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
 }
+rt::setters!(DestinationAgent {
+    account: with_account(String)
+});
 rt::object!(DestinationAgent ["type" = Text("agent")] {
     agent_url: "agent_url"
 } {
@@ -130,12 +128,10 @@ impl DestinationPlatform {
         _new.platform = platform.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
 }
+rt::setters!(DestinationPlatform {
+    account: with_account(String)
+});
 rt::object!(DestinationPlatform ["type" = Text("platform")] {
     platform: "platform"
 } {

@@ -44,61 +44,18 @@ impl DownstreamConnectionRequirement {
         _new.connection_type = connection_type.into();
         _new
     }
-    /// Sets `authorization_instructions`.
-    pub fn with_authorization_instructions(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.authorization_instructions, value);
-        self
-    }
-    /// Sets `authorization_url`.
-    pub fn with_authorization_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.authorization_url, value);
-        self
-    }
-    /// Sets `connection_id`.
-    pub fn with_connection_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.connection_id, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `provider`.
-    pub fn with_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.provider, value);
-        self
-    }
-    /// Sets `required_for`.
-    pub fn with_required_for(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.required_for, value);
-        self
-    }
-    /// Sets `resource_ref`.
-    pub fn with_resource_ref(
-        mut self,
-        value: impl Into<DownstreamConnectionRequirementResourceRef>,
-    ) -> Self {
-        rt::set(&mut self.resource_ref, value);
-        self
-    }
-    /// Sets `scope`.
-    pub fn with_scope(
-        mut self,
-        value: impl Into<DownstreamConnectionRequirementScope>,
-    ) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(
-        mut self,
-        value: impl Into<DownstreamConnectionRequirementStatus>,
-    ) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
 }
+rt::setters!(DownstreamConnectionRequirement {
+    authorization_instructions: with_authorization_instructions(String),
+    authorization_url: with_authorization_url(String),
+    connection_id: with_connection_id(String),
+    expires_at: with_expires_at(String),
+    provider: with_provider(String),
+    required_for: with_required_for(Vec<String>),
+    resource_ref: with_resource_ref(DownstreamConnectionRequirementResourceRef),
+    scope: with_scope(DownstreamConnectionRequirementScope),
+    status: with_status(DownstreamConnectionRequirementStatus)
+});
 rt::object!(DownstreamConnectionRequirement [] {
     connection_type: "connection_type"
 } {
@@ -175,36 +132,6 @@ impl DownstreamConnectionRequirementResourceRef {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `handle`.
-    pub fn with_handle(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.handle, value);
-        self
-    }
-    /// Sets `identity_id`.
-    pub fn with_identity_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.identity_id, value);
-        self
-    }
-    /// Sets `platform_account_id`.
-    pub fn with_platform_account_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.platform_account_id, value);
-        self
-    }
-    /// Sets `post_id`.
-    pub fn with_post_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.post_id, value);
-        self
-    }
-    /// Sets `post_url`.
-    pub fn with_post_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.post_url, value);
-        self
-    }
-    /// Sets `profile_url`.
-    pub fn with_profile_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.profile_url, value);
-        self
-    }
 }
 impl Default for DownstreamConnectionRequirementResourceRef {
     #[inline]
@@ -212,6 +139,14 @@ impl Default for DownstreamConnectionRequirementResourceRef {
         Self::new()
     }
 }
+rt::setters!(DownstreamConnectionRequirementResourceRef {
+    handle: with_handle(String),
+    identity_id: with_identity_id(String),
+    platform_account_id: with_platform_account_id(String),
+    post_id: with_post_id(String),
+    post_url: with_post_url(String),
+    profile_url: with_profile_url(String)
+});
 rt::object!(DownstreamConnectionRequirementResourceRef [] {} {
     handle: "handle",
     identity_id: "identity_id",

@@ -45,47 +45,17 @@ impl Error {
         _new.message = message.into();
         _new
     }
-    /// Sets `details`.
-    pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.details, value);
-        self
-    }
-    /// Sets `field`.
-    pub fn with_field(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.field, value);
-        self
-    }
-    /// Sets `issues`.
-    pub fn with_issues(mut self, value: impl Into<Vec<ErrorIssue>>) -> Self {
-        rt::set(&mut self.issues, value);
-        self
-    }
-    /// Sets `recovery`.
-    pub fn with_recovery(mut self, value: impl Into<ErrorRecovery>) -> Self {
-        rt::set(&mut self.recovery, value);
-        self
-    }
-    /// Sets `retry_after`.
-    pub fn with_retry_after(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.retry_after, value);
-        self
-    }
-    /// Sets `sdk_id`.
-    pub fn with_sdk_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.sdk_id, value);
-        self
-    }
-    /// Sets `source`.
-    pub fn with_source(mut self, value: impl Into<ErrorSource>) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
-    /// Sets `suggestion`.
-    pub fn with_suggestion(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.suggestion, value);
-        self
-    }
 }
+rt::setters!(Error {
+    details: with_details(Map<Json>),
+    field: with_field(String),
+    issues: with_issues(Vec<ErrorIssue>),
+    recovery: with_recovery(ErrorRecovery),
+    retry_after: with_retry_after(Number),
+    sdk_id: with_sdk_id(String),
+    source: with_source(ErrorSource),
+    suggestion: with_suggestion(String)
+});
 rt::object!(Error [] {
     code: "code",
     message: "message"
@@ -137,25 +107,12 @@ impl ErrorIssue {
         _new.keyword = keyword.into();
         _new
     }
-    /// Sets `discriminator`.
-    pub fn with_discriminator(
-        mut self,
-        value: impl Into<Vec<ErrorIssueDiscriminatorItem>>,
-    ) -> Self {
-        rt::set(&mut self.discriminator, value);
-        self
-    }
-    /// Sets `schema_path`.
-    pub fn with_schema_path(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema_path, value);
-        self
-    }
-    /// Sets `schema_id`.
-    pub fn with_schema_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema_id, value);
-        self
-    }
 }
+rt::setters!(ErrorIssue {
+    discriminator: with_discriminator(Vec<ErrorIssueDiscriminatorItem>),
+    schema_path: with_schema_path(String),
+    schema_id: with_schema_id(String)
+});
 rt::object!(ErrorIssue [] {
     pointer: "pointer",
     message: "message",

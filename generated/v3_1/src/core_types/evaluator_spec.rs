@@ -137,44 +137,14 @@ impl EvaluatorSpecAgentUrl {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `eval_budget`.
-    pub fn with_eval_budget(
-        mut self,
-        value: impl Into<EvaluatorSpecEvalBudget>,
-    ) -> Self {
-        rt::set(&mut self.eval_budget, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feature_agent`.
-    pub fn with_feature_agent(
-        mut self,
-        value: impl Into<EvaluatorSpecFeatureAgent>,
-    ) -> Self {
-        rt::set(&mut self.feature_agent, value);
-        self
-    }
-    /// Sets `feature_requirement`.
-    pub fn with_feature_requirement(
-        mut self,
-        value: impl Into<Vec<FeatureRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.feature_requirement, value);
-        self
-    }
-    /// Sets `rank_by`.
-    pub fn with_rank_by(
-        mut self,
-        value: impl Into<Vec<EvaluatorSpecRankByItem>>,
-    ) -> Self {
-        rt::set(&mut self.rank_by, value);
-        self
-    }
 }
+rt::setters!(EvaluatorSpecAgentUrl {
+    eval_budget: with_eval_budget(EvaluatorSpecEvalBudget),
+    ext: with_ext(Map<Json>),
+    feature_agent: with_feature_agent(EvaluatorSpecFeatureAgent),
+    feature_requirement: with_feature_requirement(Vec<FeatureRequirement>),
+    rank_by: with_rank_by(Vec<EvaluatorSpecRankByItem>)
+});
 rt::object!(EvaluatorSpecAgentUrl [] {
     agent_url: "agent_url"
 } {
@@ -210,16 +180,6 @@ impl EvaluatorSpecEvalBudget {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_calls`.
-    pub fn with_max_calls(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_calls, value);
-        self
-    }
-    /// Sets `max_seconds`.
-    pub fn with_max_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_seconds, value);
-        self
-    }
 }
 impl Default for EvaluatorSpecEvalBudget {
     #[inline]
@@ -227,6 +187,10 @@ impl Default for EvaluatorSpecEvalBudget {
         Self::new()
     }
 }
+rt::setters!(EvaluatorSpecEvalBudget {
+    max_calls: with_max_calls(Integer),
+    max_seconds: with_max_seconds(Number)
+});
 rt::object!(EvaluatorSpecEvalBudget [] {} {
     max_calls: "max_calls",
     max_seconds: "max_seconds"
@@ -262,44 +226,14 @@ impl EvaluatorSpecEvaluatorId {
         _new.evaluator_id = evaluator_id.into();
         _new
     }
-    /// Sets `eval_budget`.
-    pub fn with_eval_budget(
-        mut self,
-        value: impl Into<EvaluatorSpecEvalBudget>,
-    ) -> Self {
-        rt::set(&mut self.eval_budget, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feature_agent`.
-    pub fn with_feature_agent(
-        mut self,
-        value: impl Into<EvaluatorSpecFeatureAgent>,
-    ) -> Self {
-        rt::set(&mut self.feature_agent, value);
-        self
-    }
-    /// Sets `feature_requirement`.
-    pub fn with_feature_requirement(
-        mut self,
-        value: impl Into<Vec<FeatureRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.feature_requirement, value);
-        self
-    }
-    /// Sets `rank_by`.
-    pub fn with_rank_by(
-        mut self,
-        value: impl Into<Vec<EvaluatorSpecRankByItem>>,
-    ) -> Self {
-        rt::set(&mut self.rank_by, value);
-        self
-    }
 }
+rt::setters!(EvaluatorSpecEvaluatorId {
+    eval_budget: with_eval_budget(EvaluatorSpecEvalBudget),
+    ext: with_ext(Map<Json>),
+    feature_agent: with_feature_agent(EvaluatorSpecFeatureAgent),
+    feature_requirement: with_feature_requirement(Vec<FeatureRequirement>),
+    rank_by: with_rank_by(Vec<EvaluatorSpecRankByItem>)
+});
 rt::object!(EvaluatorSpecEvaluatorId [] {
     evaluator_id: "evaluator_id"
 } {
@@ -344,44 +278,14 @@ impl EvaluatorSpecExemplars {
         _new.exemplars = exemplars.into();
         _new
     }
-    /// Sets `eval_budget`.
-    pub fn with_eval_budget(
-        mut self,
-        value: impl Into<EvaluatorSpecEvalBudget>,
-    ) -> Self {
-        rt::set(&mut self.eval_budget, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feature_agent`.
-    pub fn with_feature_agent(
-        mut self,
-        value: impl Into<EvaluatorSpecFeatureAgent>,
-    ) -> Self {
-        rt::set(&mut self.feature_agent, value);
-        self
-    }
-    /// Sets `feature_requirement`.
-    pub fn with_feature_requirement(
-        mut self,
-        value: impl Into<Vec<FeatureRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.feature_requirement, value);
-        self
-    }
-    /// Sets `rank_by`.
-    pub fn with_rank_by(
-        mut self,
-        value: impl Into<Vec<EvaluatorSpecRankByItem>>,
-    ) -> Self {
-        rt::set(&mut self.rank_by, value);
-        self
-    }
 }
+rt::setters!(EvaluatorSpecExemplars {
+    eval_budget: with_eval_budget(EvaluatorSpecEvalBudget),
+    ext: with_ext(Map<Json>),
+    feature_agent: with_feature_agent(EvaluatorSpecFeatureAgent),
+    feature_requirement: with_feature_requirement(Vec<FeatureRequirement>),
+    rank_by: with_rank_by(Vec<EvaluatorSpecRankByItem>)
+});
 rt::object!(EvaluatorSpecExemplars [] {
     exemplars: "exemplars"
 } {
@@ -417,16 +321,6 @@ impl EvaluatorSpecExemplarsExemplars {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `fail`.
-    pub fn with_fail(mut self, value: impl Into<Vec<Artifact>>) -> Self {
-        rt::set(&mut self.fail, value);
-        self
-    }
-    /// Sets `pass`.
-    pub fn with_pass(mut self, value: impl Into<Vec<Artifact>>) -> Self {
-        rt::set(&mut self.pass, value);
-        self
-    }
 }
 impl Default for EvaluatorSpecExemplarsExemplars {
     #[inline]
@@ -434,6 +328,10 @@ impl Default for EvaluatorSpecExemplarsExemplars {
         Self::new()
     }
 }
+rt::setters!(EvaluatorSpecExemplarsExemplars {
+    fail: with_fail(Vec<Artifact>),
+    pass: with_pass(Vec<Artifact>)
+});
 rt::object!(EvaluatorSpecExemplarsExemplars [] {} {
     fail: "fail",
     pass: "pass"
@@ -466,12 +364,10 @@ impl EvaluatorSpecFeatureAgent {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `feature_id`.
-    pub fn with_feature_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.feature_id, value);
-        self
-    }
 }
+rt::setters!(EvaluatorSpecFeatureAgent {
+    feature_id: with_feature_id(String)
+});
 rt::object!(EvaluatorSpecFeatureAgent [] {
     agent_url: "agent_url"
 } {
@@ -502,15 +398,10 @@ impl EvaluatorSpecRankByItem {
         _new.feature_id = feature_id.into();
         _new
     }
-    /// Sets `direction`.
-    pub fn with_direction(
-        mut self,
-        value: impl Into<EvaluatorSpecRankByItemDirection>,
-    ) -> Self {
-        rt::set(&mut self.direction, value);
-        self
-    }
 }
+rt::setters!(EvaluatorSpecRankByItem {
+    direction: with_direction(EvaluatorSpecRankByItemDirection)
+});
 rt::object!(EvaluatorSpecRankByItem [] {
     feature_id: "feature_id"
 } {

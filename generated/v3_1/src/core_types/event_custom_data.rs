@@ -44,74 +44,6 @@ impl EventCustomData {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `content_category`.
-    pub fn with_content_category(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.content_category, value);
-        self
-    }
-    /// Sets `content_ids`.
-    pub fn with_content_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.content_ids, value);
-        self
-    }
-    /// Sets `content_name`.
-    pub fn with_content_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.content_name, value);
-        self
-    }
-    /// Sets `content_type`.
-    pub fn with_content_type(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.content_type, value);
-        self
-    }
-    /// Sets `contents`.
-    pub fn with_contents(
-        mut self,
-        value: impl Into<Vec<EventCustomDataContent>>,
-    ) -> Self {
-        rt::set(&mut self.contents, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `num_items`.
-    pub fn with_num_items(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.num_items, value);
-        self
-    }
-    /// Sets `order_id`.
-    pub fn with_order_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.order_id, value);
-        self
-    }
-    /// Sets `progress_percent`.
-    pub fn with_progress_percent(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.progress_percent, value);
-        self
-    }
-    /// Sets `progress_seconds`.
-    pub fn with_progress_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.progress_seconds, value);
-        self
-    }
-    /// Sets `search_string`.
-    pub fn with_search_string(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.search_string, value);
-        self
-    }
-    /// Sets `value`.
-    pub fn with_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.value, value);
-        self
-    }
 }
 impl Default for EventCustomData {
     #[inline]
@@ -119,6 +51,21 @@ impl Default for EventCustomData {
         Self::new()
     }
 }
+rt::setters!(EventCustomData {
+    content_category: with_content_category(String),
+    content_ids: with_content_ids(Vec<String>),
+    content_name: with_content_name(String),
+    content_type: with_content_type(String),
+    contents: with_contents(Vec<EventCustomDataContent>),
+    currency: with_currency(String),
+    ext: with_ext(Map<Json>),
+    num_items: with_num_items(Integer),
+    order_id: with_order_id(String),
+    progress_percent: with_progress_percent(Number),
+    progress_seconds: with_progress_seconds(Number),
+    search_string: with_search_string(String),
+    value: with_value(Number)
+});
 rt::object!(EventCustomData [] {} {
     content_category: "content_category",
     content_ids: "content_ids",
@@ -166,22 +113,12 @@ impl EventCustomDataContent {
         _new.id = id.into();
         _new
     }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `quantity`.
-    pub fn with_quantity(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.quantity, value);
-        self
-    }
 }
+rt::setters!(EventCustomDataContent {
+    brand: with_brand(String),
+    price: with_price(Number),
+    quantity: with_quantity(Integer)
+});
 rt::object!(EventCustomDataContent [] {
     id: "id"
 } {

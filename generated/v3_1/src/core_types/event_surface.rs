@@ -31,27 +31,13 @@ impl EventSurface {
         _new.category = category.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `namespace`.
-    pub fn with_namespace(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.namespace, value);
-        self
-    }
-    /// Sets `property_id`.
-    pub fn with_property_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.property_id, value);
-        self
-    }
-    /// Sets `property_type`.
-    pub fn with_property_type(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.property_type, value);
-        self
-    }
 }
+rt::setters!(EventSurface {
+    ext: with_ext(Map<Json>),
+    namespace: with_namespace(String),
+    property_id: with_property_id(String),
+    property_type: with_property_type(String)
+});
 rt::object!(EventSurface [] {
     category: "category"
 } {

@@ -34,35 +34,14 @@ impl FeatureRequirement {
         _new.feature_id = feature_id.into();
         _new
     }
-    /// Sets `allowed_values`.
-    pub fn with_allowed_values(mut self, value: impl Into<Vec<Json>>) -> Self {
-        rt::set(&mut self.allowed_values, value);
-        self
-    }
-    /// Sets `if_not_covered`.
-    pub fn with_if_not_covered(
-        mut self,
-        value: impl Into<FeatureRequirementIfNotCovered>,
-    ) -> Self {
-        rt::set(&mut self.if_not_covered, value);
-        self
-    }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
 }
+rt::setters!(FeatureRequirement {
+    allowed_values: with_allowed_values(Vec<Json>),
+    if_not_covered: with_if_not_covered(FeatureRequirementIfNotCovered),
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number),
+    policy_id: with_policy_id(String)
+});
 rt::object!(FeatureRequirement [] {
     feature_id: "feature_id"
 } {

@@ -32,12 +32,10 @@ impl ForecastDimensionAudience {
         _new.audience_source = audience_source.into();
         _new
     }
-    /// Sets `audience_name`.
-    pub fn with_audience_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.audience_name, value);
-        self
-    }
 }
+rt::setters!(ForecastDimensionAudience {
+    audience_name: with_audience_name(String)
+});
 rt::object!(ForecastDimensionAudience ["kind" = Text("audience")] {
     audience_id: "audience_id",
     audience_source: "audience_source"

@@ -33,22 +33,12 @@ impl ForecastDimensionGeo {
         _new.geo_code = geo_code.into();
         _new
     }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `geo_name`.
-    pub fn with_geo_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.geo_name, value);
-        self
-    }
-    /// Sets `system`.
-    pub fn with_system(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.system, value);
-        self
-    }
 }
+rt::setters!(ForecastDimensionGeo {
+    country: with_country(String),
+    geo_name: with_geo_name(String),
+    system: with_system(String)
+});
 rt::object!(ForecastDimensionGeo ["kind" = Text("geo")] {
     geo_level: "geo_level",
     geo_code: "geo_code"

@@ -26,12 +26,10 @@ impl ForecastDimensionPlacement {
         _new.placement_ref = placement_ref.into();
         _new
     }
-    /// Sets `placement_name`.
-    pub fn with_placement_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.placement_name, value);
-        self
-    }
 }
+rt::setters!(ForecastDimensionPlacement {
+    placement_name: with_placement_name(String)
+});
 rt::object!(ForecastDimensionPlacement ["kind" = Text("placement")] {
     placement_ref: "placement_ref"
 } {

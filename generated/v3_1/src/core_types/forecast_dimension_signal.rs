@@ -34,32 +34,14 @@ impl ForecastDimensionSignal {
         _new.presence = presence.into();
         _new
     }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_name`.
-    pub fn with_signal_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_name, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-    /// Sets `signal_value`.
-    pub fn with_signal_value(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.signal_value, value);
-        self
-    }
-    /// Sets `signal_value_name`.
-    pub fn with_signal_value_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_value_name, value);
-        self
-    }
 }
+rt::setters!(ForecastDimensionSignal {
+    signal_id: with_signal_id(String),
+    signal_name: with_signal_name(String),
+    signal_ref: with_signal_ref(SignalRef),
+    signal_value: with_signal_value(Json),
+    signal_value_name: with_signal_value_name(String)
+});
 rt::object!(ForecastDimensionSignal ["kind" = Text("signal")] {
     presence: "presence"
 } {

@@ -38,46 +38,15 @@ impl ForecastPoint {
         _new.metrics = metrics.into();
         _new
     }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
-    /// Sets `dimensions`.
-    pub fn with_dimensions(
-        mut self,
-        value: impl Into<Vec<ForecastPointDimension>>,
-    ) -> Self {
-        rt::set(&mut self.dimensions, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `product_id`.
-    pub fn with_product_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.product_id, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<ForecastVendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<ForecastPointViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
 }
+rt::setters!(ForecastPoint {
+    budget: with_budget(Number),
+    dimensions: with_dimensions(Vec<ForecastPointDimension>),
+    label: with_label(String),
+    product_id: with_product_id(String),
+    vendor_metric_values: with_vendor_metric_values(Vec<ForecastVendorMetricValue>),
+    viewability: with_viewability(ForecastPointViewability)
+});
 rt::object!(ForecastPoint [] {
     metrics: "metrics"
 } {
@@ -144,91 +113,6 @@ impl ForecastPointMetrics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `audience_size`.
-    pub fn with_audience_size(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.audience_size, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `coverage_rate`.
-    pub fn with_coverage_rate(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.coverage_rate, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `measured_impressions`.
-    pub fn with_measured_impressions(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.measured_impressions, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
 impl Default for ForecastPointMetrics {
     #[inline]
@@ -236,6 +120,25 @@ impl Default for ForecastPointMetrics {
         Self::new()
     }
 }
+rt::setters!(ForecastPointMetrics {
+    audience_size: with_audience_size(ForecastRange),
+    clicks: with_clicks(ForecastRange),
+    completed_views: with_completed_views(ForecastRange),
+    coverage_rate: with_coverage_rate(ForecastRange),
+    downloads: with_downloads(ForecastRange),
+    engagements: with_engagements(ForecastRange),
+    follows: with_follows(ForecastRange),
+    frequency: with_frequency(ForecastRange),
+    grps: with_grps(ForecastRange),
+    impressions: with_impressions(ForecastRange),
+    measured_impressions: with_measured_impressions(ForecastRange),
+    plays: with_plays(ForecastRange),
+    profile_visits: with_profile_visits(ForecastRange),
+    reach: with_reach(ForecastRange),
+    saves: with_saves(ForecastRange),
+    spend: with_spend(ForecastRange),
+    views: with_views(ForecastRange)
+});
 rt::object!(ForecastPointMetrics [] {} {
     audience_size: "audience_size",
     clicks: "clicks",
@@ -285,39 +188,6 @@ impl ForecastPointViewability {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(
-        mut self,
-        value: impl Into<ForecastRange>,
-    ) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
-    /// Sets `viewable_impressions`.
-    pub fn with_viewable_impressions(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.viewable_impressions, value);
-        self
-    }
-    /// Sets `viewable_rate`.
-    pub fn with_viewable_rate(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.viewable_rate, value);
-        self
-    }
-    /// Sets `viewed_seconds`.
-    pub fn with_viewed_seconds(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.viewed_seconds, value);
-        self
-    }
 }
 impl Default for ForecastPointViewability {
     #[inline]
@@ -325,6 +195,14 @@ impl Default for ForecastPointViewability {
         Self::new()
     }
 }
+rt::setters!(ForecastPointViewability {
+    measurable_impressions: with_measurable_impressions(ForecastRange),
+    standard: with_standard(ViewabilityStandard),
+    vendor: with_vendor(BrandRef),
+    viewable_impressions: with_viewable_impressions(ForecastRange),
+    viewable_rate: with_viewable_rate(ForecastRange),
+    viewed_seconds: with_viewed_seconds(ForecastRange)
+});
 rt::object!(ForecastPointViewability [] {} {
     measurable_impressions: "measurable_impressions",
     standard: "standard",

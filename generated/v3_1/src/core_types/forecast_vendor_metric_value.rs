@@ -41,25 +41,12 @@ impl ForecastVendorMetricValue {
         _new.value = value.into();
         _new
     }
-    /// Sets `breakdown`.
-    pub fn with_breakdown(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.breakdown, value);
-        self
-    }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(
-        mut self,
-        value: impl Into<ForecastRange>,
-    ) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
+rt::setters!(ForecastVendorMetricValue {
+    breakdown: with_breakdown(Map<Json>),
+    measurable_impressions: with_measurable_impressions(ForecastRange),
+    unit: with_unit(String)
+});
 rt::object!(ForecastVendorMetricValue [] {
     vendor: "vendor",
     metric_id: "metric_id",

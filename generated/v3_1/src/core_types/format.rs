@@ -85,118 +85,27 @@ impl Format {
         _new.name = name.into();
         _new
     }
-    /// Sets `accepts_parameters`.
-    pub fn with_accepts_parameters(
-        mut self,
-        value: impl Into<Vec<FormatIdParameter>>,
-    ) -> Self {
-        rt::set(&mut self.accepts_parameters, value);
-        self
-    }
-    /// Sets `accessibility`.
-    pub fn with_accessibility(mut self, value: impl Into<FormatAccessibility>) -> Self {
-        rt::set(&mut self.accessibility, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<FormatAsset>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `canonical`.
-    pub fn with_canonical(mut self, value: impl Into<CanonicalProjectionRef>) -> Self {
-        rt::set(&mut self.canonical, value);
-        self
-    }
-    /// Sets `canonical_parameters`.
-    pub fn with_canonical_parameters(
-        mut self,
-        value: impl Into<ProductFormatDeclaration>,
-    ) -> Self {
-        rt::set(&mut self.canonical_parameters, value);
-        self
-    }
-    /// Sets `delivery`.
-    pub fn with_delivery(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.delivery, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `disclosure_capabilities`.
-    pub fn with_disclosure_capabilities(
-        mut self,
-        value: impl Into<Vec<FormatDisclosureCapability>>,
-    ) -> Self {
-        rt::set(&mut self.disclosure_capabilities, value);
-        self
-    }
-    /// Sets `example_url`.
-    pub fn with_example_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.example_url, value);
-        self
-    }
-    /// Sets `format_card`.
-    pub fn with_format_card(mut self, value: impl Into<FormatFormatCard>) -> Self {
-        rt::set(&mut self.format_card, value);
-        self
-    }
-    /// Sets `format_card_detailed`.
-    pub fn with_format_card_detailed(
-        mut self,
-        value: impl Into<FormatFormatCardDetailed>,
-    ) -> Self {
-        rt::set(&mut self.format_card_detailed, value);
-        self
-    }
-    /// Sets `input_format_ids`.
-    pub fn with_input_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.input_format_ids, value);
-        self
-    }
-    /// Sets `output_format_ids`.
-    pub fn with_output_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.output_format_ids, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `renders`.
-    pub fn with_renders(mut self, value: impl Into<Vec<FormatRender>>) -> Self {
-        rt::set(&mut self.renders, value);
-        self
-    }
-    /// Sets `reported_metrics`.
-    pub fn with_reported_metrics(
-        mut self,
-        value: impl Into<Vec<AvailableMetric>>,
-    ) -> Self {
-        rt::set(&mut self.reported_metrics, value);
-        self
-    }
-    /// Sets `supported_disclosure_positions`.
-    pub fn with_supported_disclosure_positions(
-        mut self,
-        value: impl Into<Vec<DisclosurePosition>>,
-    ) -> Self {
-        rt::set(&mut self.supported_disclosure_positions, value);
-        self
-    }
-    /// Sets `supported_macros`.
-    pub fn with_supported_macros(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.supported_macros, value);
-        self
-    }
 }
+rt::setters!(Format {
+    accepts_parameters: with_accepts_parameters(Vec<FormatIdParameter>),
+    accessibility: with_accessibility(FormatAccessibility),
+    assets: with_assets(Vec<FormatAsset>),
+    canonical: with_canonical(CanonicalProjectionRef),
+    canonical_parameters: with_canonical_parameters(ProductFormatDeclaration),
+    delivery: with_delivery(Map<Json>),
+    description: with_description(String),
+    disclosure_capabilities: with_disclosure_capabilities(Vec<FormatDisclosureCapability>),
+    example_url: with_example_url(String),
+    format_card: with_format_card(FormatFormatCard),
+    format_card_detailed: with_format_card_detailed(FormatFormatCardDetailed),
+    input_format_ids: with_input_format_ids(Vec<FormatId>),
+    output_format_ids: with_output_format_ids(Vec<FormatId>),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    renders: with_renders(Vec<FormatRender>),
+    reported_metrics: with_reported_metrics(Vec<AvailableMetric>),
+    supported_disclosure_positions: with_supported_disclosure_positions(Vec<DisclosurePosition>),
+    supported_macros: with_supported_macros(Vec<String>)
+});
 rt::object!(Format [] {
     format_id: "format_id",
     name: "name"
@@ -258,12 +167,10 @@ impl FormatAccessibility {
         _new.wcag_level = wcag_level.into();
         _new
     }
-    /// Sets `requires_accessible_assets`.
-    pub fn with_requires_accessible_assets(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.requires_accessible_assets, value);
-        self
-    }
 }
+rt::setters!(FormatAccessibility {
+    requires_accessible_assets: with_requires_accessible_assets(bool)
+});
 rt::object!(FormatAccessibility [] {
     wcag_level: "wcag_level"
 } {
@@ -785,30 +692,13 @@ impl FormatAssetAudio {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<AudioAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetAudio {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(AudioAssetRequirements)
+});
 rt::object!(FormatAssetAudio ["asset_type" = Text("audio"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -851,22 +741,12 @@ impl FormatAssetBrief {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetBrief {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetBrief ["asset_type" = Text("brief"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -908,22 +788,12 @@ impl FormatAssetCard {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetCard {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetCard ["asset_type" = Text("card"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -967,27 +837,13 @@ impl FormatAssetCatalog {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<CatalogRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetCatalog {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(CatalogRequirements)
+});
 rt::object!(FormatAssetCatalog ["asset_type" = Text("catalog"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1032,27 +888,13 @@ impl FormatAssetCss {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<CssAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetCss {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(CssAssetRequirements)
+});
 rt::object!(FormatAssetCss ["asset_type" = Text("css"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1097,30 +939,13 @@ impl FormatAssetDaast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<DaastAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetDaast {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(DaastAssetRequirements)
+});
 rt::object!(FormatAssetDaast ["asset_type" = Text("daast"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1163,22 +988,12 @@ impl FormatAssetDaastTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetDaastTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetDaastTracker ["asset_type" = Text("daast_tracker"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1222,27 +1037,13 @@ impl FormatAssetHtml {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<HtmlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetHtml {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(HtmlAssetRequirements)
+});
 rt::object!(FormatAssetHtml ["asset_type" = Text("html"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1287,30 +1088,13 @@ impl FormatAssetImage {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<ImageAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetImage {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(ImageAssetRequirements)
+});
 rt::object!(FormatAssetImage ["asset_type" = Text("image"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1355,30 +1139,13 @@ impl FormatAssetJavascript {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<JavascriptAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetJavascript {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(JavascriptAssetRequirements)
+});
 rt::object!(FormatAssetJavascript ["asset_type" = Text("javascript"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1423,30 +1190,13 @@ impl FormatAssetMarkdown {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<MarkdownAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetMarkdown {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(MarkdownAssetRequirements)
+});
 rt::object!(FormatAssetMarkdown ["asset_type" = Text("markdown"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1489,22 +1239,12 @@ impl FormatAssetPixelTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetPixelTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetPixelTracker ["asset_type" = Text("pixel_tracker"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1546,22 +1286,12 @@ impl FormatAssetPublishedPost {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetPublishedPost {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetPublishedPost ["asset_type" = Text("published_post"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1614,15 +1344,10 @@ impl FormatAssetRepeatableGroup {
         _new.assets = assets.into();
         _new
     }
-    /// Sets `selection_mode`.
-    pub fn with_selection_mode(
-        mut self,
-        value: impl Into<FormatAssetRepeatableGroupSelectionMode>,
-    ) -> Self {
-        rt::set(&mut self.selection_mode, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroup {
+    selection_mode: with_selection_mode(FormatAssetRepeatableGroupSelectionMode)
+});
 rt::object!(FormatAssetRepeatableGroup ["item_type" = Text("repeatable_group")] {
     asset_group_id: "asset_group_id",
     required: "required",
@@ -2122,30 +1847,13 @@ impl FormatAssetRepeatableGroupAssetAudio {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<AudioAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetAudio {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(AudioAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] {
     asset_id: "asset_id",
     required: "required"
@@ -2188,22 +1896,12 @@ impl FormatAssetRepeatableGroupAssetBrief {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetBrief {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetBrief ["asset_type" = Text("brief")] {
     asset_id: "asset_id",
     required: "required"
@@ -2245,22 +1943,12 @@ impl FormatAssetRepeatableGroupAssetCard {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetCard {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetCard ["asset_type" = Text("card")] {
     asset_id: "asset_id",
     required: "required"
@@ -2304,27 +1992,13 @@ impl FormatAssetRepeatableGroupAssetCatalog {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<CatalogRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetCatalog {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(CatalogRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetCatalog ["asset_type" = Text("catalog")] {
     asset_id: "asset_id",
     required: "required"
@@ -2369,27 +2043,13 @@ impl FormatAssetRepeatableGroupAssetCss {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<CssAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetCss {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(CssAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
     asset_id: "asset_id",
     required: "required"
@@ -2434,30 +2094,13 @@ impl FormatAssetRepeatableGroupAssetDaast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<DaastAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetDaast {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(DaastAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] {
     asset_id: "asset_id",
     required: "required"
@@ -2500,22 +2143,12 @@ impl FormatAssetRepeatableGroupAssetDaastTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetDaastTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetDaastTracker ["asset_type" = Text("daast_tracker")] {
     asset_id: "asset_id",
     required: "required"
@@ -2559,27 +2192,13 @@ impl FormatAssetRepeatableGroupAssetHtml {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<HtmlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetHtml {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(HtmlAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
     asset_id: "asset_id",
     required: "required"
@@ -2624,30 +2243,13 @@ impl FormatAssetRepeatableGroupAssetImage {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<ImageAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetImage {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(ImageAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] {
     asset_id: "asset_id",
     required: "required"
@@ -2692,30 +2294,13 @@ impl FormatAssetRepeatableGroupAssetJavascript {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<JavascriptAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetJavascript {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(JavascriptAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("javascript")] {
     asset_id: "asset_id",
     required: "required"
@@ -2760,30 +2345,13 @@ impl FormatAssetRepeatableGroupAssetMarkdown {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<MarkdownAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetMarkdown {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(MarkdownAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdown")] {
     asset_id: "asset_id",
     required: "required"
@@ -2826,22 +2394,12 @@ impl FormatAssetRepeatableGroupAssetPixelTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetPixelTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetPixelTracker ["asset_type" = Text("pixel_tracker")] {
     asset_id: "asset_id",
     required: "required"
@@ -2883,22 +2441,12 @@ impl FormatAssetRepeatableGroupAssetPublishedPost {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetPublishedPost {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetPublishedPost ["asset_type" = Text("published_post")] {
     asset_id: "asset_id",
     required: "required"
@@ -2942,27 +2490,13 @@ impl FormatAssetRepeatableGroupAssetText {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<TextAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetText {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(TextAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
     asset_id: "asset_id",
     required: "required"
@@ -3007,27 +2541,13 @@ impl FormatAssetRepeatableGroupAssetUrl {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<UrlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetUrl {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(UrlAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
     asset_id: "asset_id",
     required: "required"
@@ -3072,27 +2592,13 @@ impl FormatAssetRepeatableGroupAssetVast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<VastAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetVast {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VastAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
     asset_id: "asset_id",
     required: "required"
@@ -3135,22 +2641,12 @@ impl FormatAssetRepeatableGroupAssetVastTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetVastTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetVastTracker ["asset_type" = Text("vast_tracker")] {
     asset_id: "asset_id",
     required: "required"
@@ -3194,30 +2690,13 @@ impl FormatAssetRepeatableGroupAssetVideo {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<VideoAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetVideo {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VideoAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] {
     asset_id: "asset_id",
     required: "required"
@@ -3262,30 +2741,13 @@ impl FormatAssetRepeatableGroupAssetWebhook {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<WebhookAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetWebhook {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(WebhookAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetWebhook ["asset_type" = Text("webhook")] {
     asset_id: "asset_id",
     required: "required"
@@ -3328,22 +2790,12 @@ impl FormatAssetRepeatableGroupAssetZip {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetZip {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetZip ["asset_type" = Text("zip")] {
     asset_id: "asset_id",
     required: "required"
@@ -3408,27 +2860,13 @@ impl FormatAssetText {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<TextAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetText {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(TextAssetRequirements)
+});
 rt::object!(FormatAssetText ["asset_type" = Text("text"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -3473,27 +2911,13 @@ impl FormatAssetUrl {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<UrlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetUrl {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(UrlAssetRequirements)
+});
 rt::object!(FormatAssetUrl ["asset_type" = Text("url"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -3538,27 +2962,13 @@ impl FormatAssetVast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<VastAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetVast {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VastAssetRequirements)
+});
 rt::object!(FormatAssetVast ["asset_type" = Text("vast"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -3601,22 +3011,12 @@ impl FormatAssetVastTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetVastTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetVastTracker ["asset_type" = Text("vast_tracker"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -3660,30 +3060,13 @@ impl FormatAssetVideo {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<VideoAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetVideo {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VideoAssetRequirements)
+});
 rt::object!(FormatAssetVideo ["asset_type" = Text("video"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -3728,30 +3111,13 @@ impl FormatAssetWebhook {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<WebhookAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetWebhook {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(WebhookAssetRequirements)
+});
 rt::object!(FormatAssetWebhook ["asset_type" = Text("webhook"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -3794,22 +3160,12 @@ impl FormatAssetZip {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetZip {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetZip ["asset_type" = Text("zip"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -3934,17 +3290,11 @@ impl FormatRender {
         _new.role = role.into();
         _new
     }
-    /// Sets `dimensions`.
-    pub fn with_dimensions(mut self, value: impl Into<FormatRenderDimensions>) -> Self {
-        rt::set(&mut self.dimensions, value);
-        self
-    }
-    /// Sets `parameters_from_format_id`.
-    pub fn with_parameters_from_format_id(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.parameters_from_format_id, value);
-        self
-    }
 }
+rt::setters!(FormatRender {
+    dimensions: with_dimensions(FormatRenderDimensions),
+    parameters_from_format_id: with_parameters_from_format_id(bool)
+});
 rt::object!(FormatRender [] {
     role: "role"
 } {
@@ -3987,54 +3337,6 @@ impl FormatRenderDimensions {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `aspect_ratio`.
-    pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.aspect_ratio, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `max_height`.
-    pub fn with_max_height(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_height, value);
-        self
-    }
-    /// Sets `max_width`.
-    pub fn with_max_width(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_width, value);
-        self
-    }
-    /// Sets `min_height`.
-    pub fn with_min_height(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_height, value);
-        self
-    }
-    /// Sets `min_width`.
-    pub fn with_min_width(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_width, value);
-        self
-    }
-    /// Sets `responsive`.
-    pub fn with_responsive(
-        mut self,
-        value: impl Into<FormatRenderDimensionsResponsive>,
-    ) -> Self {
-        rt::set(&mut self.responsive, value);
-        self
-    }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<DimensionUnit>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
 impl Default for FormatRenderDimensions {
     #[inline]
@@ -4042,6 +3344,17 @@ impl Default for FormatRenderDimensions {
         Self::new()
     }
 }
+rt::setters!(FormatRenderDimensions {
+    aspect_ratio: with_aspect_ratio(String),
+    height: with_height(Number),
+    max_height: with_max_height(Number),
+    max_width: with_max_width(Number),
+    min_height: with_min_height(Number),
+    min_width: with_min_width(Number),
+    responsive: with_responsive(FormatRenderDimensionsResponsive),
+    unit: with_unit(DimensionUnit),
+    width: with_width(Number)
+});
 rt::object!(FormatRenderDimensions [] {} {
     aspect_ratio: "aspect_ratio",
     height: "height",

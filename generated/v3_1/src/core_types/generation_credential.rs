@@ -38,22 +38,12 @@ impl GenerationCredential {
         _new.uses = uses.into();
         _new
     }
-    /// Sets `endpoint`.
-    pub fn with_endpoint(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.endpoint, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(GenerationCredential {
+    endpoint: with_endpoint(String),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(GenerationCredential [] {
     provider: "provider",
     rights_key: "rights_key",

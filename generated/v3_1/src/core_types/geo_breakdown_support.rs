@@ -27,26 +27,6 @@ impl GeoBreakdownSupport {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `metro`.
-    pub fn with_metro(mut self, value: impl Into<Map<bool>>) -> Self {
-        rt::set(&mut self.metro, value);
-        self
-    }
-    /// Sets `postal_area`.
-    pub fn with_postal_area(mut self, value: impl Into<PostalAreaSupport>) -> Self {
-        rt::set(&mut self.postal_area, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
 }
 impl Default for GeoBreakdownSupport {
     #[inline]
@@ -54,6 +34,12 @@ impl Default for GeoBreakdownSupport {
         Self::new()
     }
 }
+rt::setters!(GeoBreakdownSupport {
+    country: with_country(bool),
+    metro: with_metro(Map<bool>),
+    postal_area: with_postal_area(PostalAreaSupport),
+    region: with_region(bool)
+});
 rt::object!(GeoBreakdownSupport [] {} {
     country: "country",
     metro: "metro",

@@ -56,17 +56,11 @@ impl Impairment {
         _new.observed_at = observed_at.into();
         _new
     }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
-    /// Sets `remediation`.
-    pub fn with_remediation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.remediation, value);
-        self
-    }
 }
+rt::setters!(Impairment {
+    reason: with_reason(String),
+    remediation: with_remediation(String)
+});
 rt::object!(Impairment [] {
     impairment_id: "impairment_id",
     resource_type: "resource_type",
@@ -138,12 +132,10 @@ impl ImpairmentTransition {
         _new.to = to.into();
         _new
     }
-    /// Sets `from`.
-    pub fn with_from(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.from, value);
-        self
-    }
 }
+rt::setters!(ImpairmentTransition {
+    from: with_from(String)
+});
 rt::object!(ImpairmentTransition [] {
     to: "to"
 } {

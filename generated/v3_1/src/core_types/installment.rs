@@ -62,95 +62,26 @@ impl Installment {
         _new.installment_id = installment_id.into();
         _new
     }
-    /// Sets `ad_inventory`.
-    pub fn with_ad_inventory(mut self, value: impl Into<AdInventoryConfig>) -> Self {
-        rt::set(&mut self.ad_inventory, value);
-        self
-    }
-    /// Sets `collection_id`.
-    pub fn with_collection_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.collection_id, value);
-        self
-    }
-    /// Sets `content_rating`.
-    pub fn with_content_rating(mut self, value: impl Into<ContentRating>) -> Self {
-        rt::set(&mut self.content_rating, value);
-        self
-    }
-    /// Sets `deadlines`.
-    pub fn with_deadlines(mut self, value: impl Into<InstallmentDeadlines>) -> Self {
-        rt::set(&mut self.deadlines, value);
-        self
-    }
-    /// Sets `derivative_of`.
-    pub fn with_derivative_of(
-        mut self,
-        value: impl Into<InstallmentDerivativeOf>,
-    ) -> Self {
-        rt::set(&mut self.derivative_of, value);
-        self
-    }
-    /// Sets `duration_seconds`.
-    pub fn with_duration_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_seconds, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `flexible_end`.
-    pub fn with_flexible_end(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.flexible_end, value);
-        self
-    }
-    /// Sets `guest_talent`.
-    pub fn with_guest_talent(mut self, value: impl Into<Vec<Talent>>) -> Self {
-        rt::set(&mut self.guest_talent, value);
-        self
-    }
-    /// Sets `installment_number`.
-    pub fn with_installment_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.installment_number, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `scheduled_at`.
-    pub fn with_scheduled_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.scheduled_at, value);
-        self
-    }
-    /// Sets `season`.
-    pub fn with_season(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.season, value);
-        self
-    }
-    /// Sets `special`.
-    pub fn with_special(mut self, value: impl Into<Special>) -> Self {
-        rt::set(&mut self.special, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<InstallmentStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `topics`.
-    pub fn with_topics(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.topics, value);
-        self
-    }
-    /// Sets `valid_until`.
-    pub fn with_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_until, value);
-        self
-    }
 }
+rt::setters!(Installment {
+    ad_inventory: with_ad_inventory(AdInventoryConfig),
+    collection_id: with_collection_id(String),
+    content_rating: with_content_rating(ContentRating),
+    deadlines: with_deadlines(InstallmentDeadlines),
+    derivative_of: with_derivative_of(InstallmentDerivativeOf),
+    duration_seconds: with_duration_seconds(Integer),
+    ext: with_ext(Map<Json>),
+    flexible_end: with_flexible_end(bool),
+    guest_talent: with_guest_talent(Vec<Talent>),
+    installment_number: with_installment_number(String),
+    name: with_name(String),
+    scheduled_at: with_scheduled_at(String),
+    season: with_season(String),
+    special: with_special(Special),
+    status: with_status(InstallmentStatus),
+    topics: with_topics(Vec<String>),
+    valid_until: with_valid_until(String)
+});
 rt::object!(Installment [] {
     installment_id: "installment_id"
 } {

@@ -60,73 +60,21 @@ impl JobItem {
         _new.description = description.into();
         _new
     }
-    /// Sets `apply_url`.
-    pub fn with_apply_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.apply_url, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `date_posted`.
-    pub fn with_date_posted(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.date_posted, value);
-        self
-    }
-    /// Sets `employment_type`.
-    pub fn with_employment_type(
-        mut self,
-        value: impl Into<JobItemEmploymentType>,
-    ) -> Self {
-        rt::set(&mut self.employment_type, value);
-        self
-    }
-    /// Sets `experience_level`.
-    pub fn with_experience_level(
-        mut self,
-        value: impl Into<JobItemExperienceLevel>,
-    ) -> Self {
-        rt::set(&mut self.experience_level, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `industries`.
-    pub fn with_industries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.industries, value);
-        self
-    }
-    /// Sets `job_functions`.
-    pub fn with_job_functions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.job_functions, value);
-        self
-    }
-    /// Sets `location`.
-    pub fn with_location(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.location, value);
-        self
-    }
-    /// Sets `salary`.
-    pub fn with_salary(mut self, value: impl Into<JobItemSalary>) -> Self {
-        rt::set(&mut self.salary, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `valid_through`.
-    pub fn with_valid_through(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_through, value);
-        self
-    }
 }
+rt::setters!(JobItem {
+    apply_url: with_apply_url(String),
+    assets: with_assets(Vec<OfferingAssetGroup>),
+    date_posted: with_date_posted(String),
+    employment_type: with_employment_type(JobItemEmploymentType),
+    experience_level: with_experience_level(JobItemExperienceLevel),
+    ext: with_ext(Map<Json>),
+    industries: with_industries(Vec<String>),
+    job_functions: with_job_functions(Vec<String>),
+    location: with_location(String),
+    salary: with_salary(JobItemSalary),
+    tags: with_tags(Vec<String>),
+    valid_through: with_valid_through(String)
+});
 rt::object!(JobItem [] {
     job_id: "job_id",
     title: "title",
@@ -249,17 +197,11 @@ impl JobItemSalary {
         _new.period = period.into();
         _new
     }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
 }
+rt::setters!(JobItemSalary {
+    max: with_max(Number),
+    min: with_min(Number)
+});
 rt::object!(JobItemSalary [] {
     currency: "currency",
     period: "period"

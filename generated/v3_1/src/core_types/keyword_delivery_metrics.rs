@@ -124,223 +124,48 @@ impl KeywordDeliveryMetrics {
         _new.spend = spend.into();
         _new
     }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
+rt::setters!(KeywordDeliveryMetrics {
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    ctr: with_ctr(Number),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    leads: with_leads(Number),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(KeywordDeliveryMetrics [] {
     keyword: "keyword",
     match_type: "match_type",

@@ -25,17 +25,11 @@ impl LimitedSeries {
         _new.total_installments = total_installments.into();
         _new
     }
-    /// Sets `ends`.
-    pub fn with_ends(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ends, value);
-        self
-    }
-    /// Sets `starts`.
-    pub fn with_starts(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.starts, value);
-        self
-    }
 }
+rt::setters!(LimitedSeries {
+    ends: with_ends(String),
+    starts: with_starts(String)
+});
 rt::object!(LimitedSeries [] {
     total_installments: "total_installments"
 } {

@@ -26,12 +26,10 @@ impl MaterialDeadline {
         _new.due_at = due_at.into();
         _new
     }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
 }
+rt::setters!(MaterialDeadline {
+    label: with_label(String)
+});
 rt::object!(MaterialDeadline [] {
     stage: "stage",
     due_at: "due_at"

@@ -59,37 +59,15 @@ impl McpWebhookPayload {
         _new.timestamp = timestamp.into();
         _new
     }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `notification_id`.
-    pub fn with_notification_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notification_id, value);
-        self
-    }
-    /// Sets `protocol`.
-    pub fn with_protocol(mut self, value: impl Into<AdcpProtocol>) -> Self {
-        rt::set(&mut self.protocol, value);
-        self
-    }
-    /// Sets `result`.
-    pub fn with_result(mut self, value: impl Into<AsyncResponseData>) -> Self {
-        rt::set(&mut self.result, value);
-        self
-    }
-    /// Sets `token`.
-    pub fn with_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.token, value);
-        self
-    }
 }
+rt::setters!(McpWebhookPayload {
+    context_id: with_context_id(String),
+    message: with_message(String),
+    notification_id: with_notification_id(String),
+    protocol: with_protocol(AdcpProtocol),
+    result: with_result(AsyncResponseData),
+    token: with_token(String)
+});
 rt::object!(McpWebhookPayload [] {
     idempotency_key: "idempotency_key",
     operation_id: "operation_id",

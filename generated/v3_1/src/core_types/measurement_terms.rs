@@ -24,22 +24,6 @@ impl MeasurementTerms {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `billing_measurement`.
-    pub fn with_billing_measurement(
-        mut self,
-        value: impl Into<MeasurementTermsBillingMeasurement>,
-    ) -> Self {
-        rt::set(&mut self.billing_measurement, value);
-        self
-    }
-    /// Sets `makegood_policy`.
-    pub fn with_makegood_policy(
-        mut self,
-        value: impl Into<MeasurementTermsMakegoodPolicy>,
-    ) -> Self {
-        rt::set(&mut self.makegood_policy, value);
-        self
-    }
 }
 impl Default for MeasurementTerms {
     #[inline]
@@ -47,6 +31,10 @@ impl Default for MeasurementTerms {
         Self::new()
     }
 }
+rt::setters!(MeasurementTerms {
+    billing_measurement: with_billing_measurement(MeasurementTermsBillingMeasurement),
+    makegood_policy: with_makegood_policy(MeasurementTermsMakegoodPolicy)
+});
 rt::object!(MeasurementTerms [] {} {
     billing_measurement: "billing_measurement",
     makegood_policy: "makegood_policy"
@@ -78,25 +66,12 @@ impl MeasurementTermsBillingMeasurement {
         _new.vendor = vendor.into();
         _new
     }
-    /// Sets `finalization_deadline_hours`.
-    pub fn with_finalization_deadline_hours(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.finalization_deadline_hours, value);
-        self
-    }
-    /// Sets `max_variance_percent`.
-    pub fn with_max_variance_percent(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_variance_percent, value);
-        self
-    }
-    /// Sets `measurement_window`.
-    pub fn with_measurement_window(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_window, value);
-        self
-    }
 }
+rt::setters!(MeasurementTermsBillingMeasurement {
+    finalization_deadline_hours: with_finalization_deadline_hours(Integer),
+    max_variance_percent: with_max_variance_percent(Number),
+    measurement_window: with_measurement_window(String)
+});
 rt::object!(MeasurementTermsBillingMeasurement [] {
     vendor: "vendor"
 } {

@@ -30,22 +30,12 @@ impl MeasurementWindow {
         _new.duration_days = duration_days.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `expected_availability_days`.
-    pub fn with_expected_availability_days(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.expected_availability_days, value);
-        self
-    }
-    /// Sets `is_guarantee_basis`.
-    pub fn with_is_guarantee_basis(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.is_guarantee_basis, value);
-        self
-    }
 }
+rt::setters!(MeasurementWindow {
+    description: with_description(String),
+    expected_availability_days: with_expected_availability_days(Integer),
+    is_guarantee_basis: with_is_guarantee_basis(bool)
+});
 rt::object!(MeasurementWindow [] {
     window_id: "window_id",
     duration_days: "duration_days"

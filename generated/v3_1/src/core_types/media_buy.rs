@@ -74,62 +74,20 @@ impl MediaBuy {
         _new.packages = packages.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `cancellation`.
-    pub fn with_cancellation(mut self, value: impl Into<MediaBuyCancellation>) -> Self {
-        rt::set(&mut self.cancellation, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `created_at`.
-    pub fn with_created_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_at, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `health`.
-    pub fn with_health(mut self, value: impl Into<MediaBuyHealth>) -> Self {
-        rt::set(&mut self.health, value);
-        self
-    }
-    /// Sets `impairments`.
-    pub fn with_impairments(mut self, value: impl Into<Vec<Impairment>>) -> Self {
-        rt::set(&mut self.impairments, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `rejection_reason`.
-    pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_reason, value);
-        self
-    }
-    /// Sets `updated_at`.
-    pub fn with_updated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_at, value);
-        self
-    }
 }
+rt::setters!(MediaBuy {
+    account: with_account(Account),
+    cancellation: with_cancellation(MediaBuyCancellation),
+    context: with_context(Map<Json>),
+    created_at: with_created_at(String),
+    creative_deadline: with_creative_deadline(String),
+    ext: with_ext(Map<Json>),
+    health: with_health(MediaBuyHealth),
+    impairments: with_impairments(Vec<Impairment>),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    rejection_reason: with_rejection_reason(String),
+    updated_at: with_updated_at(String)
+});
 rt::object!(MediaBuy [] {
     media_buy_id: "media_buy_id",
     status: "status",
@@ -186,12 +144,10 @@ impl MediaBuyCancellation {
         _new.canceled_by = canceled_by.into();
         _new
     }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
+rt::setters!(MediaBuyCancellation {
+    reason: with_reason(String)
+});
 rt::object!(MediaBuyCancellation [] {
     canceled_at: "canceled_at",
     canceled_by: "canceled_by"

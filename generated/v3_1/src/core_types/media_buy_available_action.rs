@@ -36,17 +36,11 @@ impl MediaBuyAvailableAction {
         _new.mode = mode.into();
         _new
     }
-    /// Sets `sla`.
-    pub fn with_sla(mut self, value: impl Into<SlaWindow>) -> Self {
-        rt::set(&mut self.sla, value);
-        self
-    }
-    /// Sets `terms_ref`.
-    pub fn with_terms_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.terms_ref, value);
-        self
-    }
 }
+rt::setters!(MediaBuyAvailableAction {
+    sla: with_sla(SlaWindow),
+    terms_ref: with_terms_ref(String)
+});
 rt::object!(MediaBuyAvailableAction [] {
     action: "action",
     mode: "mode"

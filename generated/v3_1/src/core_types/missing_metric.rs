@@ -117,15 +117,10 @@ impl MissingMetricStandard {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<MissingMetricStandardQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(MissingMetricStandard {
+    qualifier: with_qualifier(MissingMetricStandardQualifier)
+});
 rt::object!(MissingMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
@@ -161,37 +156,6 @@ impl MissingMetricStandardQualifier {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
 }
 impl Default for MissingMetricStandardQualifier {
     #[inline]
@@ -199,6 +163,13 @@ impl Default for MissingMetricStandardQualifier {
         Self::new()
     }
 }
+rt::setters!(MissingMetricStandardQualifier {
+    attribution_methodology: with_attribution_methodology(AttributionMethodology),
+    attribution_window: with_attribution_window(Duration),
+    completion_source: with_completion_source(CompletionSource),
+    lift_dimension: with_lift_dimension(LiftDimension),
+    viewability_standard: with_viewability_standard(ViewabilityStandard)
+});
 rt::object!(MissingMetricStandardQualifier [] {} {
     attribution_methodology: "attribution_methodology",
     attribution_window: "attribution_window",

@@ -41,25 +41,12 @@ impl NotificationConfig {
         _new.event_types = event_types.into();
         _new
     }
-    /// Sets `active`.
-    pub fn with_active(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.active, value);
-        self
-    }
-    /// Sets `authentication`.
-    pub fn with_authentication(
-        mut self,
-        value: impl Into<NotificationConfigAuthentication>,
-    ) -> Self {
-        rt::set(&mut self.authentication, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(NotificationConfig {
+    active: with_active(bool),
+    authentication: with_authentication(NotificationConfigAuthentication),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(NotificationConfig [] {
     subscriber_id: "subscriber_id",
     url: "url",
@@ -92,12 +79,10 @@ impl NotificationConfigAuthentication {
         _new.schemes = schemes.into();
         _new
     }
-    /// Sets `credentials`.
-    pub fn with_credentials(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.credentials, value);
-        self
-    }
 }
+rt::setters!(NotificationConfigAuthentication {
+    credentials: with_credentials(String)
+});
 rt::object!(NotificationConfigAuthentication [] {
     schemes: "schemes"
 } {

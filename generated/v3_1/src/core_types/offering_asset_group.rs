@@ -64,12 +64,10 @@ impl OfferingAssetGroup {
         _new.items = items.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(OfferingAssetGroup {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(OfferingAssetGroup [] {
     asset_group_id: "asset_group_id",
     asset_type: "asset_type",

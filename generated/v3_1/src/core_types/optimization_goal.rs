@@ -141,25 +141,12 @@ impl OptimizationGoalEvent {
         _new.event_sources = event_sources.into();
         _new
     }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(
-        mut self,
-        value: impl Into<AttributionWindow>,
-    ) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `priority`.
-    pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.priority, value);
-        self
-    }
-    /// Sets `target`.
-    pub fn with_target(mut self, value: impl Into<OptimizationGoalEventTarget>) -> Self {
-        rt::set(&mut self.target, value);
-        self
-    }
 }
+rt::setters!(OptimizationGoalEvent {
+    attribution_window: with_attribution_window(AttributionWindow),
+    priority: with_priority(Integer),
+    target: with_target(OptimizationGoalEventTarget)
+});
 rt::object!(OptimizationGoalEvent ["kind" = Text("event")] {
     event_sources: "event_sources"
 } {
@@ -198,22 +185,12 @@ impl OptimizationGoalEventEventSource {
         _new.event_type = event_type.into();
         _new
     }
-    /// Sets `custom_event_name`.
-    pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.custom_event_name, value);
-        self
-    }
-    /// Sets `value_factor`.
-    pub fn with_value_factor(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.value_factor, value);
-        self
-    }
-    /// Sets `value_field`.
-    pub fn with_value_field(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.value_field, value);
-        self
-    }
 }
+rt::setters!(OptimizationGoalEventEventSource {
+    custom_event_name: with_custom_event_name(String),
+    value_factor: with_value_factor(Number),
+    value_field: with_value_field(String)
+});
 rt::object!(OptimizationGoalEventEventSource [] {
     event_source_id: "event_source_id",
     event_type: "event_type"
@@ -421,38 +398,14 @@ impl OptimizationGoalMetric {
         _new.metric = metric.into();
         _new
     }
-    /// Sets `priority`.
-    pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.priority, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `target`.
-    pub fn with_target(
-        mut self,
-        value: impl Into<OptimizationGoalMetricTarget>,
-    ) -> Self {
-        rt::set(&mut self.target, value);
-        self
-    }
-    /// Sets `target_frequency`.
-    pub fn with_target_frequency(
-        mut self,
-        value: impl Into<OptimizationGoalMetricTargetFrequency>,
-    ) -> Self {
-        rt::set(&mut self.target_frequency, value);
-        self
-    }
-    /// Sets `view_duration_seconds`.
-    pub fn with_view_duration_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.view_duration_seconds, value);
-        self
-    }
 }
+rt::setters!(OptimizationGoalMetric {
+    priority: with_priority(Integer),
+    reach_unit: with_reach_unit(ReachUnit),
+    target: with_target(OptimizationGoalMetricTarget),
+    target_frequency: with_target_frequency(OptimizationGoalMetricTargetFrequency),
+    view_duration_seconds: with_view_duration_seconds(Number)
+});
 rt::object!(OptimizationGoalMetric ["kind" = Text("metric")] {
     metric: "metric"
 } {
@@ -634,17 +587,11 @@ impl OptimizationGoalMetricTargetFrequency {
         _new.window = window.into();
         _new
     }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
 }
+rt::setters!(OptimizationGoalMetricTargetFrequency {
+    max: with_max(Integer),
+    min: with_min(Integer)
+});
 rt::object!(OptimizationGoalMetricTargetFrequency [] {
     window: "window"
 } {
@@ -705,20 +652,11 @@ impl OptimizationGoalVendorMetric {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `priority`.
-    pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.priority, value);
-        self
-    }
-    /// Sets `target`.
-    pub fn with_target(
-        mut self,
-        value: impl Into<OptimizationGoalVendorMetricTarget>,
-    ) -> Self {
-        rt::set(&mut self.target, value);
-        self
-    }
 }
+rt::setters!(OptimizationGoalVendorMetric {
+    priority: with_priority(Integer),
+    target: with_target(OptimizationGoalVendorMetricTarget)
+});
 rt::object!(OptimizationGoalVendorMetric ["kind" = Text("vendor_metric")] {
     vendor: "vendor",
     metric_id: "metric_id"

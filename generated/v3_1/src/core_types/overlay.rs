@@ -28,17 +28,11 @@ impl Overlay {
         _new.bounds = bounds.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `visual`.
-    pub fn with_visual(mut self, value: impl Into<OverlayVisual>) -> Self {
-        rt::set(&mut self.visual, value);
-        self
-    }
 }
+rt::setters!(Overlay {
+    description: with_description(String),
+    visual: with_visual(OverlayVisual)
+});
 rt::object!(Overlay [] {
     id: "id",
     bounds: "bounds"
@@ -150,21 +144,6 @@ impl OverlayVisual {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `dark`.
-    pub fn with_dark(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.dark, value);
-        self
-    }
-    /// Sets `light`.
-    pub fn with_light(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.light, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
 impl Default for OverlayVisual {
     #[inline]
@@ -172,6 +151,11 @@ impl Default for OverlayVisual {
         Self::new()
     }
 }
+rt::setters!(OverlayVisual {
+    dark: with_dark(String),
+    light: with_light(String),
+    url: with_url(String)
+});
 rt::object!(OverlayVisual [] {} {
     dark: "dark",
     light: "light",

@@ -92,165 +92,37 @@ impl Package {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `agency_estimate_number`.
-    pub fn with_agency_estimate_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agency_estimate_number, value);
-        self
-    }
-    /// Sets `bid_price`.
-    pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bid_price, value);
-        self
-    }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
-    /// Sets `canceled`.
-    pub fn with_canceled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canceled, value);
-        self
-    }
-    /// Sets `cancellation`.
-    pub fn with_cancellation(mut self, value: impl Into<PackageCancellation>) -> Self {
-        rt::set(&mut self.cancellation, value);
-        self
-    }
-    /// Sets `catalogs`.
-    pub fn with_catalogs(mut self, value: impl Into<Vec<Catalog>>) -> Self {
-        rt::set(&mut self.catalogs, value);
-        self
-    }
-    /// Sets `committed_metrics`.
-    pub fn with_committed_metrics(
-        mut self,
-        value: impl Into<Vec<CommittedMetric>>,
-    ) -> Self {
-        rt::set(&mut self.committed_metrics, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_assignments`.
-    pub fn with_creative_assignments(
-        mut self,
-        value: impl Into<Vec<CreativeAssignment>>,
-    ) -> Self {
-        rt::set(&mut self.creative_assignments, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `format_ids_to_provide`.
-    pub fn with_format_ids_to_provide(
-        mut self,
-        value: impl Into<Vec<FormatId>>,
-    ) -> Self {
-        rt::set(&mut self.format_ids_to_provide, value);
-        self
-    }
-    /// Sets `format_kind`.
-    pub fn with_format_kind(mut self, value: impl Into<CanonicalFormatKind>) -> Self {
-        rt::set(&mut self.format_kind, value);
-        self
-    }
-    /// Sets `format_option_refs`.
-    pub fn with_format_option_refs(
-        mut self,
-        value: impl Into<Vec<FormatOptionRef>>,
-    ) -> Self {
-        rt::set(&mut self.format_option_refs, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `measurement_terms`.
-    pub fn with_measurement_terms(mut self, value: impl Into<MeasurementTerms>) -> Self {
-        rt::set(&mut self.measurement_terms, value);
-        self
-    }
-    /// Sets `optimization_goals`.
-    pub fn with_optimization_goals(
-        mut self,
-        value: impl Into<Vec<OptimizationGoal>>,
-    ) -> Self {
-        rt::set(&mut self.optimization_goals, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `params`.
-    pub fn with_params(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.params, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `performance_standards`.
-    pub fn with_performance_standards(
-        mut self,
-        value: impl Into<Vec<PerformanceStandard>>,
-    ) -> Self {
-        rt::set(&mut self.performance_standards, value);
-        self
-    }
-    /// Sets `price_breakdown`.
-    pub fn with_price_breakdown(mut self, value: impl Into<PriceBreakdown>) -> Self {
-        rt::set(&mut self.price_breakdown, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `product_id`.
-    pub fn with_product_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.product_id, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<Targeting>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
 }
+rt::setters!(Package {
+    agency_estimate_number: with_agency_estimate_number(String),
+    bid_price: with_bid_price(Number),
+    budget: with_budget(Number),
+    canceled: with_canceled(bool),
+    cancellation: with_cancellation(PackageCancellation),
+    catalogs: with_catalogs(Vec<Catalog>),
+    committed_metrics: with_committed_metrics(Vec<CommittedMetric>),
+    context: with_context(Map<Json>),
+    creative_assignments: with_creative_assignments(Vec<CreativeAssignment>),
+    creative_deadline: with_creative_deadline(String),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    format_ids_to_provide: with_format_ids_to_provide(Vec<FormatId>),
+    format_kind: with_format_kind(CanonicalFormatKind),
+    format_option_refs: with_format_option_refs(Vec<FormatOptionRef>),
+    impressions: with_impressions(Number),
+    measurement_terms: with_measurement_terms(MeasurementTerms),
+    optimization_goals: with_optimization_goals(Vec<OptimizationGoal>),
+    pacing: with_pacing(Pacing),
+    params: with_params(Map<Json>),
+    paused: with_paused(bool),
+    performance_standards: with_performance_standards(Vec<PerformanceStandard>),
+    price_breakdown: with_price_breakdown(PriceBreakdown),
+    pricing_option_id: with_pricing_option_id(String),
+    product_id: with_product_id(String),
+    start_time: with_start_time(String),
+    targeting_overlay: with_targeting_overlay(Targeting)
+});
 rt::object!(Package [] {
     package_id: "package_id"
 } {
@@ -329,17 +201,11 @@ impl PackageCancellation {
         _new.canceled_by = canceled_by.into();
         _new
     }
-    /// Sets `acknowledged_at`.
-    pub fn with_acknowledged_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.acknowledged_at, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
+rt::setters!(PackageCancellation {
+    acknowledged_at: with_acknowledged_at(String),
+    reason: with_reason(String)
+});
 rt::object!(PackageCancellation [] {
     canceled_at: "canceled_at",
     canceled_by: "canceled_by"

@@ -25,16 +25,6 @@ impl PaginationRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cursor`.
-    pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cursor, value);
-        self
-    }
-    /// Sets `max_results`.
-    pub fn with_max_results(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_results, value);
-        self
-    }
 }
 impl Default for PaginationRequest {
     #[inline]
@@ -42,6 +32,10 @@ impl Default for PaginationRequest {
         Self::new()
     }
 }
+rt::setters!(PaginationRequest {
+    cursor: with_cursor(String),
+    max_results: with_max_results(Integer)
+});
 rt::object!(PaginationRequest [] {} {
     cursor: "cursor",
     max_results: "max_results"

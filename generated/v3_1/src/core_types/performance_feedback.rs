@@ -77,37 +77,15 @@ impl PerformanceFeedback {
         _new.submitted_at = submitted_at.into();
         _new
     }
-    /// Sets `applied_at`.
-    pub fn with_applied_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.applied_at, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `metric`.
-    pub fn with_metric(mut self, value: impl Into<PerformanceFeedbackMetric>) -> Self {
-        rt::set(&mut self.metric, value);
-        self
-    }
-    /// Sets `metric_type`.
-    pub fn with_metric_type(mut self, value: impl Into<MetricType>) -> Self {
-        rt::set(&mut self.metric_type, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
 }
+rt::setters!(PerformanceFeedback {
+    applied_at: with_applied_at(String),
+    creative_id: with_creative_id(String),
+    metric: with_metric(PerformanceFeedbackMetric),
+    metric_type: with_metric_type(MetricType),
+    package_id: with_package_id(String),
+    vendor: with_vendor(BrandRef)
+});
 rt::object!(PerformanceFeedback [] {
     feedback_id: "feedback_id",
     media_buy_id: "media_buy_id",
@@ -256,15 +234,10 @@ impl PerformanceFeedbackMetricStandard {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<PerformanceFeedbackMetricStandardQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(PerformanceFeedbackMetricStandard {
+    qualifier: with_qualifier(PerformanceFeedbackMetricStandardQualifier)
+});
 rt::object!(PerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
@@ -298,37 +271,6 @@ impl PerformanceFeedbackMetricStandardQualifier {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
 }
 impl Default for PerformanceFeedbackMetricStandardQualifier {
     #[inline]
@@ -336,6 +278,13 @@ impl Default for PerformanceFeedbackMetricStandardQualifier {
         Self::new()
     }
 }
+rt::setters!(PerformanceFeedbackMetricStandardQualifier {
+    attribution_methodology: with_attribution_methodology(AttributionMethodology),
+    attribution_window: with_attribution_window(Duration),
+    completion_source: with_completion_source(CompletionSource),
+    lift_dimension: with_lift_dimension(LiftDimension),
+    viewability_standard: with_viewability_standard(ViewabilityStandard)
+});
 rt::object!(PerformanceFeedbackMetricStandardQualifier [] {} {
     attribution_methodology: "attribution_methodology",
     attribution_window: "attribution_window",

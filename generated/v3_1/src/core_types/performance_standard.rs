@@ -36,12 +36,10 @@ impl PerformanceStandard {
         _new.vendor = vendor.into();
         _new
     }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
 }
+rt::setters!(PerformanceStandard {
+    standard: with_standard(ViewabilityStandard)
+});
 rt::object!(PerformanceStandard [] {
     metric: "metric",
     threshold: "threshold",

@@ -57,72 +57,19 @@ impl Placement {
         _new.mode = mode.into();
         _new
     }
-    /// Sets `audio_distribution_types`.
-    pub fn with_audio_distribution_types(
-        mut self,
-        value: impl Into<Vec<AudioDistributionType>>,
-    ) -> Self {
-        rt::set(&mut self.audio_distribution_types, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `format_options`.
-    pub fn with_format_options(
-        mut self,
-        value: impl Into<Vec<ProductFormatDeclaration>>,
-    ) -> Self {
-        rt::set(&mut self.format_options, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `social_placement_surfaces`.
-    pub fn with_social_placement_surfaces(
-        mut self,
-        value: impl Into<Vec<SocialPlacementSurface>>,
-    ) -> Self {
-        rt::set(&mut self.social_placement_surfaces, value);
-        self
-    }
-    /// Sets `sponsored_placement_types`.
-    pub fn with_sponsored_placement_types(
-        mut self,
-        value: impl Into<Vec<SponsoredPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_placement_types, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `video_placement_types`.
-    pub fn with_video_placement_types(
-        mut self,
-        value: impl Into<Vec<VideoPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.video_placement_types, value);
-        self
-    }
 }
+rt::setters!(Placement {
+    audio_distribution_types: with_audio_distribution_types(Vec<AudioDistributionType>),
+    description: with_description(String),
+    format_ids: with_format_ids(Vec<FormatId>),
+    format_options: with_format_options(Vec<ProductFormatDeclaration>),
+    name: with_name(String),
+    publisher_domain: with_publisher_domain(String),
+    social_placement_surfaces: with_social_placement_surfaces(Vec<SocialPlacementSurface>),
+    sponsored_placement_types: with_sponsored_placement_types(Vec<SponsoredPlacementType>),
+    tags: with_tags(Vec<String>),
+    video_placement_types: with_video_placement_types(Vec<VideoPlacementType>)
+});
 rt::object!(Placement [] {
     kind: "kind",
     placement_id: "placement_id",

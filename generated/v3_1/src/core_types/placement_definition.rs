@@ -57,82 +57,21 @@ impl PlacementDefinition {
         _new.name = name.into();
         _new
     }
-    /// Sets `audio_distribution_types`.
-    pub fn with_audio_distribution_types(
-        mut self,
-        value: impl Into<Vec<AudioDistributionType>>,
-    ) -> Self {
-        rt::set(&mut self.audio_distribution_types, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `collection_ids`.
-    pub fn with_collection_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.collection_ids, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_options`.
-    pub fn with_format_options(
-        mut self,
-        value: impl Into<Vec<PlacementDefinitionFormatOption>>,
-    ) -> Self {
-        rt::set(&mut self.format_options, value);
-        self
-    }
-    /// Sets `property_ids`.
-    pub fn with_property_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.property_ids, value);
-        self
-    }
-    /// Sets `property_tags`.
-    pub fn with_property_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.property_tags, value);
-        self
-    }
-    /// Sets `social_placement_surfaces`.
-    pub fn with_social_placement_surfaces(
-        mut self,
-        value: impl Into<Vec<SocialPlacementSurface>>,
-    ) -> Self {
-        rt::set(&mut self.social_placement_surfaces, value);
-        self
-    }
-    /// Sets `sponsored_placement_types`.
-    pub fn with_sponsored_placement_types(
-        mut self,
-        value: impl Into<Vec<SponsoredPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_placement_types, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `video_placement_types`.
-    pub fn with_video_placement_types(
-        mut self,
-        value: impl Into<Vec<VideoPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.video_placement_types, value);
-        self
-    }
 }
+rt::setters!(PlacementDefinition {
+    audio_distribution_types: with_audio_distribution_types(Vec<AudioDistributionType>),
+    channels: with_channels(Vec<Channels>),
+    collection_ids: with_collection_ids(Vec<String>),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    format_options: with_format_options(Vec<PlacementDefinitionFormatOption>),
+    property_ids: with_property_ids(Vec<String>),
+    property_tags: with_property_tags(Vec<String>),
+    social_placement_surfaces: with_social_placement_surfaces(Vec<SocialPlacementSurface>),
+    sponsored_placement_types: with_sponsored_placement_types(Vec<SponsoredPlacementType>),
+    tags: with_tags(Vec<String>),
+    video_placement_types: with_video_placement_types(Vec<VideoPlacementType>)
+});
 rt::object!(PlacementDefinition [] {
     placement_id: "placement_id",
     name: "name"

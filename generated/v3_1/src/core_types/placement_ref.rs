@@ -25,12 +25,10 @@ impl PlacementRef {
         _new.placement_id = placement_id.into();
         _new
     }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
 }
+rt::setters!(PlacementRef {
+    publisher_domain: with_publisher_domain(String)
+});
 rt::object!(PlacementRef [] {
     placement_id: "placement_id"
 } {

@@ -64,116 +64,6 @@ impl PostalAreaSupport {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `at`.
-    pub fn with_at(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.at, value);
-        self
-    }
-    /// Sets `au`.
-    pub fn with_au(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.au, value);
-        self
-    }
-    /// Sets `br`.
-    pub fn with_br(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.br, value);
-        self
-    }
-    /// Sets `ca`.
-    pub fn with_ca(mut self, value: impl Into<Vec<PostalAreaSupportCaItem>>) -> Self {
-        rt::set(&mut self.ca, value);
-        self
-    }
-    /// Sets `ch`.
-    pub fn with_ch(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.ch, value);
-        self
-    }
-    /// Sets `de`.
-    pub fn with_de(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.de, value);
-        self
-    }
-    /// Sets `fr`.
-    pub fn with_fr(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.fr, value);
-        self
-    }
-    /// Sets `gb`.
-    pub fn with_gb(mut self, value: impl Into<Vec<PostalAreaSupportGbItem>>) -> Self {
-        rt::set(&mut self.gb, value);
-        self
-    }
-    /// Sets `in_`.
-    pub fn with_in(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.in_, value);
-        self
-    }
-    /// Sets `us`.
-    pub fn with_us(mut self, value: impl Into<Vec<PostalAreaSupportUsItem>>) -> Self {
-        rt::set(&mut self.us, value);
-        self
-    }
-    /// Sets `za`.
-    pub fn with_za(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.za, value);
-        self
-    }
-    /// Sets `at_plz`.
-    pub fn with_at_plz(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.at_plz, value);
-        self
-    }
-    /// Sets `au_postcode`.
-    pub fn with_au_postcode(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.au_postcode, value);
-        self
-    }
-    /// Sets `ca_fsa`.
-    pub fn with_ca_fsa(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.ca_fsa, value);
-        self
-    }
-    /// Sets `ca_full`.
-    pub fn with_ca_full(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.ca_full, value);
-        self
-    }
-    /// Sets `ch_plz`.
-    pub fn with_ch_plz(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.ch_plz, value);
-        self
-    }
-    /// Sets `de_plz`.
-    pub fn with_de_plz(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.de_plz, value);
-        self
-    }
-    /// Sets `fr_code_postal`.
-    pub fn with_fr_code_postal(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.fr_code_postal, value);
-        self
-    }
-    /// Sets `gb_full`.
-    pub fn with_gb_full(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.gb_full, value);
-        self
-    }
-    /// Sets `gb_outward`.
-    pub fn with_gb_outward(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.gb_outward, value);
-        self
-    }
-    /// Sets `us_zip`.
-    pub fn with_us_zip(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.us_zip, value);
-        self
-    }
-    /// Sets `us_zip_plus_four`.
-    pub fn with_us_zip_plus_four(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.us_zip_plus_four, value);
-        self
-    }
 }
 impl Default for PostalAreaSupport {
     #[inline]
@@ -181,6 +71,30 @@ impl Default for PostalAreaSupport {
         Self::new()
     }
 }
+rt::setters!(PostalAreaSupport {
+    at: with_at(Vec<String>),
+    au: with_au(Vec<String>),
+    br: with_br(Vec<String>),
+    ca: with_ca(Vec<PostalAreaSupportCaItem>),
+    ch: with_ch(Vec<String>),
+    de: with_de(Vec<String>),
+    fr: with_fr(Vec<String>),
+    gb: with_gb(Vec<PostalAreaSupportGbItem>),
+    in_: with_in(Vec<String>),
+    us: with_us(Vec<PostalAreaSupportUsItem>),
+    za: with_za(Vec<String>),
+    at_plz: with_at_plz(bool),
+    au_postcode: with_au_postcode(bool),
+    ca_fsa: with_ca_fsa(bool),
+    ca_full: with_ca_full(bool),
+    ch_plz: with_ch_plz(bool),
+    de_plz: with_de_plz(bool),
+    fr_code_postal: with_fr_code_postal(bool),
+    gb_full: with_gb_full(bool),
+    gb_outward: with_gb_outward(bool),
+    us_zip: with_us_zip(bool),
+    us_zip_plus_four: with_us_zip_plus_four(bool)
+});
 rt::object!(PostalAreaSupport [] {} {
     at: "AT",
     au: "AU",

@@ -39,25 +39,12 @@ impl ProductAllowedAction {
         _new.modes = modes.into();
         _new
     }
-    /// Sets `allowed_statuses`.
-    pub fn with_allowed_statuses(
-        mut self,
-        value: impl Into<Vec<MediaBuyStatus>>,
-    ) -> Self {
-        rt::set(&mut self.allowed_statuses, value);
-        self
-    }
-    /// Sets `sla`.
-    pub fn with_sla(mut self, value: impl Into<SlaWindow>) -> Self {
-        rt::set(&mut self.sla, value);
-        self
-    }
-    /// Sets `terms_ref`.
-    pub fn with_terms_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.terms_ref, value);
-        self
-    }
 }
+rt::setters!(ProductAllowedAction {
+    allowed_statuses: with_allowed_statuses(Vec<MediaBuyStatus>),
+    sla: with_sla(SlaWindow),
+    terms_ref: with_terms_ref(String)
+});
 rt::object!(ProductAllowedAction [] {
     action: "action",
     modes: "modes"

@@ -62,76 +62,21 @@ impl AdagentsJsonAuthorizedAgentsFormatAgentPlacement {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatAgentPlacement {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatAgentPlacement ["format_kind" = Text("agent_placement")] {
     params: "params"
 } {
@@ -203,76 +148,21 @@ impl AdagentsJsonAuthorizedAgentsFormatAudioDaast {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatAudioDaast {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatAudioDaast ["format_kind" = Text("audio_daast")] {
     params: "params"
 } {
@@ -344,76 +234,21 @@ impl AdagentsJsonAuthorizedAgentsFormatAudioHosted {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatAudioHosted {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatAudioHosted ["format_kind" = Text("audio_hosted")] {
     params: "params"
 } {
@@ -485,76 +320,21 @@ impl AdagentsJsonAuthorizedAgentsFormatCustom {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatCustom {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatCustom ["format_kind" = Text("custom")] {
     params: "params"
 } {
@@ -626,76 +406,21 @@ impl AdagentsJsonAuthorizedAgentsFormatDisplayTag {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatDisplayTag {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatDisplayTag ["format_kind" = Text("display_tag")] {
     params: "params"
 } {
@@ -767,76 +492,21 @@ impl AdagentsJsonAuthorizedAgentsFormatHtml5 {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatHtml5 {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatHtml5 ["format_kind" = Text("html5")] {
     params: "params"
 } {
@@ -908,76 +578,21 @@ impl AdagentsJsonAuthorizedAgentsFormatImage {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatImage {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatImage ["format_kind" = Text("image")] {
     params: "params"
 } {
@@ -1049,76 +664,21 @@ impl AdagentsJsonAuthorizedAgentsFormatImageCarousel {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatImageCarousel {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatImageCarousel ["format_kind" = Text("image_carousel")] {
     params: "params"
 } {
@@ -1190,76 +750,21 @@ impl AdagentsJsonAuthorizedAgentsFormatNativeInFeed {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatNativeInFeed {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatNativeInFeed ["format_kind" = Text("native_in_feed")] {
     params: "params"
 } {
@@ -1331,76 +836,21 @@ impl AdagentsJsonAuthorizedAgentsFormatResponsiveCreative {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatResponsiveCreative {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatResponsiveCreative ["format_kind" = Text("responsive_creative")] {
     params: "params"
 } {
@@ -1472,76 +922,21 @@ impl AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement ["format_kind" = Text("sponsored_placement")] {
     params: "params"
 } {
@@ -1613,76 +1008,21 @@ impl AdagentsJsonAuthorizedAgentsFormatVideoHosted {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatVideoHosted {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatVideoHosted ["format_kind" = Text("video_hosted")] {
     params: "params"
 } {
@@ -1754,76 +1094,21 @@ impl AdagentsJsonAuthorizedAgentsFormatVideoVast {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `applies_to_property_ids`.
-    pub fn with_applies_to_property_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_ids, value);
-        self
-    }
-    /// Sets `applies_to_property_tags`.
-    pub fn with_applies_to_property_tags(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_property_tags, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsFormatVideoVast {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    applies_to_property_ids: with_applies_to_property_ids(Vec<String>),
+    applies_to_property_tags: with_applies_to_property_tags(Vec<String>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsFormatVideoVast ["format_kind" = Text("video_vast")] {
     params: "params"
 } {
@@ -2209,60 +1494,19 @@ impl ProductFormatDeclarationAgentPlacement {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationAgentPlacement {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationAgentPlacement ["format_kind" = Text("agent_placement")] {
     params: "params"
 } {
@@ -2322,60 +1566,19 @@ impl ProductFormatDeclarationAudioDaast {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationAudioDaast {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationAudioDaast ["format_kind" = Text("audio_daast")] {
     params: "params"
 } {
@@ -2435,60 +1638,19 @@ impl ProductFormatDeclarationAudioHosted {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationAudioHosted {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationAudioHosted ["format_kind" = Text("audio_hosted")] {
     params: "params"
 } {
@@ -2548,60 +1710,19 @@ impl ProductFormatDeclarationCustom {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationCustom {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationCustom ["format_kind" = Text("custom")] {
     params: "params"
 } {
@@ -2661,60 +1782,19 @@ impl ProductFormatDeclarationDisplayTag {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationDisplayTag {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationDisplayTag ["format_kind" = Text("display_tag")] {
     params: "params"
 } {
@@ -2774,60 +1854,19 @@ impl ProductFormatDeclarationHtml5 {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationHtml5 {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationHtml5 ["format_kind" = Text("html5")] {
     params: "params"
 } {
@@ -2887,60 +1926,19 @@ impl ProductFormatDeclarationImage {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationImage {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationImage ["format_kind" = Text("image")] {
     params: "params"
 } {
@@ -3000,60 +1998,19 @@ impl ProductFormatDeclarationImageCarousel {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationImageCarousel {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationImageCarousel ["format_kind" = Text("image_carousel")] {
     params: "params"
 } {
@@ -3113,60 +2070,19 @@ impl ProductFormatDeclarationNativeInFeed {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationNativeInFeed {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationNativeInFeed ["format_kind" = Text("native_in_feed")] {
     params: "params"
 } {
@@ -3226,60 +2142,19 @@ impl ProductFormatDeclarationResponsiveCreative {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationResponsiveCreative {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationResponsiveCreative ["format_kind" = Text("responsive_creative")] {
     params: "params"
 } {
@@ -3363,60 +2238,19 @@ impl ProductFormatDeclarationSponsoredPlacement {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationSponsoredPlacement {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationSponsoredPlacement ["format_kind" = Text("sponsored_placement")] {
     params: "params"
 } {
@@ -3476,60 +2310,19 @@ impl ProductFormatDeclarationVideoHosted {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationVideoHosted {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationVideoHosted ["format_kind" = Text("video_hosted")] {
     params: "params"
 } {
@@ -3589,60 +2382,19 @@ impl ProductFormatDeclarationVideoVast {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<ProductFormatDeclarationSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `v1_format_ref`.
-    pub fn with_v1_format_ref(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.v1_format_ref, value);
-        self
-    }
 }
+rt::setters!(ProductFormatDeclarationVideoVast {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_preference: with_seller_preference(ProductFormatDeclarationSellerPreference),
+    v1_format_ref: with_v1_format_ref(Vec<FormatId>)
+});
 rt::object!(ProductFormatDeclarationVideoVast ["format_kind" = Text("video_vast")] {
     params: "params"
 } {

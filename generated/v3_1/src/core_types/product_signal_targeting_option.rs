@@ -61,86 +61,23 @@ impl ProductSignalTargetingOption {
         _new.signal_ref = signal_ref.into();
         _new
     }
-    /// Sets `activation_status`.
-    pub fn with_activation_status(
-        mut self,
-        value: impl Into<ProductSignalTargetingOptionActivationStatus>,
-    ) -> Self {
-        rt::set(&mut self.activation_status, value);
-        self
-    }
-    /// Sets `allowed_targeting_modes`.
-    pub fn with_allowed_targeting_modes(
-        mut self,
-        value: impl Into<Vec<ProductSignalTargetingOptionAllowedTargetingMode>>,
-    ) -> Self {
-        rt::set(&mut self.allowed_targeting_modes, value);
-        self
-    }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `default_selected`.
-    pub fn with_default_selected(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.default_selected, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(mut self, value: impl Into<SignalListingRange>) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
-    /// Sets `selection_group`.
-    pub fn with_selection_group(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.selection_group, value);
-        self
-    }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `value_type`.
-    pub fn with_value_type(mut self, value: impl Into<SignalValueType>) -> Self {
-        rt::set(&mut self.value_type, value);
-        self
-    }
 }
+rt::setters!(ProductSignalTargetingOption {
+    activation_status: with_activation_status(ProductSignalTargetingOptionActivationStatus),
+    allowed_targeting_modes: with_allowed_targeting_modes(Vec<ProductSignalTargetingOptionAllowedTargetingMode>),
+    categories: with_categories(Vec<String>),
+    default_selected: with_default_selected(bool),
+    description: with_description(String),
+    last_updated: with_last_updated(String),
+    methodology_url: with_methodology_url(String),
+    name: with_name(String),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    range: with_range(SignalListingRange),
+    selection_group: with_selection_group(String),
+    signal_agent_segment_id: with_signal_agent_segment_id(String),
+    signal_id: with_signal_id(SignalId),
+    value_type: with_value_type(SignalValueType)
+});
 rt::object!(ProductSignalTargetingOption [] {
     signal_ref: "signal_ref"
 } {

@@ -49,81 +49,6 @@ impl Provenance {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `ai_tool`.
-    pub fn with_ai_tool(mut self, value: impl Into<ProvenanceAiTool>) -> Self {
-        rt::set(&mut self.ai_tool, value);
-        self
-    }
-    /// Sets `c2pa`.
-    pub fn with_c2pa(mut self, value: impl Into<ProvenanceC2pa>) -> Self {
-        rt::set(&mut self.c2pa, value);
-        self
-    }
-    /// Sets `created_time`.
-    pub fn with_created_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_time, value);
-        self
-    }
-    /// Sets `declared_at`.
-    pub fn with_declared_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.declared_at, value);
-        self
-    }
-    /// Sets `declared_by`.
-    pub fn with_declared_by(mut self, value: impl Into<ProvenanceDeclaredBy>) -> Self {
-        rt::set(&mut self.declared_by, value);
-        self
-    }
-    /// Sets `digital_source_type`.
-    pub fn with_digital_source_type(
-        mut self,
-        value: impl Into<DigitalSourceType>,
-    ) -> Self {
-        rt::set(&mut self.digital_source_type, value);
-        self
-    }
-    /// Sets `disclosure`.
-    pub fn with_disclosure(mut self, value: impl Into<ProvenanceDisclosure>) -> Self {
-        rt::set(&mut self.disclosure, value);
-        self
-    }
-    /// Sets `embedded_provenance`.
-    pub fn with_embedded_provenance(
-        mut self,
-        value: impl Into<Vec<ProvenanceEmbeddedProvenanceItem>>,
-    ) -> Self {
-        rt::set(&mut self.embedded_provenance, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `human_oversight`.
-    pub fn with_human_oversight(
-        mut self,
-        value: impl Into<ProvenanceHumanOversight>,
-    ) -> Self {
-        rt::set(&mut self.human_oversight, value);
-        self
-    }
-    /// Sets `verification`.
-    pub fn with_verification(
-        mut self,
-        value: impl Into<Vec<ProvenanceVerificationItem>>,
-    ) -> Self {
-        rt::set(&mut self.verification, value);
-        self
-    }
-    /// Sets `watermarks`.
-    pub fn with_watermarks(
-        mut self,
-        value: impl Into<Vec<ProvenanceWatermark>>,
-    ) -> Self {
-        rt::set(&mut self.watermarks, value);
-        self
-    }
 }
 impl Default for Provenance {
     #[inline]
@@ -131,6 +56,20 @@ impl Default for Provenance {
         Self::new()
     }
 }
+rt::setters!(Provenance {
+    ai_tool: with_ai_tool(ProvenanceAiTool),
+    c2pa: with_c2pa(ProvenanceC2pa),
+    created_time: with_created_time(String),
+    declared_at: with_declared_at(String),
+    declared_by: with_declared_by(ProvenanceDeclaredBy),
+    digital_source_type: with_digital_source_type(DigitalSourceType),
+    disclosure: with_disclosure(ProvenanceDisclosure),
+    embedded_provenance: with_embedded_provenance(Vec<ProvenanceEmbeddedProvenanceItem>),
+    ext: with_ext(Map<Json>),
+    human_oversight: with_human_oversight(ProvenanceHumanOversight),
+    verification: with_verification(Vec<ProvenanceVerificationItem>),
+    watermarks: with_watermarks(Vec<ProvenanceWatermark>)
+});
 rt::object!(Provenance [] {} {
     ai_tool: "ai_tool",
     c2pa: "c2pa",
@@ -179,17 +118,11 @@ impl ProvenanceAiTool {
         _new.name = name.into();
         _new
     }
-    /// Sets `provider`.
-    pub fn with_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.provider, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
 }
+rt::setters!(ProvenanceAiTool {
+    provider: with_provider(String),
+    version: with_version(String)
+});
 rt::object!(ProvenanceAiTool [] {
     name: "name"
 } {
@@ -244,12 +177,10 @@ impl ProvenanceDeclaredBy {
         _new.role = role.into();
         _new
     }
-    /// Sets `agent_url`.
-    pub fn with_agent_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agent_url, value);
-        self
-    }
 }
+rt::setters!(ProvenanceDeclaredBy {
+    agent_url: with_agent_url(String)
+});
 rt::object!(ProvenanceDeclaredBy [] {
     role: "role"
 } {
@@ -308,15 +239,10 @@ impl ProvenanceDisclosure {
         _new.required = required.into();
         _new
     }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(
-        mut self,
-        value: impl Into<Vec<ProvenanceDisclosureJurisdiction>>,
-    ) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
 }
+rt::setters!(ProvenanceDisclosure {
+    jurisdictions: with_jurisdictions(Vec<ProvenanceDisclosureJurisdiction>)
+});
 rt::object!(ProvenanceDisclosure [] {
     required: "required"
 } {
@@ -353,25 +279,12 @@ impl ProvenanceDisclosureJurisdiction {
         _new.regulation = regulation.into();
         _new
     }
-    /// Sets `label_text`.
-    pub fn with_label_text(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label_text, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
-    /// Sets `render_guidance`.
-    pub fn with_render_guidance(
-        mut self,
-        value: impl Into<ProvenanceDisclosureJurisdictionRenderGuidance>,
-    ) -> Self {
-        rt::set(&mut self.render_guidance, value);
-        self
-    }
 }
+rt::setters!(ProvenanceDisclosureJurisdiction {
+    label_text: with_label_text(String),
+    region: with_region(String),
+    render_guidance: with_render_guidance(ProvenanceDisclosureJurisdictionRenderGuidance)
+});
 rt::object!(ProvenanceDisclosureJurisdiction [] {
     country: "country",
     regulation: "regulation"
@@ -406,26 +319,6 @@ impl ProvenanceDisclosureJurisdictionRenderGuidance {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `min_duration_ms`.
-    pub fn with_min_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_duration_ms, value);
-        self
-    }
-    /// Sets `persistence`.
-    pub fn with_persistence(mut self, value: impl Into<DisclosurePersistence>) -> Self {
-        rt::set(&mut self.persistence, value);
-        self
-    }
-    /// Sets `positions`.
-    pub fn with_positions(mut self, value: impl Into<Vec<DisclosurePosition>>) -> Self {
-        rt::set(&mut self.positions, value);
-        self
-    }
 }
 impl Default for ProvenanceDisclosureJurisdictionRenderGuidance {
     #[inline]
@@ -433,6 +326,12 @@ impl Default for ProvenanceDisclosureJurisdictionRenderGuidance {
         Self::new()
     }
 }
+rt::setters!(ProvenanceDisclosureJurisdictionRenderGuidance {
+    ext: with_ext(Map<Json>),
+    min_duration_ms: with_min_duration_ms(Integer),
+    persistence: with_persistence(DisclosurePersistence),
+    positions: with_positions(Vec<DisclosurePosition>)
+});
 rt::object!(ProvenanceDisclosureJurisdictionRenderGuidance [] {} {
     ext: "ext",
     min_duration_ms: "min_duration_ms",
@@ -473,25 +372,12 @@ impl ProvenanceEmbeddedProvenanceItem {
         _new.provider = provider.into();
         _new
     }
-    /// Sets `embedded_at`.
-    pub fn with_embedded_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.embedded_at, value);
-        self
-    }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
-    /// Sets `verify_agent`.
-    pub fn with_verify_agent(
-        mut self,
-        value: impl Into<ProvenanceEmbeddedProvenanceItemVerifyAgent>,
-    ) -> Self {
-        rt::set(&mut self.verify_agent, value);
-        self
-    }
 }
+rt::setters!(ProvenanceEmbeddedProvenanceItem {
+    embedded_at: with_embedded_at(String),
+    standard: with_standard(String),
+    verify_agent: with_verify_agent(ProvenanceEmbeddedProvenanceItemVerifyAgent)
+});
 rt::object!(ProvenanceEmbeddedProvenanceItem [] {
     method: "method",
     provider: "provider"
@@ -526,12 +412,10 @@ impl ProvenanceEmbeddedProvenanceItemVerifyAgent {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `feature_id`.
-    pub fn with_feature_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.feature_id, value);
-        self
-    }
 }
+rt::setters!(ProvenanceEmbeddedProvenanceItemVerifyAgent {
+    feature_id: with_feature_id(String)
+});
 rt::object!(ProvenanceEmbeddedProvenanceItemVerifyAgent [] {
     agent_url: "agent_url"
 } {
@@ -600,22 +484,12 @@ impl ProvenanceVerificationItem {
         _new.result = result.into();
         _new
     }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `details_url`.
-    pub fn with_details_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.details_url, value);
-        self
-    }
-    /// Sets `verified_time`.
-    pub fn with_verified_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.verified_time, value);
-        self
-    }
 }
+rt::setters!(ProvenanceVerificationItem {
+    confidence: with_confidence(Number),
+    details_url: with_details_url(String),
+    verified_time: with_verified_time(String)
+});
 rt::object!(ProvenanceVerificationItem [] {
     verified_by: "verified_by",
     result: "result"
@@ -685,25 +559,12 @@ impl ProvenanceWatermark {
         _new.provider = provider.into();
         _new
     }
-    /// Sets `c2pa_action`.
-    pub fn with_c2pa_action(mut self, value: impl Into<C2paWatermarkAction>) -> Self {
-        rt::set(&mut self.c2pa_action, value);
-        self
-    }
-    /// Sets `embedded_at`.
-    pub fn with_embedded_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.embedded_at, value);
-        self
-    }
-    /// Sets `verify_agent`.
-    pub fn with_verify_agent(
-        mut self,
-        value: impl Into<ProvenanceWatermarkVerifyAgent>,
-    ) -> Self {
-        rt::set(&mut self.verify_agent, value);
-        self
-    }
 }
+rt::setters!(ProvenanceWatermark {
+    c2pa_action: with_c2pa_action(C2paWatermarkAction),
+    embedded_at: with_embedded_at(String),
+    verify_agent: with_verify_agent(ProvenanceWatermarkVerifyAgent)
+});
 rt::object!(ProvenanceWatermark [] {
     media_type: "media_type",
     provider: "provider"
@@ -738,12 +599,10 @@ impl ProvenanceWatermarkVerifyAgent {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `feature_id`.
-    pub fn with_feature_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.feature_id, value);
-        self
-    }
 }
+rt::setters!(ProvenanceWatermarkVerifyAgent {
+    feature_id: with_feature_id(String)
+});
 rt::object!(ProvenanceWatermarkVerifyAgent [] {
     agent_url: "agent_url"
 } {

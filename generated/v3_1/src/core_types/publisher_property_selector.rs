@@ -118,16 +118,6 @@ impl PublisherPropertySelectorAll {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `publisher_domains`.
-    pub fn with_publisher_domains(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.publisher_domains, value);
-        self
-    }
 }
 impl Default for PublisherPropertySelectorAll {
     #[inline]
@@ -135,6 +125,10 @@ impl Default for PublisherPropertySelectorAll {
         Self::new()
     }
 }
+rt::setters!(PublisherPropertySelectorAll {
+    publisher_domain: with_publisher_domain(String),
+    publisher_domains: with_publisher_domains(Vec<String>)
+});
 rt::object!(PublisherPropertySelectorAll ["selection_type" = Text("all")] {} {
     publisher_domain: "publisher_domain",
     publisher_domains: "publisher_domains"
@@ -205,17 +199,11 @@ impl PublisherPropertySelectorByTag {
         _new.property_tags = property_tags.into();
         _new
     }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `publisher_domains`.
-    pub fn with_publisher_domains(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.publisher_domains, value);
-        self
-    }
 }
+rt::setters!(PublisherPropertySelectorByTag {
+    publisher_domain: with_publisher_domain(String),
+    publisher_domains: with_publisher_domains(Vec<String>)
+});
 rt::object!(PublisherPropertySelectorByTag ["selection_type" = Text("by_tag")] {
     property_tags: "property_tags"
 } {

@@ -31,25 +31,12 @@ impl PushNotificationConfig {
         _new.url = url.into();
         _new
     }
-    /// Sets `authentication`.
-    pub fn with_authentication(
-        mut self,
-        value: impl Into<PushNotificationConfigAuthentication>,
-    ) -> Self {
-        rt::set(&mut self.authentication, value);
-        self
-    }
-    /// Sets `operation_id`.
-    pub fn with_operation_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.operation_id, value);
-        self
-    }
-    /// Sets `token`.
-    pub fn with_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.token, value);
-        self
-    }
 }
+rt::setters!(PushNotificationConfig {
+    authentication: with_authentication(PushNotificationConfigAuthentication),
+    operation_id: with_operation_id(String),
+    token: with_token(String)
+});
 rt::object!(PushNotificationConfig [] {
     url: "url"
 } {

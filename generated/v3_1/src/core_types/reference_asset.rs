@@ -26,12 +26,10 @@ impl ReferenceAsset {
         _new.role = role.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
 }
+rt::setters!(ReferenceAsset {
+    description: with_description(String)
+});
 rt::object!(ReferenceAsset [] {
     url: "url",
     role: "role"

@@ -69,75 +69,19 @@ impl ReportingCapabilities {
         _new.date_range_support = date_range_support.into();
         _new
     }
-    /// Sets `measurement_windows`.
-    pub fn with_measurement_windows(
-        mut self,
-        value: impl Into<Vec<MeasurementWindow>>,
-    ) -> Self {
-        rt::set(&mut self.measurement_windows, value);
-        self
-    }
-    /// Sets `supports_audience_breakdown`.
-    pub fn with_supports_audience_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_audience_breakdown, value);
-        self
-    }
-    /// Sets `supports_creative_breakdown`.
-    pub fn with_supports_creative_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_creative_breakdown, value);
-        self
-    }
-    /// Sets `supports_device_platform_breakdown`.
-    pub fn with_supports_device_platform_breakdown(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.supports_device_platform_breakdown, value);
-        self
-    }
-    /// Sets `supports_device_type_breakdown`.
-    pub fn with_supports_device_type_breakdown(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.supports_device_type_breakdown, value);
-        self
-    }
-    /// Sets `supports_geo_breakdown`.
-    pub fn with_supports_geo_breakdown(
-        mut self,
-        value: impl Into<GeoBreakdownSupport>,
-    ) -> Self {
-        rt::set(&mut self.supports_geo_breakdown, value);
-        self
-    }
-    /// Sets `supports_keyword_breakdown`.
-    pub fn with_supports_keyword_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_keyword_breakdown, value);
-        self
-    }
-    /// Sets `supports_placement_breakdown`.
-    pub fn with_supports_placement_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_placement_breakdown, value);
-        self
-    }
-    /// Sets `vendor_metrics`.
-    pub fn with_vendor_metrics(
-        mut self,
-        value: impl Into<Vec<ReportingCapabilitiesVendorMetric>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metrics, value);
-        self
-    }
-    /// Sets `windowed_pull_granularities`.
-    pub fn with_windowed_pull_granularities(
-        mut self,
-        value: impl Into<Vec<ReportingFrequency>>,
-    ) -> Self {
-        rt::set(&mut self.windowed_pull_granularities, value);
-        self
-    }
 }
+rt::setters!(ReportingCapabilities {
+    measurement_windows: with_measurement_windows(Vec<MeasurementWindow>),
+    supports_audience_breakdown: with_supports_audience_breakdown(bool),
+    supports_creative_breakdown: with_supports_creative_breakdown(bool),
+    supports_device_platform_breakdown: with_supports_device_platform_breakdown(bool),
+    supports_device_type_breakdown: with_supports_device_type_breakdown(bool),
+    supports_geo_breakdown: with_supports_geo_breakdown(GeoBreakdownSupport),
+    supports_keyword_breakdown: with_supports_keyword_breakdown(bool),
+    supports_placement_breakdown: with_supports_placement_breakdown(bool),
+    vendor_metrics: with_vendor_metrics(Vec<ReportingCapabilitiesVendorMetric>),
+    windowed_pull_granularities: with_windowed_pull_granularities(Vec<ReportingFrequency>)
+});
 rt::object!(ReportingCapabilities [] {
     available_reporting_frequencies: "available_reporting_frequencies",
     expected_delay_minutes: "expected_delay_minutes",

@@ -28,12 +28,10 @@ impl AssetPoolBinding {
         _new.asset_group_id = asset_group_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(AssetPoolBinding {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(AssetPoolBinding ["kind" = Text("asset_pool")] {
     asset_id: "asset_id",
     asset_group_id: "asset_group_id"
@@ -165,20 +163,11 @@ impl CatalogFieldBindingCatalogGroup {
         _new.format_group_id = format_group_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `per_item_bindings`.
-    pub fn with_per_item_bindings(
-        mut self,
-        value: impl Into<Vec<CatalogFieldBindingCatalogGroupPerItemBinding>>,
-    ) -> Self {
-        rt::set(&mut self.per_item_bindings, value);
-        self
-    }
 }
+rt::setters!(CatalogFieldBindingCatalogGroup {
+    ext: with_ext(Map<Json>),
+    per_item_bindings: with_per_item_bindings(Vec<CatalogFieldBindingCatalogGroupPerItemBinding>)
+});
 rt::object!(CatalogFieldBindingCatalogGroup ["catalog_item" = Flag(true), "kind" = Text("catalog_group")] {
     format_group_id: "format_group_id"
 } {
@@ -287,12 +276,10 @@ impl ScalarBinding {
         _new.catalog_field = catalog_field.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(ScalarBinding {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(ScalarBinding ["kind" = Text("scalar")] {
     asset_id: "asset_id",
     catalog_field: "catalog_field"

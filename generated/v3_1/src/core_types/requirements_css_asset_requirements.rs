@@ -20,11 +20,6 @@ impl CssAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_file_size_kb`.
-    pub fn with_max_file_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_file_size_kb, value);
-        self
-    }
 }
 impl Default for CssAssetRequirements {
     #[inline]
@@ -32,6 +27,9 @@ impl Default for CssAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(CssAssetRequirements {
+    max_file_size_kb: with_max_file_size_kb(Integer)
+});
 rt::object!(CssAssetRequirements [] {} {
     max_file_size_kb: "max_file_size_kb"
 } required: 0 conditional: 0);

@@ -20,11 +20,6 @@ impl DaastAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `daast_version`.
-    pub fn with_daast_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.daast_version, value);
-        self
-    }
 }
 impl Default for DaastAssetRequirements {
     #[inline]
@@ -32,6 +27,9 @@ impl Default for DaastAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(DaastAssetRequirements {
+    daast_version: with_daast_version(String)
+});
 rt::object!(DaastAssetRequirements [] {} {
     daast_version: "daast_version"
 } required: 0 conditional: 0);

@@ -28,37 +28,6 @@ impl JavascriptAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `allowed_external_domains`.
-    pub fn with_allowed_external_domains(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.allowed_external_domains, value);
-        self
-    }
-    /// Sets `external_resources_allowed`.
-    pub fn with_external_resources_allowed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.external_resources_allowed, value);
-        self
-    }
-    /// Sets `max_file_size_kb`.
-    pub fn with_max_file_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_file_size_kb, value);
-        self
-    }
-    /// Sets `module_type`.
-    pub fn with_module_type(
-        mut self,
-        value: impl Into<JavascriptAssetRequirementsModuleType>,
-    ) -> Self {
-        rt::set(&mut self.module_type, value);
-        self
-    }
-    /// Sets `strict_mode_required`.
-    pub fn with_strict_mode_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.strict_mode_required, value);
-        self
-    }
 }
 impl Default for JavascriptAssetRequirements {
     #[inline]
@@ -66,6 +35,13 @@ impl Default for JavascriptAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(JavascriptAssetRequirements {
+    allowed_external_domains: with_allowed_external_domains(Vec<String>),
+    external_resources_allowed: with_external_resources_allowed(bool),
+    max_file_size_kb: with_max_file_size_kb(Integer),
+    module_type: with_module_type(JavascriptAssetRequirementsModuleType),
+    strict_mode_required: with_strict_mode_required(bool)
+});
 rt::object!(JavascriptAssetRequirements [] {} {
     allowed_external_domains: "allowed_external_domains",
     external_resources_allowed: "external_resources_allowed",

@@ -39,35 +39,14 @@ impl OfferingAssetConstraint {
         _new.asset_type = asset_type.into();
         _new
     }
-    /// Sets `asset_requirements`.
-    pub fn with_asset_requirements(
-        mut self,
-        value: impl Into<AssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.asset_requirements, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `max_count`.
-    pub fn with_max_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_count, value);
-        self
-    }
-    /// Sets `min_count`.
-    pub fn with_min_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_count, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
 }
+rt::setters!(OfferingAssetConstraint {
+    asset_requirements: with_asset_requirements(AssetRequirements),
+    ext: with_ext(Map<Json>),
+    max_count: with_max_count(Integer),
+    min_count: with_min_count(Integer),
+    required: with_required(bool)
+});
 rt::object!(OfferingAssetConstraint [] {
     asset_group_id: "asset_group_id",
     asset_type: "asset_type"

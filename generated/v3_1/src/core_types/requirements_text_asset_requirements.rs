@@ -32,41 +32,6 @@ impl TextAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `allowed_values`.
-    pub fn with_allowed_values(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.allowed_values, value);
-        self
-    }
-    /// Sets `character_pattern`.
-    pub fn with_character_pattern(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.character_pattern, value);
-        self
-    }
-    /// Sets `max_length`.
-    pub fn with_max_length(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_length, value);
-        self
-    }
-    /// Sets `max_lines`.
-    pub fn with_max_lines(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_lines, value);
-        self
-    }
-    /// Sets `min_length`.
-    pub fn with_min_length(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_length, value);
-        self
-    }
-    /// Sets `min_lines`.
-    pub fn with_min_lines(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_lines, value);
-        self
-    }
-    /// Sets `prohibited_terms`.
-    pub fn with_prohibited_terms(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.prohibited_terms, value);
-        self
-    }
 }
 impl Default for TextAssetRequirements {
     #[inline]
@@ -74,6 +39,15 @@ impl Default for TextAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(TextAssetRequirements {
+    allowed_values: with_allowed_values(Vec<String>),
+    character_pattern: with_character_pattern(String),
+    max_length: with_max_length(Integer),
+    max_lines: with_max_lines(Integer),
+    min_length: with_min_length(Integer),
+    min_lines: with_min_lines(Integer),
+    prohibited_terms: with_prohibited_terms(Vec<String>)
+});
 rt::object!(TextAssetRequirements [] {} {
     allowed_values: "allowed_values",
     character_pattern: "character_pattern",

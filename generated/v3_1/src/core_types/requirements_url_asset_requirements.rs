@@ -28,34 +28,6 @@ impl UrlAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `allowed_domains`.
-    pub fn with_allowed_domains(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.allowed_domains, value);
-        self
-    }
-    /// Sets `macro_support`.
-    pub fn with_macro_support(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.macro_support, value);
-        self
-    }
-    /// Sets `max_length`.
-    pub fn with_max_length(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_length, value);
-        self
-    }
-    /// Sets `protocols`.
-    pub fn with_protocols(
-        mut self,
-        value: impl Into<Vec<UrlAssetRequirementsProtocol>>,
-    ) -> Self {
-        rt::set(&mut self.protocols, value);
-        self
-    }
-    /// Sets `role`.
-    pub fn with_role(mut self, value: impl Into<UrlAssetRequirementsRole>) -> Self {
-        rt::set(&mut self.role, value);
-        self
-    }
 }
 impl Default for UrlAssetRequirements {
     #[inline]
@@ -63,6 +35,13 @@ impl Default for UrlAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(UrlAssetRequirements {
+    allowed_domains: with_allowed_domains(Vec<String>),
+    macro_support: with_macro_support(bool),
+    max_length: with_max_length(Integer),
+    protocols: with_protocols(Vec<UrlAssetRequirementsProtocol>),
+    role: with_role(UrlAssetRequirementsRole)
+});
 rt::object!(UrlAssetRequirements [] {} {
     allowed_domains: "allowed_domains",
     macro_support: "macro_support",

@@ -53,55 +53,18 @@ impl RightsConstraint {
         _new.uses = uses.into();
         _new
     }
-    /// Sets `approval_status`.
-    pub fn with_approval_status(
-        mut self,
-        value: impl Into<RightsConstraintApprovalStatus>,
-    ) -> Self {
-        rt::set(&mut self.approval_status, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `excluded_countries`.
-    pub fn with_excluded_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.excluded_countries, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `impression_cap`.
-    pub fn with_impression_cap(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impression_cap, value);
-        self
-    }
-    /// Sets `right_type`.
-    pub fn with_right_type(mut self, value: impl Into<RightType>) -> Self {
-        rt::set(&mut self.right_type, value);
-        self
-    }
-    /// Sets `valid_from`.
-    pub fn with_valid_from(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_from, value);
-        self
-    }
-    /// Sets `valid_until`.
-    pub fn with_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_until, value);
-        self
-    }
-    /// Sets `verification_url`.
-    pub fn with_verification_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.verification_url, value);
-        self
-    }
 }
+rt::setters!(RightsConstraint {
+    approval_status: with_approval_status(RightsConstraintApprovalStatus),
+    countries: with_countries(Vec<String>),
+    excluded_countries: with_excluded_countries(Vec<String>),
+    ext: with_ext(Map<Json>),
+    impression_cap: with_impression_cap(Integer),
+    right_type: with_right_type(RightType),
+    valid_from: with_valid_from(String),
+    valid_until: with_valid_until(String),
+    verification_url: with_verification_url(String)
+});
 rt::object!(RightsConstraint [] {
     rights_id: "rights_id",
     rights_agent: "rights_agent",

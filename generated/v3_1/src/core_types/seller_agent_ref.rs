@@ -25,12 +25,10 @@ impl SellerAgentRef {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `id`.
-    pub fn with_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.id, value);
-        self
-    }
 }
+rt::setters!(SellerAgentRef {
+    id: with_id(String)
+});
 rt::object!(SellerAgentRef [] {
     agent_url: "agent_url"
 } {

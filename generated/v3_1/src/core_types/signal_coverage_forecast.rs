@@ -52,22 +52,12 @@ impl SignalCoverageForecast {
         _new.bucket_completeness = bucket_completeness.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `generated_at`.
-    pub fn with_generated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.generated_at, value);
-        self
-    }
-    /// Sets `valid_until`.
-    pub fn with_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_until, value);
-        self
-    }
 }
+rt::setters!(SignalCoverageForecast {
+    ext: with_ext(Map<Json>),
+    generated_at: with_generated_at(String),
+    valid_until: with_valid_until(String)
+});
 rt::object!(SignalCoverageForecast ["forecast_range_unit" = Text("availability")] {
     points: "points",
     method: "method",
@@ -160,27 +150,13 @@ impl SignalCoverageForecastScope {
         _new.label = label.into();
         _new
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `date_range`.
-    pub fn with_date_range(mut self, value: impl Into<DateRange>) -> Self {
-        rt::set(&mut self.date_range, value);
-        self
-    }
-    /// Sets `line_item_types`.
-    pub fn with_line_item_types(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.line_item_types, value);
-        self
-    }
-    /// Sets `product_id`.
-    pub fn with_product_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.product_id, value);
-        self
-    }
 }
+rt::setters!(SignalCoverageForecastScope {
+    countries: with_countries(Vec<String>),
+    date_range: with_date_range(DateRange),
+    line_item_types: with_line_item_types(Vec<String>),
+    product_id: with_product_id(String)
+});
 rt::object!(SignalCoverageForecastScope [] {
     kind: "kind",
     label: "label"

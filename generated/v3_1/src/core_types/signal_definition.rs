@@ -111,183 +111,37 @@ impl SignalDefinition {
         _new.value_type = value_type.into();
         _new
     }
-    /// Sets `allowed_values`.
-    pub fn with_allowed_values(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.allowed_values, value);
-        self
-    }
-    /// Sets `art9_basis`.
-    pub fn with_art9_basis(
-        mut self,
-        value: impl Into<SignalDefinitionArt9Basis>,
-    ) -> Self {
-        rt::set(&mut self.art9_basis, value);
-        self
-    }
-    /// Sets `audience_expansion`.
-    pub fn with_audience_expansion(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.audience_expansion, value);
-        self
-    }
-    /// Sets `audience_scope`.
-    pub fn with_audience_scope(
-        mut self,
-        value: impl Into<SignalDefinitionAudienceScope>,
-    ) -> Self {
-        rt::set(&mut self.audience_scope, value);
-        self
-    }
-    /// Sets `consent_basis`.
-    pub fn with_consent_basis(mut self, value: impl Into<Vec<ConsentBasis>>) -> Self {
-        rt::set(&mut self.consent_basis, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `criteria_url`.
-    pub fn with_criteria_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.criteria_url, value);
-        self
-    }
-    /// Sets `data_sources`.
-    pub fn with_data_sources(
-        mut self,
-        value: impl Into<Vec<SignalDefinitionDataSource>>,
-    ) -> Self {
-        rt::set(&mut self.data_sources, value);
-        self
-    }
-    /// Sets `data_subject_rights`.
-    pub fn with_data_subject_rights(
-        mut self,
-        value: impl Into<SignalDefinitionDataSubjectRights>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_rights, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `device_expansion`.
-    pub fn with_device_expansion(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.device_expansion, value);
-        self
-    }
-    /// Sets `dts_compliant_version`.
-    pub fn with_dts_compliant_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.dts_compliant_version, value);
-        self
-    }
-    /// Sets `id_types`.
-    pub fn with_id_types(
-        mut self,
-        value: impl Into<Vec<SignalDefinitionIdType>>,
-    ) -> Self {
-        rt::set(&mut self.id_types, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `lookback_window`.
-    pub fn with_lookback_window(
-        mut self,
-        value: impl Into<SignalDefinitionLookbackWindow>,
-    ) -> Self {
-        rt::set(&mut self.lookback_window, value);
-        self
-    }
-    /// Sets `methodology`.
-    pub fn with_methodology(
-        mut self,
-        value: impl Into<SignalDefinitionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.methodology, value);
-        self
-    }
-    /// Sets `modeling`.
-    pub fn with_modeling(mut self, value: impl Into<SignalDefinitionModeling>) -> Self {
-        rt::set(&mut self.modeling, value);
-        self
-    }
-    /// Sets `onboarder`.
-    pub fn with_onboarder(
-        mut self,
-        value: impl Into<SignalDefinitionOnboarder>,
-    ) -> Self {
-        rt::set(&mut self.onboarder, value);
-        self
-    }
-    /// Sets `originating_domain`.
-    pub fn with_originating_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.originating_domain, value);
-        self
-    }
-    /// Sets `policy_categories`.
-    pub fn with_policy_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_categories, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(mut self, value: impl Into<SignalDefinitionRange>) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
-    /// Sets `refresh_cadence`.
-    pub fn with_refresh_cadence(
-        mut self,
-        value: impl Into<SignalDefinitionRefreshCadence>,
-    ) -> Self {
-        rt::set(&mut self.refresh_cadence, value);
-        self
-    }
-    /// Sets `resolution_method`.
-    pub fn with_resolution_method(
-        mut self,
-        value: impl Into<SignalDefinitionResolutionMethod>,
-    ) -> Self {
-        rt::set(&mut self.resolution_method, value);
-        self
-    }
-    /// Sets `restricted_attributes`.
-    pub fn with_restricted_attributes(
-        mut self,
-        value: impl Into<Vec<RestrictedAttribute>>,
-    ) -> Self {
-        rt::set(&mut self.restricted_attributes, value);
-        self
-    }
-    /// Sets `segmentation_criteria`.
-    pub fn with_segmentation_criteria(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.segmentation_criteria, value);
-        self
-    }
-    /// Sets `subject_type`.
-    pub fn with_subject_type(
-        mut self,
-        value: impl Into<SignalDefinitionSubjectType>,
-    ) -> Self {
-        rt::set(&mut self.subject_type, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `taxonomy`.
-    pub fn with_taxonomy(mut self, value: impl Into<SignalDefinitionTaxonomy>) -> Self {
-        rt::set(&mut self.taxonomy, value);
-        self
-    }
 }
+rt::setters!(SignalDefinition {
+    allowed_values: with_allowed_values(Vec<String>),
+    art9_basis: with_art9_basis(SignalDefinitionArt9Basis),
+    audience_expansion: with_audience_expansion(bool),
+    audience_scope: with_audience_scope(SignalDefinitionAudienceScope),
+    consent_basis: with_consent_basis(Vec<ConsentBasis>),
+    countries: with_countries(Vec<String>),
+    criteria_url: with_criteria_url(String),
+    data_sources: with_data_sources(Vec<SignalDefinitionDataSource>),
+    data_subject_rights: with_data_subject_rights(SignalDefinitionDataSubjectRights),
+    description: with_description(String),
+    device_expansion: with_device_expansion(bool),
+    dts_compliant_version: with_dts_compliant_version(String),
+    id_types: with_id_types(Vec<SignalDefinitionIdType>),
+    last_updated: with_last_updated(String),
+    lookback_window: with_lookback_window(SignalDefinitionLookbackWindow),
+    methodology: with_methodology(SignalDefinitionMethodology),
+    modeling: with_modeling(SignalDefinitionModeling),
+    onboarder: with_onboarder(SignalDefinitionOnboarder),
+    originating_domain: with_originating_domain(String),
+    policy_categories: with_policy_categories(Vec<String>),
+    range: with_range(SignalDefinitionRange),
+    refresh_cadence: with_refresh_cadence(SignalDefinitionRefreshCadence),
+    resolution_method: with_resolution_method(SignalDefinitionResolutionMethod),
+    restricted_attributes: with_restricted_attributes(Vec<RestrictedAttribute>),
+    segmentation_criteria: with_segmentation_criteria(String),
+    subject_type: with_subject_type(SignalDefinitionSubjectType),
+    tags: with_tags(Vec<String>),
+    taxonomy: with_taxonomy(SignalDefinitionTaxonomy)
+});
 rt::object!(SignalDefinition [] {
     id: "id",
     name: "name",
@@ -484,22 +338,12 @@ impl SignalDefinitionDataSubjectRights {
         _new.channels = channels.into();
         _new
     }
-    /// Sets `ccpa_opt_out_url`.
-    pub fn with_ccpa_opt_out_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ccpa_opt_out_url, value);
-        self
-    }
-    /// Sets `response_sla_days`.
-    pub fn with_response_sla_days(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.response_sla_days, value);
-        self
-    }
-    /// Sets `upstream_source_domain`.
-    pub fn with_upstream_source_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.upstream_source_domain, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionDataSubjectRights {
+    ccpa_opt_out_url: with_ccpa_opt_out_url(String),
+    response_sla_days: with_response_sla_days(Integer),
+    upstream_source_domain: with_upstream_source_domain(String)
+});
 rt::object!(SignalDefinitionDataSubjectRights [] {
     channels: "channels"
 } {
@@ -537,27 +381,13 @@ impl SignalDefinitionDataSubjectRightsChannel {
         _new.rights = rights.into();
         _new
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `languages`.
-    pub fn with_languages(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.languages, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionDataSubjectRightsChannel {
+    countries: with_countries(Vec<String>),
+    email: with_email(String),
+    languages: with_languages(Vec<String>),
+    url: with_url(String)
+});
 rt::object!(SignalDefinitionDataSubjectRightsChannel [] {
     rights: "rights"
 } {
@@ -733,15 +563,10 @@ impl SignalDefinitionModeling {
         _new.ai_act_risk_class = ai_act_risk_class.into();
         _new
     }
-    /// Sets `disclosure`.
-    pub fn with_disclosure(
-        mut self,
-        value: impl Into<SignalModelingDisclosure>,
-    ) -> Self {
-        rt::set(&mut self.disclosure, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionModeling {
+    disclosure: with_disclosure(SignalModelingDisclosure)
+});
 rt::object!(SignalDefinitionModeling [] {
     method: "method",
     seed_source: "seed_source",
@@ -890,31 +715,12 @@ impl SignalDefinitionOnboarder {
         _new.match_keys = match_keys.into();
         _new
     }
-    /// Sets `pre_onboarding_audience_expansion`.
-    pub fn with_pre_onboarding_audience_expansion(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.pre_onboarding_audience_expansion, value);
-        self
-    }
-    /// Sets `pre_onboarding_device_expansion`.
-    pub fn with_pre_onboarding_device_expansion(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.pre_onboarding_device_expansion, value);
-        self
-    }
-    /// Sets `pre_onboarding_precision_level`.
-    pub fn with_pre_onboarding_precision_level(
-        mut self,
-        value: impl Into<SignalDefinitionOnboarderPreOnboardingPrecisionLevel>,
-    ) -> Self {
-        rt::set(&mut self.pre_onboarding_precision_level, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionOnboarder {
+    pre_onboarding_audience_expansion: with_pre_onboarding_audience_expansion(bool),
+    pre_onboarding_device_expansion: with_pre_onboarding_device_expansion(bool),
+    pre_onboarding_precision_level: with_pre_onboarding_precision_level(SignalDefinitionOnboarderPreOnboardingPrecisionLevel)
+});
 rt::object!(SignalDefinitionOnboarder [] {
     match_keys: "match_keys"
 } {
@@ -1017,12 +823,10 @@ impl SignalDefinitionRange {
         _new.max = max.into();
         _new
     }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionRange {
+    unit: with_unit(String)
+});
 rt::object!(SignalDefinitionRange [] {
     min: "min",
     max: "max"
@@ -1163,38 +967,14 @@ impl SignalDefinitionTaxonomy {
         _new.values = values.into();
         _new
     }
-    /// Sets `etag`.
-    pub fn with_etag(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.etag, value);
-        self
-    }
-    /// Sets `parent_match_behavior`.
-    pub fn with_parent_match_behavior(
-        mut self,
-        value: impl Into<SignalDefinitionTaxonomyParentMatchBehavior>,
-    ) -> Self {
-        rt::set(&mut self.parent_match_behavior, value);
-        self
-    }
-    /// Sets `segtax`.
-    pub fn with_segtax(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.segtax, value);
-        self
-    }
-    /// Sets `value_mappings`.
-    pub fn with_value_mappings(
-        mut self,
-        value: impl Into<Vec<SignalDefinitionTaxonomyValueMapping>>,
-    ) -> Self {
-        rt::set(&mut self.value_mappings, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionTaxonomy {
+    etag: with_etag(String),
+    parent_match_behavior: with_parent_match_behavior(SignalDefinitionTaxonomyParentMatchBehavior),
+    segtax: with_segtax(Integer),
+    value_mappings: with_value_mappings(Vec<SignalDefinitionTaxonomyValueMapping>),
+    version: with_version(String)
+});
 rt::object!(SignalDefinitionTaxonomy [] {
     ref_: "ref",
     values: "values"
@@ -1255,17 +1035,11 @@ impl SignalDefinitionTaxonomyValue {
         _new.id = id.into();
         _new
     }
-    /// Sets `modifiers`.
-    pub fn with_modifiers(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.modifiers, value);
-        self
-    }
-    /// Sets `path`.
-    pub fn with_path(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.path, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionTaxonomyValue {
+    modifiers: with_modifiers(Vec<String>),
+    path: with_path(String)
+});
 rt::object!(SignalDefinitionTaxonomyValue [] {
     id: "id"
 } {
@@ -1305,17 +1079,11 @@ impl SignalDefinitionTaxonomyValueMapping {
         _new.taxonomy_value_id = taxonomy_value_id.into();
         _new
     }
-    /// Sets `modifiers`.
-    pub fn with_modifiers(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.modifiers, value);
-        self
-    }
-    /// Sets `path`.
-    pub fn with_path(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.path, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionTaxonomyValueMapping {
+    modifiers: with_modifiers(Vec<String>),
+    path: with_path(String)
+});
 rt::object!(SignalDefinitionTaxonomyValueMapping [] {
     value: "value",
     taxonomy_value_id: "taxonomy_value_id"

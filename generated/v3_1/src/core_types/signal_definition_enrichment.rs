@@ -81,131 +81,6 @@ impl SignalDefinitionEnrichment {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `art9_basis`.
-    pub fn with_art9_basis(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentArt9Basis>,
-    ) -> Self {
-        rt::set(&mut self.art9_basis, value);
-        self
-    }
-    /// Sets `audience_expansion`.
-    pub fn with_audience_expansion(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.audience_expansion, value);
-        self
-    }
-    /// Sets `consent_basis`.
-    pub fn with_consent_basis(mut self, value: impl Into<Vec<ConsentBasis>>) -> Self {
-        rt::set(&mut self.consent_basis, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `criteria_url`.
-    pub fn with_criteria_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.criteria_url, value);
-        self
-    }
-    /// Sets `data_sources`.
-    pub fn with_data_sources(
-        mut self,
-        value: impl Into<Vec<SignalDefinitionEnrichmentDataSource>>,
-    ) -> Self {
-        rt::set(&mut self.data_sources, value);
-        self
-    }
-    /// Sets `data_subject_rights`.
-    pub fn with_data_subject_rights(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentDataSubjectRights>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_rights, value);
-        self
-    }
-    /// Sets `device_expansion`.
-    pub fn with_device_expansion(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.device_expansion, value);
-        self
-    }
-    /// Sets `dts_compliant_version`.
-    pub fn with_dts_compliant_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.dts_compliant_version, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `lookback_window`.
-    pub fn with_lookback_window(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentLookbackWindow>,
-    ) -> Self {
-        rt::set(&mut self.lookback_window, value);
-        self
-    }
-    /// Sets `methodology`.
-    pub fn with_methodology(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentMethodology>,
-    ) -> Self {
-        rt::set(&mut self.methodology, value);
-        self
-    }
-    /// Sets `modeling`.
-    pub fn with_modeling(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentModeling>,
-    ) -> Self {
-        rt::set(&mut self.modeling, value);
-        self
-    }
-    /// Sets `onboarder`.
-    pub fn with_onboarder(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentOnboarder>,
-    ) -> Self {
-        rt::set(&mut self.onboarder, value);
-        self
-    }
-    /// Sets `policy_categories`.
-    pub fn with_policy_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_categories, value);
-        self
-    }
-    /// Sets `refresh_cadence`.
-    pub fn with_refresh_cadence(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentRefreshCadence>,
-    ) -> Self {
-        rt::set(&mut self.refresh_cadence, value);
-        self
-    }
-    /// Sets `restricted_attributes`.
-    pub fn with_restricted_attributes(
-        mut self,
-        value: impl Into<Vec<RestrictedAttribute>>,
-    ) -> Self {
-        rt::set(&mut self.restricted_attributes, value);
-        self
-    }
-    /// Sets `segmentation_criteria`.
-    pub fn with_segmentation_criteria(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.segmentation_criteria, value);
-        self
-    }
-    /// Sets `taxonomy`.
-    pub fn with_taxonomy(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentTaxonomy>,
-    ) -> Self {
-        rt::set(&mut self.taxonomy, value);
-        self
-    }
 }
 impl Default for SignalDefinitionEnrichment {
     #[inline]
@@ -213,6 +88,27 @@ impl Default for SignalDefinitionEnrichment {
         Self::new()
     }
 }
+rt::setters!(SignalDefinitionEnrichment {
+    art9_basis: with_art9_basis(SignalDefinitionEnrichmentArt9Basis),
+    audience_expansion: with_audience_expansion(bool),
+    consent_basis: with_consent_basis(Vec<ConsentBasis>),
+    countries: with_countries(Vec<String>),
+    criteria_url: with_criteria_url(String),
+    data_sources: with_data_sources(Vec<SignalDefinitionEnrichmentDataSource>),
+    data_subject_rights: with_data_subject_rights(SignalDefinitionEnrichmentDataSubjectRights),
+    device_expansion: with_device_expansion(bool),
+    dts_compliant_version: with_dts_compliant_version(String),
+    last_updated: with_last_updated(String),
+    lookback_window: with_lookback_window(SignalDefinitionEnrichmentLookbackWindow),
+    methodology: with_methodology(SignalDefinitionEnrichmentMethodology),
+    modeling: with_modeling(SignalDefinitionEnrichmentModeling),
+    onboarder: with_onboarder(SignalDefinitionEnrichmentOnboarder),
+    policy_categories: with_policy_categories(Vec<String>),
+    refresh_cadence: with_refresh_cadence(SignalDefinitionEnrichmentRefreshCadence),
+    restricted_attributes: with_restricted_attributes(Vec<RestrictedAttribute>),
+    segmentation_criteria: with_segmentation_criteria(String),
+    taxonomy: with_taxonomy(SignalDefinitionEnrichmentTaxonomy)
+});
 rt::object!(SignalDefinitionEnrichment [] {} {
     art9_basis: "art9_basis",
     audience_expansion: "audience_expansion",
@@ -372,22 +268,12 @@ impl SignalDefinitionEnrichmentDataSubjectRights {
         _new.channels = channels.into();
         _new
     }
-    /// Sets `ccpa_opt_out_url`.
-    pub fn with_ccpa_opt_out_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ccpa_opt_out_url, value);
-        self
-    }
-    /// Sets `response_sla_days`.
-    pub fn with_response_sla_days(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.response_sla_days, value);
-        self
-    }
-    /// Sets `upstream_source_domain`.
-    pub fn with_upstream_source_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.upstream_source_domain, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionEnrichmentDataSubjectRights {
+    ccpa_opt_out_url: with_ccpa_opt_out_url(String),
+    response_sla_days: with_response_sla_days(Integer),
+    upstream_source_domain: with_upstream_source_domain(String)
+});
 rt::object!(SignalDefinitionEnrichmentDataSubjectRights [] {
     channels: "channels"
 } {
@@ -427,27 +313,13 @@ impl SignalDefinitionEnrichmentDataSubjectRightsChannel {
         _new.rights = rights.into();
         _new
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `languages`.
-    pub fn with_languages(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.languages, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionEnrichmentDataSubjectRightsChannel {
+    countries: with_countries(Vec<String>),
+    email: with_email(String),
+    languages: with_languages(Vec<String>),
+    url: with_url(String)
+});
 rt::object!(SignalDefinitionEnrichmentDataSubjectRightsChannel [] {
     rights: "rights"
 } {
@@ -606,15 +478,10 @@ impl SignalDefinitionEnrichmentModeling {
         _new.ai_act_risk_class = ai_act_risk_class.into();
         _new
     }
-    /// Sets `disclosure`.
-    pub fn with_disclosure(
-        mut self,
-        value: impl Into<SignalModelingDisclosure>,
-    ) -> Self {
-        rt::set(&mut self.disclosure, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionEnrichmentModeling {
+    disclosure: with_disclosure(SignalModelingDisclosure)
+});
 rt::object!(SignalDefinitionEnrichmentModeling [] {
     method: "method",
     seed_source: "seed_source",
@@ -775,31 +642,12 @@ impl SignalDefinitionEnrichmentOnboarder {
         _new.match_keys = match_keys.into();
         _new
     }
-    /// Sets `pre_onboarding_audience_expansion`.
-    pub fn with_pre_onboarding_audience_expansion(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.pre_onboarding_audience_expansion, value);
-        self
-    }
-    /// Sets `pre_onboarding_device_expansion`.
-    pub fn with_pre_onboarding_device_expansion(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.pre_onboarding_device_expansion, value);
-        self
-    }
-    /// Sets `pre_onboarding_precision_level`.
-    pub fn with_pre_onboarding_precision_level(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel>,
-    ) -> Self {
-        rt::set(&mut self.pre_onboarding_precision_level, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionEnrichmentOnboarder {
+    pre_onboarding_audience_expansion: with_pre_onboarding_audience_expansion(bool),
+    pre_onboarding_device_expansion: with_pre_onboarding_device_expansion(bool),
+    pre_onboarding_precision_level: with_pre_onboarding_precision_level(SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel)
+});
 rt::object!(SignalDefinitionEnrichmentOnboarder [] {
     match_keys: "match_keys"
 } {
@@ -963,38 +811,14 @@ impl SignalDefinitionEnrichmentTaxonomy {
         _new.values = values.into();
         _new
     }
-    /// Sets `etag`.
-    pub fn with_etag(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.etag, value);
-        self
-    }
-    /// Sets `parent_match_behavior`.
-    pub fn with_parent_match_behavior(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentTaxonomyParentMatchBehavior>,
-    ) -> Self {
-        rt::set(&mut self.parent_match_behavior, value);
-        self
-    }
-    /// Sets `segtax`.
-    pub fn with_segtax(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.segtax, value);
-        self
-    }
-    /// Sets `value_mappings`.
-    pub fn with_value_mappings(
-        mut self,
-        value: impl Into<Vec<SignalDefinitionEnrichmentTaxonomyValueMapping>>,
-    ) -> Self {
-        rt::set(&mut self.value_mappings, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionEnrichmentTaxonomy {
+    etag: with_etag(String),
+    parent_match_behavior: with_parent_match_behavior(SignalDefinitionEnrichmentTaxonomyParentMatchBehavior),
+    segtax: with_segtax(Integer),
+    value_mappings: with_value_mappings(Vec<SignalDefinitionEnrichmentTaxonomyValueMapping>),
+    version: with_version(String)
+});
 rt::object!(SignalDefinitionEnrichmentTaxonomy [] {
     ref_: "ref",
     values: "values"
@@ -1059,17 +883,11 @@ impl SignalDefinitionEnrichmentTaxonomyValue {
         _new.id = id.into();
         _new
     }
-    /// Sets `modifiers`.
-    pub fn with_modifiers(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.modifiers, value);
-        self
-    }
-    /// Sets `path`.
-    pub fn with_path(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.path, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionEnrichmentTaxonomyValue {
+    modifiers: with_modifiers(Vec<String>),
+    path: with_path(String)
+});
 rt::object!(SignalDefinitionEnrichmentTaxonomyValue [] {
     id: "id"
 } {
@@ -1111,17 +929,11 @@ impl SignalDefinitionEnrichmentTaxonomyValueMapping {
         _new.taxonomy_value_id = taxonomy_value_id.into();
         _new
     }
-    /// Sets `modifiers`.
-    pub fn with_modifiers(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.modifiers, value);
-        self
-    }
-    /// Sets `path`.
-    pub fn with_path(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.path, value);
-        self
-    }
 }
+rt::setters!(SignalDefinitionEnrichmentTaxonomyValueMapping {
+    modifiers: with_modifiers(Vec<String>),
+    path: with_path(String)
+});
 rt::object!(SignalDefinitionEnrichmentTaxonomyValueMapping [] {
     value: "value",
     taxonomy_value_id: "taxonomy_value_id"

@@ -46,51 +46,6 @@ impl SignalListing {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(mut self, value: impl Into<SignalListingRange>) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-    /// Sets `value_type`.
-    pub fn with_value_type(mut self, value: impl Into<SignalValueType>) -> Self {
-        rt::set(&mut self.value_type, value);
-        self
-    }
 }
 impl Default for SignalListing {
     #[inline]
@@ -98,6 +53,17 @@ impl Default for SignalListing {
         Self::new()
     }
 }
+rt::setters!(SignalListing {
+    categories: with_categories(Vec<String>),
+    description: with_description(String),
+    last_updated: with_last_updated(String),
+    methodology_url: with_methodology_url(String),
+    name: with_name(String),
+    range: with_range(SignalListingRange),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef),
+    value_type: with_value_type(SignalValueType)
+});
 rt::object!(SignalListing [] {} {
     categories: "categories",
     description: "description",

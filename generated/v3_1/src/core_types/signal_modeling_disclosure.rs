@@ -27,20 +27,11 @@ impl SignalModelingDisclosure {
         _new.required = required.into();
         _new
     }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(
-        mut self,
-        value: impl Into<Vec<SignalModelingDisclosureJurisdiction>>,
-    ) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
 }
+rt::setters!(SignalModelingDisclosure {
+    jurisdictions: with_jurisdictions(Vec<SignalModelingDisclosureJurisdiction>),
+    notes: with_notes(String)
+});
 rt::object!(SignalModelingDisclosure [] {
     required: "required"
 } {
@@ -82,30 +73,13 @@ impl SignalModelingDisclosureJurisdiction {
         _new.regulation = regulation.into();
         _new
     }
-    /// Sets `audience`.
-    pub fn with_audience(
-        mut self,
-        value: impl Into<SignalModelingDisclosureJurisdictionAudience>,
-    ) -> Self {
-        rt::set(&mut self.audience, value);
-        self
-    }
-    /// Sets `disclosure_text`.
-    pub fn with_disclosure_text(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.disclosure_text, value);
-        self
-    }
-    /// Sets `disclosure_url`.
-    pub fn with_disclosure_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.disclosure_url, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
 }
+rt::setters!(SignalModelingDisclosureJurisdiction {
+    audience: with_audience(SignalModelingDisclosureJurisdictionAudience),
+    disclosure_text: with_disclosure_text(String),
+    disclosure_url: with_disclosure_url(String),
+    region: with_region(String)
+});
 rt::object!(SignalModelingDisclosureJurisdiction [] {
     country: "country",
     regulation: "regulation"

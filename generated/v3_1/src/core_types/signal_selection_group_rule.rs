@@ -35,33 +35,13 @@ impl SignalSelectionGroupRule {
         _new.selection_group = selection_group.into();
         _new
     }
-    /// Sets `max_selected_signals`.
-    pub fn with_max_selected_signals(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_selected_signals, value);
-        self
-    }
-    /// Sets `min_selected_signals`.
-    pub fn with_min_selected_signals(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_selected_signals, value);
-        self
-    }
-    /// Sets `selection_mode`.
-    pub fn with_selection_mode(
-        mut self,
-        value: impl Into<SignalSelectionGroupRuleSelectionMode>,
-    ) -> Self {
-        rt::set(&mut self.selection_mode, value);
-        self
-    }
-    /// Sets `targeting_mode`.
-    pub fn with_targeting_mode(
-        mut self,
-        value: impl Into<SignalSelectionGroupRuleTargetingMode>,
-    ) -> Self {
-        rt::set(&mut self.targeting_mode, value);
-        self
-    }
 }
+rt::setters!(SignalSelectionGroupRule {
+    max_selected_signals: with_max_selected_signals(Integer),
+    min_selected_signals: with_min_selected_signals(Integer),
+    selection_mode: with_selection_mode(SignalSelectionGroupRuleSelectionMode),
+    targeting_mode: with_targeting_mode(SignalSelectionGroupRuleTargetingMode)
+});
 rt::object!(SignalSelectionGroupRule [] {
     selection_group: "selection_group"
 } {

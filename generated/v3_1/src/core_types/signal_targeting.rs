@@ -32,22 +32,12 @@ impl BuildCreativeRequestSignalConditionBinary {
         _new.value = value.into();
         _new
     }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeRequestSignalConditionBinary {
+    signal_agent_segment_id: with_signal_agent_segment_id(String),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(BuildCreativeRequestSignalConditionBinary ["value_type" = Text("binary")] {
     value: "value"
 } {
@@ -82,22 +72,12 @@ impl BuildCreativeRequestSignalConditionCategorical {
         _new.values = values.into();
         _new
     }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeRequestSignalConditionCategorical {
+    signal_agent_segment_id: with_signal_agent_segment_id(String),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(BuildCreativeRequestSignalConditionCategorical ["value_type" = Text("categorical")] {
     values: "values"
 } {
@@ -136,31 +116,6 @@ impl BuildCreativeRequestSignalConditionNumeric {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
 impl Default for BuildCreativeRequestSignalConditionNumeric {
     #[inline]
@@ -168,6 +123,13 @@ impl Default for BuildCreativeRequestSignalConditionNumeric {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeRequestSignalConditionNumeric {
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number),
+    signal_agent_segment_id: with_signal_agent_segment_id(String),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(BuildCreativeRequestSignalConditionNumeric ["value_type" = Text("numeric")] {} {
     max_value: "max_value",
     min_value: "min_value",
@@ -202,25 +164,12 @@ impl ProductFiltersSignalTargetingItemBinary {
         _new.value = value.into();
         _new
     }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-    /// Sets `targeting_mode`.
-    pub fn with_targeting_mode(
-        mut self,
-        value: impl Into<ProductFiltersSignalTargetingItemTargetingMode>,
-    ) -> Self {
-        rt::set(&mut self.targeting_mode, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersSignalTargetingItemBinary {
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef),
+    targeting_mode: with_targeting_mode(ProductFiltersSignalTargetingItemTargetingMode)
+});
 rt::object!(ProductFiltersSignalTargetingItemBinary ["value_type" = Text("binary")] {
     value: "value"
 } {
@@ -255,25 +204,12 @@ impl ProductFiltersSignalTargetingItemCategorical {
         _new.values = values.into();
         _new
     }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-    /// Sets `targeting_mode`.
-    pub fn with_targeting_mode(
-        mut self,
-        value: impl Into<ProductFiltersSignalTargetingItemTargetingMode>,
-    ) -> Self {
-        rt::set(&mut self.targeting_mode, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersSignalTargetingItemCategorical {
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef),
+    targeting_mode: with_targeting_mode(ProductFiltersSignalTargetingItemTargetingMode)
+});
 rt::object!(ProductFiltersSignalTargetingItemCategorical ["value_type" = Text("categorical")] {
     values: "values"
 } {
@@ -312,34 +248,6 @@ impl ProductFiltersSignalTargetingItemNumeric {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-    /// Sets `targeting_mode`.
-    pub fn with_targeting_mode(
-        mut self,
-        value: impl Into<ProductFiltersSignalTargetingItemTargetingMode>,
-    ) -> Self {
-        rt::set(&mut self.targeting_mode, value);
-        self
-    }
 }
 impl Default for ProductFiltersSignalTargetingItemNumeric {
     #[inline]
@@ -347,6 +255,13 @@ impl Default for ProductFiltersSignalTargetingItemNumeric {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersSignalTargetingItemNumeric {
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef),
+    targeting_mode: with_targeting_mode(ProductFiltersSignalTargetingItemTargetingMode)
+});
 rt::object!(ProductFiltersSignalTargetingItemNumeric ["value_type" = Text("numeric")] {} {
     max_value: "max_value",
     min_value: "min_value",
@@ -477,17 +392,11 @@ impl SignalTargetingBinary {
         _new.value = value.into();
         _new
     }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(SignalTargetingBinary {
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(SignalTargetingBinary ["value_type" = Text("binary")] {
     value: "value"
 } {
@@ -519,17 +428,11 @@ impl SignalTargetingCategorical {
         _new.values = values.into();
         _new
     }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(SignalTargetingCategorical {
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(SignalTargetingCategorical ["value_type" = Text("categorical")] {
     values: "values"
 } {
@@ -565,26 +468,6 @@ impl SignalTargetingNumeric {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
 impl Default for SignalTargetingNumeric {
     #[inline]
@@ -592,6 +475,12 @@ impl Default for SignalTargetingNumeric {
         Self::new()
     }
 }
+rt::setters!(SignalTargetingNumeric {
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(SignalTargetingNumeric ["value_type" = Text("numeric")] {} {
     max_value: "max_value",
     min_value: "min_value",

@@ -31,22 +31,12 @@ impl PackageSignalTargetingBinary {
         _new.signal_ref = signal_ref.into();
         _new
     }
-    /// Sets `activation_key`.
-    pub fn with_activation_key(mut self, value: impl Into<ActivationKey>) -> Self {
-        rt::set(&mut self.activation_key, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
 }
+rt::setters!(PackageSignalTargetingBinary {
+    activation_key: with_activation_key(ActivationKey),
+    pricing_option_id: with_pricing_option_id(String),
+    signal_agent_segment_id: with_signal_agent_segment_id(String)
+});
 rt::object!(PackageSignalTargetingBinary ["value" = Flag(true), "value_type" = Text("binary")] {
     signal_ref: "signal_ref"
 } {
@@ -87,22 +77,12 @@ impl PackageSignalTargetingCategorical {
         _new.values = values.into();
         _new
     }
-    /// Sets `activation_key`.
-    pub fn with_activation_key(mut self, value: impl Into<ActivationKey>) -> Self {
-        rt::set(&mut self.activation_key, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
 }
+rt::setters!(PackageSignalTargetingCategorical {
+    activation_key: with_activation_key(ActivationKey),
+    pricing_option_id: with_pricing_option_id(String),
+    signal_agent_segment_id: with_signal_agent_segment_id(String)
+});
 rt::object!(PackageSignalTargetingCategorical ["value_type" = Text("categorical")] {
     signal_ref: "signal_ref",
     values: "values"
@@ -145,32 +125,14 @@ impl PackageSignalTargetingNumeric {
         _new.signal_ref = signal_ref.into();
         _new
     }
-    /// Sets `activation_key`.
-    pub fn with_activation_key(mut self, value: impl Into<ActivationKey>) -> Self {
-        rt::set(&mut self.activation_key, value);
-        self
-    }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
 }
+rt::setters!(PackageSignalTargetingNumeric {
+    activation_key: with_activation_key(ActivationKey),
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number),
+    pricing_option_id: with_pricing_option_id(String),
+    signal_agent_segment_id: with_signal_agent_segment_id(String)
+});
 rt::object!(PackageSignalTargetingNumeric ["value_type" = Text("numeric")] {
     signal_ref: "signal_ref"
 } {
@@ -363,17 +325,11 @@ impl SignalTargetingExpressionNumeric {
         _new.signal_ref = signal_ref.into();
         _new
     }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
 }
+rt::setters!(SignalTargetingExpressionNumeric {
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number)
+});
 rt::object!(SignalTargetingExpressionNumeric ["value_type" = Text("numeric")] {
     signal_ref: "signal_ref"
 } {

@@ -38,61 +38,6 @@ impl SignalTargetingRules {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_selected_per_group`.
-    pub fn with_max_selected_per_group(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_selected_per_group, value);
-        self
-    }
-    /// Sets `max_selected_signals`.
-    pub fn with_max_selected_signals(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_selected_signals, value);
-        self
-    }
-    /// Sets `max_signal_targeting_groups`.
-    pub fn with_max_signal_targeting_groups(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.max_signal_targeting_groups, value);
-        self
-    }
-    /// Sets `max_signals_per_targeting_group`.
-    pub fn with_max_signals_per_targeting_group(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.max_signals_per_targeting_group, value);
-        self
-    }
-    /// Sets `min_selected_signals`.
-    pub fn with_min_selected_signals(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_selected_signals, value);
-        self
-    }
-    /// Sets `resolution_model`.
-    pub fn with_resolution_model(
-        mut self,
-        value: impl Into<SignalTargetingRulesResolutionModel>,
-    ) -> Self {
-        rt::set(&mut self.resolution_model, value);
-        self
-    }
-    /// Sets `selection_group_rules`.
-    pub fn with_selection_group_rules(
-        mut self,
-        value: impl Into<Vec<SignalSelectionGroupRule>>,
-    ) -> Self {
-        rt::set(&mut self.selection_group_rules, value);
-        self
-    }
-    /// Sets `selection_mode`.
-    pub fn with_selection_mode(
-        mut self,
-        value: impl Into<SignalTargetingRulesSelectionMode>,
-    ) -> Self {
-        rt::set(&mut self.selection_mode, value);
-        self
-    }
 }
 impl Default for SignalTargetingRules {
     #[inline]
@@ -100,6 +45,16 @@ impl Default for SignalTargetingRules {
         Self::new()
     }
 }
+rt::setters!(SignalTargetingRules {
+    max_selected_per_group: with_max_selected_per_group(Integer),
+    max_selected_signals: with_max_selected_signals(Integer),
+    max_signal_targeting_groups: with_max_signal_targeting_groups(Integer),
+    max_signals_per_targeting_group: with_max_signals_per_targeting_group(Integer),
+    min_selected_signals: with_min_selected_signals(Integer),
+    resolution_model: with_resolution_model(SignalTargetingRulesResolutionModel),
+    selection_group_rules: with_selection_group_rules(Vec<SignalSelectionGroupRule>),
+    selection_mode: with_selection_mode(SignalTargetingRulesSelectionMode)
+});
 rt::object!(SignalTargetingRules [] {} {
     max_selected_per_group: "max_selected_per_group",
     max_selected_signals: "max_selected_signals",

@@ -24,16 +24,6 @@ impl SlaWindow {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `completion_max`.
-    pub fn with_completion_max(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.completion_max, value);
-        self
-    }
-    /// Sets `response_max`.
-    pub fn with_response_max(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.response_max, value);
-        self
-    }
 }
 impl Default for SlaWindow {
     #[inline]
@@ -41,6 +31,10 @@ impl Default for SlaWindow {
         Self::new()
     }
 }
+rt::setters!(SlaWindow {
+    completion_max: with_completion_max(String),
+    response_max: with_response_max(String)
+});
 rt::object!(SlaWindow [] {} {
     completion_max: "completion_max",
     response_max: "response_max"

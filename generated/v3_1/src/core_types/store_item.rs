@@ -49,42 +49,16 @@ impl StoreItem {
         _new.location = location.into();
         _new
     }
-    /// Sets `address`.
-    pub fn with_address(mut self, value: impl Into<StoreItemAddress>) -> Self {
-        rt::set(&mut self.address, value);
-        self
-    }
-    /// Sets `catchments`.
-    pub fn with_catchments(mut self, value: impl Into<Vec<Catchment>>) -> Self {
-        rt::set(&mut self.catchments, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `hours`.
-    pub fn with_hours(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.hours, value);
-        self
-    }
-    /// Sets `phone`.
-    pub fn with_phone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.phone, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(StoreItem {
+    address: with_address(StoreItemAddress),
+    catchments: with_catchments(Vec<Catchment>),
+    ext: with_ext(Map<Json>),
+    hours: with_hours(Map<String>),
+    phone: with_phone(String),
+    tags: with_tags(Vec<String>),
+    url: with_url(String)
+});
 rt::object!(StoreItem [] {
     store_id: "store_id",
     name: "name",
@@ -131,31 +105,6 @@ impl StoreItemAddress {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `city`.
-    pub fn with_city(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.city, value);
-        self
-    }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `postal_code`.
-    pub fn with_postal_code(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.postal_code, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
-    /// Sets `street`.
-    pub fn with_street(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.street, value);
-        self
-    }
 }
 impl Default for StoreItemAddress {
     #[inline]
@@ -163,6 +112,13 @@ impl Default for StoreItemAddress {
         Self::new()
     }
 }
+rt::setters!(StoreItemAddress {
+    city: with_city(String),
+    country: with_country(String),
+    postal_code: with_postal_code(String),
+    region: with_region(String),
+    street: with_street(String)
+});
 rt::object!(StoreItemAddress [] {} {
     city: "city",
     country: "country",

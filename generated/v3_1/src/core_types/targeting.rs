@@ -104,182 +104,6 @@ impl Targeting {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `age_restriction`.
-    pub fn with_age_restriction(
-        mut self,
-        value: impl Into<TargetingAgeRestriction>,
-    ) -> Self {
-        rt::set(&mut self.age_restriction, value);
-        self
-    }
-    /// Sets `audience_exclude`.
-    pub fn with_audience_exclude(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.audience_exclude, value);
-        self
-    }
-    /// Sets `audience_include`.
-    pub fn with_audience_include(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.audience_include, value);
-        self
-    }
-    /// Sets `axe_exclude_segment`.
-    pub fn with_axe_exclude_segment(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.axe_exclude_segment, value);
-        self
-    }
-    /// Sets `axe_include_segment`.
-    pub fn with_axe_include_segment(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.axe_include_segment, value);
-        self
-    }
-    /// Sets `collection_list`.
-    pub fn with_collection_list(mut self, value: impl Into<CollectionListRef>) -> Self {
-        rt::set(&mut self.collection_list, value);
-        self
-    }
-    /// Sets `collection_list_exclude`.
-    pub fn with_collection_list_exclude(
-        mut self,
-        value: impl Into<CollectionListRef>,
-    ) -> Self {
-        rt::set(&mut self.collection_list_exclude, value);
-        self
-    }
-    /// Sets `daypart_targets`.
-    pub fn with_daypart_targets(mut self, value: impl Into<Vec<DaypartTarget>>) -> Self {
-        rt::set(&mut self.daypart_targets, value);
-        self
-    }
-    /// Sets `device_platform`.
-    pub fn with_device_platform(
-        mut self,
-        value: impl Into<Vec<DevicePlatform>>,
-    ) -> Self {
-        rt::set(&mut self.device_platform, value);
-        self
-    }
-    /// Sets `device_type`.
-    pub fn with_device_type(mut self, value: impl Into<Vec<DeviceType>>) -> Self {
-        rt::set(&mut self.device_type, value);
-        self
-    }
-    /// Sets `device_type_exclude`.
-    pub fn with_device_type_exclude(
-        mut self,
-        value: impl Into<Vec<DeviceType>>,
-    ) -> Self {
-        rt::set(&mut self.device_type_exclude, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(mut self, value: impl Into<FrequencyCap>) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `geo_countries`.
-    pub fn with_geo_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.geo_countries, value);
-        self
-    }
-    /// Sets `geo_countries_exclude`.
-    pub fn with_geo_countries_exclude(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.geo_countries_exclude, value);
-        self
-    }
-    /// Sets `geo_metros`.
-    pub fn with_geo_metros(mut self, value: impl Into<Vec<TargetingGeoMetro>>) -> Self {
-        rt::set(&mut self.geo_metros, value);
-        self
-    }
-    /// Sets `geo_metros_exclude`.
-    pub fn with_geo_metros_exclude(
-        mut self,
-        value: impl Into<Vec<TargetingGeoMetrosExcludeItem>>,
-    ) -> Self {
-        rt::set(&mut self.geo_metros_exclude, value);
-        self
-    }
-    /// Sets `geo_postal_areas`.
-    pub fn with_geo_postal_areas(mut self, value: impl Into<Vec<PostalArea>>) -> Self {
-        rt::set(&mut self.geo_postal_areas, value);
-        self
-    }
-    /// Sets `geo_postal_areas_exclude`.
-    pub fn with_geo_postal_areas_exclude(
-        mut self,
-        value: impl Into<Vec<PostalArea>>,
-    ) -> Self {
-        rt::set(&mut self.geo_postal_areas_exclude, value);
-        self
-    }
-    /// Sets `geo_proximity`.
-    pub fn with_geo_proximity(
-        mut self,
-        value: impl Into<Vec<TargetingGeoProximityItem>>,
-    ) -> Self {
-        rt::set(&mut self.geo_proximity, value);
-        self
-    }
-    /// Sets `geo_regions`.
-    pub fn with_geo_regions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.geo_regions, value);
-        self
-    }
-    /// Sets `geo_regions_exclude`.
-    pub fn with_geo_regions_exclude(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.geo_regions_exclude, value);
-        self
-    }
-    /// Sets `keyword_targets`.
-    pub fn with_keyword_targets(
-        mut self,
-        value: impl Into<Vec<TargetingKeywordTarget>>,
-    ) -> Self {
-        rt::set(&mut self.keyword_targets, value);
-        self
-    }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `negative_keywords`.
-    pub fn with_negative_keywords(
-        mut self,
-        value: impl Into<Vec<TargetingNegativeKeyword>>,
-    ) -> Self {
-        rt::set(&mut self.negative_keywords, value);
-        self
-    }
-    /// Sets `property_list`.
-    pub fn with_property_list(mut self, value: impl Into<PropertyListRef>) -> Self {
-        rt::set(&mut self.property_list, value);
-        self
-    }
-    /// Sets `signal_targeting`.
-    pub fn with_signal_targeting(
-        mut self,
-        value: impl Into<Vec<SignalTargeting>>,
-    ) -> Self {
-        rt::set(&mut self.signal_targeting, value);
-        self
-    }
-    /// Sets `signal_targeting_groups`.
-    pub fn with_signal_targeting_groups(
-        mut self,
-        value: impl Into<PackageSignalTargetingGroups>,
-    ) -> Self {
-        rt::set(&mut self.signal_targeting_groups, value);
-        self
-    }
-    /// Sets `store_catchments`.
-    pub fn with_store_catchments(
-        mut self,
-        value: impl Into<Vec<TargetingStoreCatchment>>,
-    ) -> Self {
-        rt::set(&mut self.store_catchments, value);
-        self
-    }
 }
 impl Default for Targeting {
     #[inline]
@@ -287,6 +111,36 @@ impl Default for Targeting {
         Self::new()
     }
 }
+rt::setters!(Targeting {
+    age_restriction: with_age_restriction(TargetingAgeRestriction),
+    audience_exclude: with_audience_exclude(Vec<String>),
+    audience_include: with_audience_include(Vec<String>),
+    axe_exclude_segment: with_axe_exclude_segment(String),
+    axe_include_segment: with_axe_include_segment(String),
+    collection_list: with_collection_list(CollectionListRef),
+    collection_list_exclude: with_collection_list_exclude(CollectionListRef),
+    daypart_targets: with_daypart_targets(Vec<DaypartTarget>),
+    device_platform: with_device_platform(Vec<DevicePlatform>),
+    device_type: with_device_type(Vec<DeviceType>),
+    device_type_exclude: with_device_type_exclude(Vec<DeviceType>),
+    frequency_cap: with_frequency_cap(FrequencyCap),
+    geo_countries: with_geo_countries(Vec<String>),
+    geo_countries_exclude: with_geo_countries_exclude(Vec<String>),
+    geo_metros: with_geo_metros(Vec<TargetingGeoMetro>),
+    geo_metros_exclude: with_geo_metros_exclude(Vec<TargetingGeoMetrosExcludeItem>),
+    geo_postal_areas: with_geo_postal_areas(Vec<PostalArea>),
+    geo_postal_areas_exclude: with_geo_postal_areas_exclude(Vec<PostalArea>),
+    geo_proximity: with_geo_proximity(Vec<TargetingGeoProximityItem>),
+    geo_regions: with_geo_regions(Vec<String>),
+    geo_regions_exclude: with_geo_regions_exclude(Vec<String>),
+    keyword_targets: with_keyword_targets(Vec<TargetingKeywordTarget>),
+    language: with_language(Vec<String>),
+    negative_keywords: with_negative_keywords(Vec<TargetingNegativeKeyword>),
+    property_list: with_property_list(PropertyListRef),
+    signal_targeting: with_signal_targeting(Vec<SignalTargeting>),
+    signal_targeting_groups: with_signal_targeting_groups(PackageSignalTargetingGroups),
+    store_catchments: with_store_catchments(Vec<TargetingStoreCatchment>)
+});
 rt::object!(Targeting [] {} {
     age_restriction: "age_restriction",
     audience_exclude: "audience_exclude",
@@ -373,20 +227,11 @@ impl TargetingAgeRestriction {
         _new.min = min.into();
         _new
     }
-    /// Sets `accepted_methods`.
-    pub fn with_accepted_methods(
-        mut self,
-        value: impl Into<Vec<AgeVerificationMethod>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_methods, value);
-        self
-    }
-    /// Sets `verification_required`.
-    pub fn with_verification_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.verification_required, value);
-        self
-    }
 }
+rt::setters!(TargetingAgeRestriction {
+    accepted_methods: with_accepted_methods(Vec<AgeVerificationMethod>),
+    verification_required: with_verification_required(bool)
+});
 rt::object!(TargetingAgeRestriction [] {
     min: "min"
 } {
@@ -492,55 +337,6 @@ impl TargetingGeoProximityItem {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `geometry`.
-    pub fn with_geometry(
-        mut self,
-        value: impl Into<TargetingGeoProximityItemGeometry>,
-    ) -> Self {
-        rt::set(&mut self.geometry, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `lat`.
-    pub fn with_lat(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.lat, value);
-        self
-    }
-    /// Sets `lng`.
-    pub fn with_lng(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.lng, value);
-        self
-    }
-    /// Sets `radius`.
-    pub fn with_radius(
-        mut self,
-        value: impl Into<TargetingGeoProximityItemRadius>,
-    ) -> Self {
-        rt::set(&mut self.radius, value);
-        self
-    }
-    /// Sets `transport_mode`.
-    pub fn with_transport_mode(mut self, value: impl Into<TransportMode>) -> Self {
-        rt::set(&mut self.transport_mode, value);
-        self
-    }
-    /// Sets `travel_time`.
-    pub fn with_travel_time(
-        mut self,
-        value: impl Into<TargetingGeoProximityItemTravelTime>,
-    ) -> Self {
-        rt::set(&mut self.travel_time, value);
-        self
-    }
 }
 impl Default for TargetingGeoProximityItem {
     #[inline]
@@ -548,6 +344,16 @@ impl Default for TargetingGeoProximityItem {
         Self::new()
     }
 }
+rt::setters!(TargetingGeoProximityItem {
+    ext: with_ext(Map<Json>),
+    geometry: with_geometry(TargetingGeoProximityItemGeometry),
+    label: with_label(String),
+    lat: with_lat(Number),
+    lng: with_lng(Number),
+    radius: with_radius(TargetingGeoProximityItemRadius),
+    transport_mode: with_transport_mode(TransportMode),
+    travel_time: with_travel_time(TargetingGeoProximityItemTravelTime)
+});
 rt::object!(TargetingGeoProximityItem [] {} {
     ext: "ext",
     geometry: "geometry",
@@ -701,12 +507,10 @@ impl TargetingKeywordTarget {
         _new.match_type = match_type.into();
         _new
     }
-    /// Sets `bid_price`.
-    pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bid_price, value);
-        self
-    }
 }
+rt::setters!(TargetingKeywordTarget {
+    bid_price: with_bid_price(Number)
+});
 rt::object!(TargetingKeywordTarget [] {
     keyword: "keyword",
     match_type: "match_type"
@@ -767,17 +571,11 @@ impl TargetingStoreCatchment {
         _new.catalog_id = catalog_id.into();
         _new
     }
-    /// Sets `catchment_ids`.
-    pub fn with_catchment_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.catchment_ids, value);
-        self
-    }
-    /// Sets `store_ids`.
-    pub fn with_store_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.store_ids, value);
-        self
-    }
 }
+rt::setters!(TargetingStoreCatchment {
+    catchment_ids: with_catchment_ids(Vec<String>),
+    store_ids: with_store_ids(Vec<String>)
+});
 rt::object!(TargetingStoreCatchment [] {
     catalog_id: "catalog_id"
 } {

@@ -36,42 +36,16 @@ impl TasksGetRequest {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `include_history`.
-    pub fn with_include_history(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_history, value);
-        self
-    }
-    /// Sets `include_result`.
-    pub fn with_include_result(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_result, value);
-        self
-    }
 }
+rt::setters!(TasksGetRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    include_history: with_include_history(bool),
+    include_result: with_include_result(bool)
+});
 rt::object!(TasksGetRequest [] {
     task_id: "task_id"
 } {

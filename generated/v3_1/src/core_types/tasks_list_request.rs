@@ -45,51 +45,6 @@ impl TasksListRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `filters`.
-    pub fn with_filters(mut self, value: impl Into<TasksListRequestFilters>) -> Self {
-        rt::set(&mut self.filters, value);
-        self
-    }
-    /// Sets `include_history`.
-    pub fn with_include_history(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_history, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `sort`.
-    pub fn with_sort(mut self, value: impl Into<TasksListRequestSort>) -> Self {
-        rt::set(&mut self.sort, value);
-        self
-    }
 }
 impl Default for TasksListRequest {
     #[inline]
@@ -97,6 +52,17 @@ impl Default for TasksListRequest {
         Self::new()
     }
 }
+rt::setters!(TasksListRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    filters: with_filters(TasksListRequestFilters),
+    include_history: with_include_history(bool),
+    pagination: with_pagination(PaginationRequest),
+    sort: with_sort(TasksListRequestSort)
+});
 rt::object!(TasksListRequest [] {} {
     account: "account",
     adcp_major_version: "adcp_major_version",
@@ -150,71 +116,6 @@ impl TasksListRequestFilters {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context_contains`.
-    pub fn with_context_contains(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_contains, value);
-        self
-    }
-    /// Sets `created_after`.
-    pub fn with_created_after(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_after, value);
-        self
-    }
-    /// Sets `created_before`.
-    pub fn with_created_before(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_before, value);
-        self
-    }
-    /// Sets `has_webhook`.
-    pub fn with_has_webhook(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.has_webhook, value);
-        self
-    }
-    /// Sets `protocol`.
-    pub fn with_protocol(mut self, value: impl Into<AdcpProtocol>) -> Self {
-        rt::set(&mut self.protocol, value);
-        self
-    }
-    /// Sets `protocols`.
-    pub fn with_protocols(mut self, value: impl Into<Vec<AdcpProtocol>>) -> Self {
-        rt::set(&mut self.protocols, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<TaskStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `statuses`.
-    pub fn with_statuses(mut self, value: impl Into<Vec<TaskStatus>>) -> Self {
-        rt::set(&mut self.statuses, value);
-        self
-    }
-    /// Sets `task_ids`.
-    pub fn with_task_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.task_ids, value);
-        self
-    }
-    /// Sets `task_type`.
-    pub fn with_task_type(mut self, value: impl Into<TaskType>) -> Self {
-        rt::set(&mut self.task_type, value);
-        self
-    }
-    /// Sets `task_types`.
-    pub fn with_task_types(mut self, value: impl Into<Vec<TaskType>>) -> Self {
-        rt::set(&mut self.task_types, value);
-        self
-    }
-    /// Sets `updated_after`.
-    pub fn with_updated_after(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_after, value);
-        self
-    }
-    /// Sets `updated_before`.
-    pub fn with_updated_before(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_before, value);
-        self
-    }
 }
 impl Default for TasksListRequestFilters {
     #[inline]
@@ -222,6 +123,21 @@ impl Default for TasksListRequestFilters {
         Self::new()
     }
 }
+rt::setters!(TasksListRequestFilters {
+    context_contains: with_context_contains(String),
+    created_after: with_created_after(String),
+    created_before: with_created_before(String),
+    has_webhook: with_has_webhook(bool),
+    protocol: with_protocol(AdcpProtocol),
+    protocols: with_protocols(Vec<AdcpProtocol>),
+    status: with_status(TaskStatus),
+    statuses: with_statuses(Vec<TaskStatus>),
+    task_ids: with_task_ids(Vec<String>),
+    task_type: with_task_type(TaskType),
+    task_types: with_task_types(Vec<TaskType>),
+    updated_after: with_updated_after(String),
+    updated_before: with_updated_before(String)
+});
 rt::object!(TasksListRequestFilters [] {} {
     context_contains: "context_contains",
     created_after: "created_after",
@@ -273,16 +189,6 @@ impl TasksListRequestSort {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `direction`.
-    pub fn with_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.direction, value);
-        self
-    }
-    /// Sets `field`.
-    pub fn with_field(mut self, value: impl Into<TasksListRequestSortField>) -> Self {
-        rt::set(&mut self.field, value);
-        self
-    }
 }
 impl Default for TasksListRequestSort {
     #[inline]
@@ -290,6 +196,10 @@ impl Default for TasksListRequestSort {
         Self::new()
     }
 }
+rt::setters!(TasksListRequestSort {
+    direction: with_direction(SortDirection),
+    field: with_field(TasksListRequestSortField)
+});
 rt::object!(TasksListRequestSort [] {} {
     direction: "direction",
     field: "field"

@@ -54,51 +54,16 @@ impl Transformer {
         _new.output_format_ids = output_format_ids.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `input_format_ids`.
-    pub fn with_input_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.input_format_ids, value);
-        self
-    }
-    /// Sets `metadata`.
-    pub fn with_metadata(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.metadata, value);
-        self
-    }
-    /// Sets `multiplicity`.
-    pub fn with_multiplicity(
-        mut self,
-        value: impl Into<TransformerMultiplicity>,
-    ) -> Self {
-        rt::set(&mut self.multiplicity, value);
-        self
-    }
-    /// Sets `params`.
-    pub fn with_params(mut self, value: impl Into<Vec<TransformerParam>>) -> Self {
-        rt::set(&mut self.params, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `voice_synthesis_ref`.
-    pub fn with_voice_synthesis_ref(
-        mut self,
-        value: impl Into<Vec<TransformerVoiceSynthesisRefItem>>,
-    ) -> Self {
-        rt::set(&mut self.voice_synthesis_ref, value);
-        self
-    }
 }
+rt::setters!(Transformer {
+    description: with_description(String),
+    input_format_ids: with_input_format_ids(Vec<FormatId>),
+    metadata: with_metadata(Map<Json>),
+    multiplicity: with_multiplicity(TransformerMultiplicity),
+    params: with_params(Vec<TransformerParam>),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    voice_synthesis_ref: with_voice_synthesis_ref(Vec<TransformerVoiceSynthesisRefItem>)
+});
 rt::object!(Transformer [] {
     transformer_id: "transformer_id",
     name: "name",
@@ -146,34 +111,6 @@ impl TransformerMultiplicity {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_creatives_limit`.
-    pub fn with_max_creatives_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_creatives_limit, value);
-        self
-    }
-    /// Sets `max_variants_limit`.
-    pub fn with_max_variants_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_variants_limit, value);
-        self
-    }
-    /// Sets `supports_catalog_fanout`.
-    pub fn with_supports_catalog_fanout(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_catalog_fanout, value);
-        self
-    }
-    /// Sets `supports_variants`.
-    pub fn with_supports_variants(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_variants, value);
-        self
-    }
-    /// Sets `variant_dimensions`.
-    pub fn with_variant_dimensions(
-        mut self,
-        value: impl Into<Vec<TransformerMultiplicityVariantDimension>>,
-    ) -> Self {
-        rt::set(&mut self.variant_dimensions, value);
-        self
-    }
 }
 impl Default for TransformerMultiplicity {
     #[inline]
@@ -181,6 +118,13 @@ impl Default for TransformerMultiplicity {
         Self::new()
     }
 }
+rt::setters!(TransformerMultiplicity {
+    max_creatives_limit: with_max_creatives_limit(Integer),
+    max_variants_limit: with_max_variants_limit(Integer),
+    supports_catalog_fanout: with_supports_catalog_fanout(bool),
+    supports_variants: with_supports_variants(bool),
+    variant_dimensions: with_variant_dimensions(Vec<TransformerMultiplicityVariantDimension>)
+});
 rt::object!(TransformerMultiplicity [] {} {
     max_creatives_limit: "max_creatives_limit",
     max_variants_limit: "max_variants_limit",
@@ -252,12 +196,10 @@ impl TransformerVoiceSynthesisRefItem {
         _new.voice_id = voice_id.into();
         _new
     }
-    /// Sets `rights_id`.
-    pub fn with_rights_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rights_id, value);
-        self
-    }
 }
+rt::setters!(TransformerVoiceSynthesisRefItem {
+    rights_id: with_rights_id(String)
+});
 rt::object!(TransformerVoiceSynthesisRefItem [] {
     brand_agent: "brand_agent",
     voice_id: "voice_id"

@@ -51,55 +51,18 @@ impl TransformerParam {
         _new.value_source = value_source.into();
         _new
     }
-    /// Sets `allowed_values`.
-    pub fn with_allowed_values(mut self, value: impl Into<Vec<Json>>) -> Self {
-        rt::set(&mut self.allowed_values, value);
-        self
-    }
-    /// Sets `default`.
-    pub fn with_default(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.default, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `max_length`.
-    pub fn with_max_length(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_length, value);
-        self
-    }
-    /// Sets `maximum`.
-    pub fn with_maximum(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.maximum, value);
-        self
-    }
-    /// Sets `minimum`.
-    pub fn with_minimum(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.minimum, value);
-        self
-    }
-    /// Sets `options`.
-    pub fn with_options(
-        mut self,
-        value: impl Into<Vec<TransformerParamOption>>,
-    ) -> Self {
-        rt::set(&mut self.options, value);
-        self
-    }
-    /// Sets `options_cursor`.
-    pub fn with_options_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.options_cursor, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
 }
+rt::setters!(TransformerParam {
+    allowed_values: with_allowed_values(Vec<Json>),
+    default: with_default(Json),
+    description: with_description(String),
+    max_length: with_max_length(Integer),
+    maximum: with_maximum(Number),
+    minimum: with_minimum(Number),
+    options: with_options(Vec<TransformerParamOption>),
+    options_cursor: with_options_cursor(String),
+    required: with_required(bool)
+});
 rt::object!(TransformerParam [] {
     field: "field",
     type_: "type",
@@ -144,17 +107,11 @@ impl TransformerParamOption {
         _new.value = value.into();
         _new
     }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `metadata`.
-    pub fn with_metadata(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.metadata, value);
-        self
-    }
 }
+rt::setters!(TransformerParamOption {
+    label: with_label(String),
+    metadata: with_metadata(Map<Json>)
+});
 rt::object!(TransformerParamOption [] {
     value: "value"
 } {

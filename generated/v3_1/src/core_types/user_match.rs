@@ -36,46 +36,6 @@ impl UserMatch {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `click_id`.
-    pub fn with_click_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.click_id, value);
-        self
-    }
-    /// Sets `click_id_type`.
-    pub fn with_click_id_type(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.click_id_type, value);
-        self
-    }
-    /// Sets `client_ip`.
-    pub fn with_client_ip(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.client_ip, value);
-        self
-    }
-    /// Sets `client_user_agent`.
-    pub fn with_client_user_agent(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.client_user_agent, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `hashed_email`.
-    pub fn with_hashed_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.hashed_email, value);
-        self
-    }
-    /// Sets `hashed_phone`.
-    pub fn with_hashed_phone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.hashed_phone, value);
-        self
-    }
-    /// Sets `uids`.
-    pub fn with_uids(mut self, value: impl Into<Vec<UserMatchUid>>) -> Self {
-        rt::set(&mut self.uids, value);
-        self
-    }
 }
 impl Default for UserMatch {
     #[inline]
@@ -83,6 +43,16 @@ impl Default for UserMatch {
         Self::new()
     }
 }
+rt::setters!(UserMatch {
+    click_id: with_click_id(String),
+    click_id_type: with_click_id_type(String),
+    client_ip: with_client_ip(String),
+    client_user_agent: with_client_user_agent(String),
+    ext: with_ext(Map<Json>),
+    hashed_email: with_hashed_email(String),
+    hashed_phone: with_hashed_phone(String),
+    uids: with_uids(Vec<UserMatchUid>)
+});
 rt::object!(UserMatch [] {} {
     click_id: "click_id",
     click_id_type: "click_id_type",

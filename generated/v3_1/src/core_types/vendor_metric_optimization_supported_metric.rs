@@ -33,15 +33,10 @@ impl VendorMetricOptimizationSupportedMetric {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `supported_targets`.
-    pub fn with_supported_targets(
-        mut self,
-        value: impl Into<Vec<VendorMetricOptimizationSupportedMetricSupportedTarget>>,
-    ) -> Self {
-        rt::set(&mut self.supported_targets, value);
-        self
-    }
 }
+rt::setters!(VendorMetricOptimizationSupportedMetric {
+    supported_targets: with_supported_targets(Vec<VendorMetricOptimizationSupportedMetricSupportedTarget>)
+});
 rt::object!(VendorMetricOptimizationSupportedMetric [] {
     vendor: "vendor",
     metric_id: "metric_id"

@@ -24,16 +24,6 @@ impl VersionEnvelope {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
 }
 impl Default for VersionEnvelope {
     #[inline]
@@ -41,6 +31,10 @@ impl Default for VersionEnvelope {
         Self::new()
     }
 }
+rt::setters!(VersionEnvelope {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String)
+});
 rt::object!(VersionEnvelope [] {} {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version"

@@ -62,47 +62,17 @@ impl WebhookActivityRecord {
         _new.url = url.into();
         _new
     }
-    /// Sets `completed_at`.
-    pub fn with_completed_at(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.completed_at, value);
-        self
-    }
-    /// Sets `error_message`.
-    pub fn with_error_message(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.error_message, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `http_status_code`.
-    pub fn with_http_status_code(mut self, value: impl Into<Nullable<Integer>>) -> Self {
-        rt::set(&mut self.http_status_code, value);
-        self
-    }
-    /// Sets `payload_size_bytes`.
-    pub fn with_payload_size_bytes(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.payload_size_bytes, value);
-        self
-    }
-    /// Sets `response_time_ms`.
-    pub fn with_response_time_ms(mut self, value: impl Into<Nullable<Integer>>) -> Self {
-        rt::set(&mut self.response_time_ms, value);
-        self
-    }
-    /// Sets `sequence_number`.
-    pub fn with_sequence_number(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.sequence_number, value);
-        self
-    }
-    /// Sets `subscriber_id`.
-    pub fn with_subscriber_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.subscriber_id, value);
-        self
-    }
 }
+rt::setters!(WebhookActivityRecord {
+    completed_at: with_completed_at(Nullable<String>),
+    error_message: with_error_message(Nullable<String>),
+    ext: with_ext(Map<Json>),
+    http_status_code: with_http_status_code(Nullable<Integer>),
+    payload_size_bytes: with_payload_size_bytes(Integer),
+    response_time_ms: with_response_time_ms(Nullable<Integer>),
+    sequence_number: with_sequence_number(Integer),
+    subscriber_id: with_subscriber_id(String)
+});
 rt::object!(WebhookActivityRecord [] {
     idempotency_key: "idempotency_key",
     fired_at: "fired_at",

@@ -78,12 +78,10 @@ impl WebhookChallengeDeliveryAuth {
         _new.mode = mode.into();
         _new
     }
-    /// Sets `credential_fingerprint`.
-    pub fn with_credential_fingerprint(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.credential_fingerprint, value);
-        self
-    }
 }
+rt::setters!(WebhookChallengeDeliveryAuth {
+    credential_fingerprint: with_credential_fingerprint(String)
+});
 rt::object!(WebhookChallengeDeliveryAuth [] {
     mode: "mode"
 } {

@@ -324,11 +324,6 @@ impl WholesaleFeedEventAppliesToAccount {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account_ids`.
-    pub fn with_account_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.account_ids, value);
-        self
-    }
 }
 impl Default for WholesaleFeedEventAppliesToAccount {
     #[inline]
@@ -336,6 +331,9 @@ impl Default for WholesaleFeedEventAppliesToAccount {
         Self::new()
     }
 }
+rt::setters!(WholesaleFeedEventAppliesToAccount {
+    account_ids: with_account_ids(Vec<String>)
+});
 rt::object!(WholesaleFeedEventAppliesToAccount ["scope" = Text("account")] {} {
     account_ids: "account_ids"
 } required: 0 conditional: 0);
@@ -535,25 +533,12 @@ impl WholesaleFeedEventProductPricedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `effective_at`.
-    pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_at, value);
-        self
-    }
-    /// Sets `previous_pricing_option_ids`.
-    pub fn with_previous_pricing_option_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.previous_pricing_option_ids, value);
-        self
-    }
-    /// Sets `retracts_event_id`.
-    pub fn with_retracts_event_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.retracts_event_id, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventProductPricedPayload {
+    effective_at: with_effective_at(String),
+    previous_pricing_option_ids: with_previous_pricing_option_ids(Vec<String>),
+    retracts_event_id: with_retracts_event_id(String)
+});
 rt::object!(WholesaleFeedEventProductPricedPayload [] {
     product_id: "product_id",
     pricing_options: "pricing_options",
@@ -646,15 +631,10 @@ impl WholesaleFeedEventProductRemovedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `removal_reason`.
-    pub fn with_removal_reason(
-        mut self,
-        value: impl Into<WholesaleFeedEventRemovalReason>,
-    ) -> Self {
-        rt::set(&mut self.removal_reason, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventProductRemovedPayload {
+    removal_reason: with_removal_reason(WholesaleFeedEventRemovalReason)
+});
 rt::object!(WholesaleFeedEventProductRemovedPayload [] {
     product_id: "product_id",
     applies_to: "applies_to"
@@ -739,12 +719,10 @@ impl WholesaleFeedEventProductUpdatedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `changed_fields`.
-    pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changed_fields, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventProductUpdatedPayload {
+    changed_fields: with_changed_fields(Vec<String>)
+});
 rt::object!(WholesaleFeedEventProductUpdatedPayload [] {
     product_id: "product_id",
     product: "product",
@@ -849,71 +827,20 @@ impl WholesaleFeedEventSignal {
         _new.deployments = deployments.into();
         _new
     }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `coverage_forecast`.
-    pub fn with_coverage_forecast(
-        mut self,
-        value: impl Into<SignalCoverageForecast>,
-    ) -> Self {
-        rt::set(&mut self.coverage_forecast, value);
-        self
-    }
-    /// Sets `coverage_percentage`.
-    pub fn with_coverage_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.coverage_percentage, value);
-        self
-    }
-    /// Sets `data_provider`.
-    pub fn with_data_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.data_provider, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(
-        mut self,
-        value: impl Into<WholesaleFeedEventSignalRange>,
-    ) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-    /// Sets `value_type`.
-    pub fn with_value_type(mut self, value: impl Into<SignalValueType>) -> Self {
-        rt::set(&mut self.value_type, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventSignal {
+    categories: with_categories(Vec<String>),
+    coverage_forecast: with_coverage_forecast(SignalCoverageForecast),
+    coverage_percentage: with_coverage_percentage(Number),
+    data_provider: with_data_provider(String),
+    last_updated: with_last_updated(String),
+    methodology_url: with_methodology_url(String),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    range: with_range(WholesaleFeedEventSignalRange),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef),
+    value_type: with_value_type(SignalValueType)
+});
 rt::object!(WholesaleFeedEventSignal [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     name: "name",
@@ -1021,12 +948,10 @@ impl WholesaleFeedEventSignalCreatedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventSignalCreatedPayload {
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(WholesaleFeedEventSignalCreatedPayload [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     signal: "signal",
@@ -1118,30 +1043,13 @@ impl WholesaleFeedEventSignalPricedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `effective_at`.
-    pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_at, value);
-        self
-    }
-    /// Sets `previous_pricing_option_ids`.
-    pub fn with_previous_pricing_option_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.previous_pricing_option_ids, value);
-        self
-    }
-    /// Sets `retracts_event_id`.
-    pub fn with_retracts_event_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.retracts_event_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventSignalPricedPayload {
+    effective_at: with_effective_at(String),
+    previous_pricing_option_ids: with_previous_pricing_option_ids(Vec<String>),
+    retracts_event_id: with_retracts_event_id(String),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(WholesaleFeedEventSignalPricedPayload [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     pricing_options: "pricing_options",
@@ -1267,20 +1175,11 @@ impl WholesaleFeedEventSignalRemovedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `removal_reason`.
-    pub fn with_removal_reason(
-        mut self,
-        value: impl Into<WholesaleFeedEventRemovalReason>,
-    ) -> Self {
-        rt::set(&mut self.removal_reason, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventSignalRemovedPayload {
+    removal_reason: with_removal_reason(WholesaleFeedEventRemovalReason),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(WholesaleFeedEventSignalRemovedPayload [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     applies_to: "applies_to"
@@ -1368,17 +1267,11 @@ impl WholesaleFeedEventSignalUpdatedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `changed_fields`.
-    pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changed_fields, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventSignalUpdatedPayload {
+    changed_fields: with_changed_fields(Vec<String>),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(WholesaleFeedEventSignalUpdatedPayload [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     signal: "signal",
@@ -1477,12 +1370,10 @@ impl WholesaleFeedEventWholesaleFeedBulkChangePayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `recommendation`.
-    pub fn with_recommendation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.recommendation, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventWholesaleFeedBulkChangePayload {
+    recommendation: with_recommendation(String)
+});
 rt::object!(WholesaleFeedEventWholesaleFeedBulkChangePayload [] {
     summary: "summary",
     affected_entity_type: "affected_entity_type",

@@ -66,20 +66,11 @@ impl WholesaleFeedWebhook {
         _new.account_id = account_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `previous_wholesale_feed_version`.
-    pub fn with_previous_wholesale_feed_version(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.previous_wholesale_feed_version, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedWebhook {
+    ext: with_ext(Map<Json>),
+    previous_wholesale_feed_version: with_previous_wholesale_feed_version(String)
+});
 rt::object!(WholesaleFeedWebhook [] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",

@@ -35,12 +35,10 @@ impl AuditObservation {
         _new.details = details.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(AuditObservation {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(AuditObservation ["code" = Text("OVERSIGHT_DISCLOSURE_CARVEOUT_CLAIMED"), "recovery" = Text("informational"), "severity" = Text("audit-worthy")] {
     field: "field",
     message: "message",
@@ -83,27 +81,13 @@ impl AuditObservationDetails {
         _new.claimed_value = claimed_value.into();
         _new
     }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `feature_id`.
-    pub fn with_feature_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.feature_id, value);
-        self
-    }
-    /// Sets `observed_value`.
-    pub fn with_observed_value(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.observed_value, value);
-        self
-    }
-    /// Sets `substituted_for`.
-    pub fn with_substituted_for(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.substituted_for, value);
-        self
-    }
 }
+rt::setters!(AuditObservationDetails {
+    confidence: with_confidence(Number),
+    feature_id: with_feature_id(String),
+    observed_value: with_observed_value(Json),
+    substituted_for: with_substituted_for(String)
+});
 rt::object!(AuditObservationDetails [] {
     agent_url: "agent_url",
     claimed_value: "claimed_value"

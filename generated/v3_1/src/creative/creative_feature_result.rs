@@ -40,47 +40,17 @@ impl CreativeFeatureResult {
         _new.value = value.into();
         _new
     }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `details`.
-    pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.details, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `measured_at`.
-    pub fn with_measured_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measured_at, value);
-        self
-    }
-    /// Sets `methodology_version`.
-    pub fn with_methodology_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_version, value);
-        self
-    }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
+rt::setters!(CreativeFeatureResult {
+    confidence: with_confidence(Number),
+    details: with_details(Map<Json>),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    measured_at: with_measured_at(String),
+    methodology_version: with_methodology_version(String),
+    policy_id: with_policy_id(String),
+    unit: with_unit(String)
+});
 rt::object!(CreativeFeatureResult [] {
     feature_id: "feature_id",
     value: "value"

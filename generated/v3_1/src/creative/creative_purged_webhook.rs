@@ -68,17 +68,11 @@ impl CreativePurgedWebhook {
         _new.initiator = initiator.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason_detail`.
-    pub fn with_reason_detail(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason_detail, value);
-        self
-    }
 }
+rt::setters!(CreativePurgedWebhook {
+    ext: with_ext(Map<Json>),
+    reason_detail: with_reason_detail(String)
+});
 rt::object!(CreativePurgedWebhook ["notification_type" = Text("creative.purged")] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",

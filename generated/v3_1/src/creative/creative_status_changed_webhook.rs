@@ -64,17 +64,11 @@ impl CreativeStatusChangedWebhook {
         _new.initiator = initiator.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason_detail`.
-    pub fn with_reason_detail(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason_detail, value);
-        self
-    }
 }
+rt::setters!(CreativeStatusChangedWebhook {
+    ext: with_ext(Map<Json>),
+    reason_detail: with_reason_detail(String)
+});
 rt::object!(CreativeStatusChangedWebhook ["notification_type" = Text("creative.status_changed")] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",

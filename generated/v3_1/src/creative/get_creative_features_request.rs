@@ -37,37 +37,15 @@ impl GetCreativeFeaturesRequest {
         _new.creative_manifest = creative_manifest.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feature_ids`.
-    pub fn with_feature_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.feature_ids, value);
-        self
-    }
 }
+rt::setters!(GetCreativeFeaturesRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    feature_ids: with_feature_ids(Vec<String>)
+});
 rt::object!(GetCreativeFeaturesRequest [] {
     creative_manifest: "creative_manifest"
 } {

@@ -130,101 +130,26 @@ impl ListCreativesResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_summary`.
-    pub fn with_format_summary(
-        mut self,
-        value: impl Into<ListCreativesResponseFormatSummary>,
-    ) -> Self {
-        rt::set(&mut self.format_summary, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `status_summary`.
-    pub fn with_status_summary(
-        mut self,
-        value: impl Into<ListCreativesResponseStatusSummary>,
-    ) -> Self {
-        rt::set(&mut self.status_summary, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    format_summary: with_format_summary(ListCreativesResponseFormatSummary),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    status_summary: with_status_summary(ListCreativesResponseStatusSummary),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(ListCreativesResponse [] {
     query_summary: "query_summary",
     pagination: "pagination",
@@ -334,108 +259,25 @@ impl ListCreativesResponseCreative {
         _new.updated_date = updated_date.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativeAssets>,
-    ) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `assignments`.
-    pub fn with_assignments(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativeAssignments>,
-    ) -> Self {
-        rt::set(&mut self.assignments, value);
-        self
-    }
-    /// Sets `concept_id`.
-    pub fn with_concept_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.concept_id, value);
-        self
-    }
-    /// Sets `concept_name`.
-    pub fn with_concept_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.concept_name, value);
-        self
-    }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `format_kind`.
-    pub fn with_format_kind(mut self, value: impl Into<CanonicalFormatKind>) -> Self {
-        rt::set(&mut self.format_kind, value);
-        self
-    }
-    /// Sets `format_option_ref`.
-    pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
-        rt::set(&mut self.format_option_ref, value);
-        self
-    }
-    /// Sets `items`.
-    pub fn with_items(mut self, value: impl Into<Vec<CreativeItem>>) -> Self {
-        rt::set(&mut self.items, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `purge`.
-    pub fn with_purge(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativePurge>,
-    ) -> Self {
-        rt::set(&mut self.purge, value);
-        self
-    }
-    /// Sets `snapshot`.
-    pub fn with_snapshot(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativeSnapshot>,
-    ) -> Self {
-        rt::set(&mut self.snapshot, value);
-        self
-    }
-    /// Sets `snapshot_unavailable_reason`.
-    pub fn with_snapshot_unavailable_reason(
-        mut self,
-        value: impl Into<SnapshotUnavailableReason>,
-    ) -> Self {
-        rt::set(&mut self.snapshot_unavailable_reason, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `variables`.
-    pub fn with_variables(mut self, value: impl Into<Vec<CreativeVariable>>) -> Self {
-        rt::set(&mut self.variables, value);
-        self
-    }
-    /// Sets `webhook_activity`.
-    pub fn with_webhook_activity(
-        mut self,
-        value: impl Into<Vec<WebhookActivityRecord>>,
-    ) -> Self {
-        rt::set(&mut self.webhook_activity, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseCreative {
+    account: with_account(Account),
+    assets: with_assets(ListCreativesResponseCreativeAssets),
+    assignments: with_assignments(ListCreativesResponseCreativeAssignments),
+    concept_id: with_concept_id(String),
+    concept_name: with_concept_name(String),
+    format_id: with_format_id(FormatId),
+    format_kind: with_format_kind(CanonicalFormatKind),
+    format_option_ref: with_format_option_ref(FormatOptionRef),
+    items: with_items(Vec<CreativeItem>),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    purge: with_purge(ListCreativesResponseCreativePurge),
+    snapshot: with_snapshot(ListCreativesResponseCreativeSnapshot),
+    snapshot_unavailable_reason: with_snapshot_unavailable_reason(SnapshotUnavailableReason),
+    tags: with_tags(Vec<String>),
+    variables: with_variables(Vec<CreativeVariable>),
+    webhook_activity: with_webhook_activity(Vec<WebhookActivityRecord>)
+});
 rt::object!(ListCreativesResponseCreative [] {
     creative_id: "creative_id",
     name: "name",
@@ -994,15 +836,10 @@ impl ListCreativesResponseCreativeAssignments {
         _new.assignment_count = assignment_count.into();
         _new
     }
-    /// Sets `assigned_packages`.
-    pub fn with_assigned_packages(
-        mut self,
-        value: impl Into<Vec<ListCreativesResponseCreativeAssignmentsAssignedPackage>>,
-    ) -> Self {
-        rt::set(&mut self.assigned_packages, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseCreativeAssignments {
+    assigned_packages: with_assigned_packages(Vec<ListCreativesResponseCreativeAssignmentsAssignedPackage>)
+});
 rt::object!(ListCreativesResponseCreativeAssignments [] {
     assignment_count: "assignment_count"
 } {
@@ -1109,12 +946,10 @@ impl ListCreativesResponseCreativeSnapshot {
         _new.impressions = impressions.into();
         _new
     }
-    /// Sets `last_served`.
-    pub fn with_last_served(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_served, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseCreativeSnapshot {
+    last_served: with_last_served(String)
+});
 rt::object!(ListCreativesResponseCreativeSnapshot [] {
     as_of: "as_of",
     staleness_seconds: "staleness_seconds",
@@ -1196,20 +1031,11 @@ impl ListCreativesResponseQuerySummary {
         _new.returned = returned.into();
         _new
     }
-    /// Sets `filters_applied`.
-    pub fn with_filters_applied(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.filters_applied, value);
-        self
-    }
-    /// Sets `sort_applied`.
-    pub fn with_sort_applied(
-        mut self,
-        value: impl Into<ListCreativesResponseQuerySummarySortApplied>,
-    ) -> Self {
-        rt::set(&mut self.sort_applied, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseQuerySummary {
+    filters_applied: with_filters_applied(Vec<String>),
+    sort_applied: with_sort_applied(ListCreativesResponseQuerySummarySortApplied)
+});
 rt::object!(ListCreativesResponseQuerySummary [] {
     total_matching: "total_matching",
     returned: "returned"
@@ -1245,16 +1071,6 @@ impl ListCreativesResponseQuerySummarySortApplied {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `direction`.
-    pub fn with_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.direction, value);
-        self
-    }
-    /// Sets `field`.
-    pub fn with_field(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.field, value);
-        self
-    }
 }
 impl Default for ListCreativesResponseQuerySummarySortApplied {
     #[inline]
@@ -1262,6 +1078,10 @@ impl Default for ListCreativesResponseQuerySummarySortApplied {
         Self::new()
     }
 }
+rt::setters!(ListCreativesResponseQuerySummarySortApplied {
+    direction: with_direction(SortDirection),
+    field: with_field(String)
+});
 rt::object!(ListCreativesResponseQuerySummarySortApplied [] {} {
     direction: "direction",
     field: "field"
@@ -1294,31 +1114,6 @@ impl ListCreativesResponseStatusSummary {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `approved`.
-    pub fn with_approved(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.approved, value);
-        self
-    }
-    /// Sets `archived`.
-    pub fn with_archived(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.archived, value);
-        self
-    }
-    /// Sets `pending_review`.
-    pub fn with_pending_review(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.pending_review, value);
-        self
-    }
-    /// Sets `processing`.
-    pub fn with_processing(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.processing, value);
-        self
-    }
-    /// Sets `rejected`.
-    pub fn with_rejected(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.rejected, value);
-        self
-    }
 }
 impl Default for ListCreativesResponseStatusSummary {
     #[inline]
@@ -1326,6 +1121,13 @@ impl Default for ListCreativesResponseStatusSummary {
         Self::new()
     }
 }
+rt::setters!(ListCreativesResponseStatusSummary {
+    approved: with_approved(Integer),
+    archived: with_archived(Integer),
+    pending_review: with_pending_review(Integer),
+    processing: with_processing(Integer),
+    rejected: with_rejected(Integer)
+});
 rt::object!(ListCreativesResponseStatusSummary [] {} {
     approved: "approved",
     archived: "archived",

@@ -51,79 +51,6 @@ impl ListTransformersRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `brief`.
-    pub fn with_brief(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brief, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `expand_pagination`.
-    pub fn with_expand_pagination(
-        mut self,
-        value: impl Into<Vec<ListTransformersRequestExpandPaginationItem>>,
-    ) -> Self {
-        rt::set(&mut self.expand_pagination, value);
-        self
-    }
-    /// Sets `expand_params`.
-    pub fn with_expand_params(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.expand_params, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `include_pricing`.
-    pub fn with_include_pricing(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_pricing, value);
-        self
-    }
-    /// Sets `input_format_ids`.
-    pub fn with_input_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.input_format_ids, value);
-        self
-    }
-    /// Sets `name_search`.
-    pub fn with_name_search(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name_search, value);
-        self
-    }
-    /// Sets `output_format_ids`.
-    pub fn with_output_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.output_format_ids, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `transformer_ids`.
-    pub fn with_transformer_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.transformer_ids, value);
-        self
-    }
 }
 impl Default for ListTransformersRequest {
     #[inline]
@@ -131,6 +58,22 @@ impl Default for ListTransformersRequest {
         Self::new()
     }
 }
+rt::setters!(ListTransformersRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    brief: with_brief(String),
+    context: with_context(Map<Json>),
+    expand_pagination: with_expand_pagination(Vec<ListTransformersRequestExpandPaginationItem>),
+    expand_params: with_expand_params(Vec<String>),
+    ext: with_ext(Map<Json>),
+    include_pricing: with_include_pricing(bool),
+    input_format_ids: with_input_format_ids(Vec<FormatId>),
+    name_search: with_name_search(String),
+    output_format_ids: with_output_format_ids(Vec<FormatId>),
+    pagination: with_pagination(PaginationRequest),
+    transformer_ids: with_transformer_ids(Vec<String>)
+});
 rt::object!(ListTransformersRequest [] {} {
     account: "account",
     adcp_major_version: "adcp_major_version",

@@ -56,83 +56,23 @@ impl PreviewCreativeRequest {
         _new.request_type = request_type.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `creative_manifest`.
-    pub fn with_creative_manifest(mut self, value: impl Into<CreativeManifest>) -> Self {
-        rt::set(&mut self.creative_manifest, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `inputs`.
-    pub fn with_inputs(
-        mut self,
-        value: impl Into<Vec<PreviewCreativeRequestInput>>,
-    ) -> Self {
-        rt::set(&mut self.inputs, value);
-        self
-    }
-    /// Sets `item_limit`.
-    pub fn with_item_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.item_limit, value);
-        self
-    }
-    /// Sets `output_format`.
-    pub fn with_output_format(mut self, value: impl Into<PreviewOutputFormat>) -> Self {
-        rt::set(&mut self.output_format, value);
-        self
-    }
-    /// Sets `quality`.
-    pub fn with_quality(mut self, value: impl Into<CreativeQuality>) -> Self {
-        rt::set(&mut self.quality, value);
-        self
-    }
-    /// Sets `requests`.
-    pub fn with_requests(
-        mut self,
-        value: impl Into<Vec<PreviewCreativeRequestRequest>>,
-    ) -> Self {
-        rt::set(&mut self.requests, value);
-        self
-    }
-    /// Sets `template_id`.
-    pub fn with_template_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.template_id, value);
-        self
-    }
-    /// Sets `variant_id`.
-    pub fn with_variant_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.variant_id, value);
-        self
-    }
 }
+rt::setters!(PreviewCreativeRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    creative_id: with_creative_id(String),
+    creative_manifest: with_creative_manifest(CreativeManifest),
+    ext: with_ext(Map<Json>),
+    format_id: with_format_id(FormatId),
+    inputs: with_inputs(Vec<PreviewCreativeRequestInput>),
+    item_limit: with_item_limit(Integer),
+    output_format: with_output_format(PreviewOutputFormat),
+    quality: with_quality(CreativeQuality),
+    requests: with_requests(Vec<PreviewCreativeRequestRequest>),
+    template_id: with_template_id(String),
+    variant_id: with_variant_id(String)
+});
 rt::object!(PreviewCreativeRequest [] {
     request_type: "request_type"
 } {
@@ -179,17 +119,11 @@ impl PreviewCreativeRequestInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(PreviewCreativeRequestInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(PreviewCreativeRequestInput [] {
     name: "name"
 } {
@@ -228,40 +162,15 @@ impl PreviewCreativeRequestRequest {
         _new.creative_manifest = creative_manifest.into();
         _new
     }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `inputs`.
-    pub fn with_inputs(
-        mut self,
-        value: impl Into<Vec<PreviewCreativeRequestRequestInput>>,
-    ) -> Self {
-        rt::set(&mut self.inputs, value);
-        self
-    }
-    /// Sets `item_limit`.
-    pub fn with_item_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.item_limit, value);
-        self
-    }
-    /// Sets `output_format`.
-    pub fn with_output_format(mut self, value: impl Into<PreviewOutputFormat>) -> Self {
-        rt::set(&mut self.output_format, value);
-        self
-    }
-    /// Sets `quality`.
-    pub fn with_quality(mut self, value: impl Into<CreativeQuality>) -> Self {
-        rt::set(&mut self.quality, value);
-        self
-    }
-    /// Sets `template_id`.
-    pub fn with_template_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.template_id, value);
-        self
-    }
 }
+rt::setters!(PreviewCreativeRequestRequest {
+    format_id: with_format_id(FormatId),
+    inputs: with_inputs(Vec<PreviewCreativeRequestRequestInput>),
+    item_limit: with_item_limit(Integer),
+    output_format: with_output_format(PreviewOutputFormat),
+    quality: with_quality(CreativeQuality),
+    template_id: with_template_id(String)
+});
 rt::object!(PreviewCreativeRequestRequest [] {
     creative_manifest: "creative_manifest"
 } {
@@ -298,17 +207,11 @@ impl PreviewCreativeRequestRequestInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(PreviewCreativeRequestRequestInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(PreviewCreativeRequestRequestInput [] {
     name: "name"
 } {

@@ -27,24 +27,6 @@ impl SyncCreativesInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<SyncCreativesInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for SyncCreativesInputRequired {
     #[inline]
@@ -52,6 +34,11 @@ impl Default for SyncCreativesInputRequired {
         Self::new()
     }
 }
+rt::setters!(SyncCreativesInputRequired {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(SyncCreativesInputRequiredReason)
+});
 rt::object!(SyncCreativesInputRequired [] {} {
     context: "context",
     ext: "ext",
@@ -107,24 +94,6 @@ impl SyncCreativesResponseInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<SyncCreativesInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for SyncCreativesResponseInputRequired {
     #[inline]
@@ -132,6 +101,11 @@ impl Default for SyncCreativesResponseInputRequired {
         Self::new()
     }
 }
+rt::setters!(SyncCreativesResponseInputRequired {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(SyncCreativesInputRequiredReason)
+});
 rt::object!(SyncCreativesResponseInputRequired ["status" = Text("input-required")] {} {
     context: "context",
     ext: "ext",

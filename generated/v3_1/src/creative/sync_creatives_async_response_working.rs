@@ -36,46 +36,6 @@ impl SyncCreativesResponseWorking {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creatives_processed`.
-    pub fn with_creatives_processed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.creatives_processed, value);
-        self
-    }
-    /// Sets `creatives_total`.
-    pub fn with_creatives_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.creatives_total, value);
-        self
-    }
-    /// Sets `current_step`.
-    pub fn with_current_step(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.current_step, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `percentage`.
-    pub fn with_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.percentage, value);
-        self
-    }
-    /// Sets `step_number`.
-    pub fn with_step_number(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.step_number, value);
-        self
-    }
-    /// Sets `total_steps`.
-    pub fn with_total_steps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_steps, value);
-        self
-    }
 }
 impl Default for SyncCreativesResponseWorking {
     #[inline]
@@ -83,6 +43,16 @@ impl Default for SyncCreativesResponseWorking {
         Self::new()
     }
 }
+rt::setters!(SyncCreativesResponseWorking {
+    context: with_context(Map<Json>),
+    creatives_processed: with_creatives_processed(Integer),
+    creatives_total: with_creatives_total(Integer),
+    current_step: with_current_step(String),
+    ext: with_ext(Map<Json>),
+    percentage: with_percentage(Number),
+    step_number: with_step_number(Integer),
+    total_steps: with_total_steps(Integer)
+});
 rt::object!(SyncCreativesResponseWorking ["status" = Text("working")] {} {
     context: "context",
     creatives_processed: "creatives_processed",
@@ -127,46 +97,6 @@ impl SyncCreativesWorking {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creatives_processed`.
-    pub fn with_creatives_processed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.creatives_processed, value);
-        self
-    }
-    /// Sets `creatives_total`.
-    pub fn with_creatives_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.creatives_total, value);
-        self
-    }
-    /// Sets `current_step`.
-    pub fn with_current_step(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.current_step, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `percentage`.
-    pub fn with_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.percentage, value);
-        self
-    }
-    /// Sets `step_number`.
-    pub fn with_step_number(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.step_number, value);
-        self
-    }
-    /// Sets `total_steps`.
-    pub fn with_total_steps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_steps, value);
-        self
-    }
 }
 impl Default for SyncCreativesWorking {
     #[inline]
@@ -174,6 +104,16 @@ impl Default for SyncCreativesWorking {
         Self::new()
     }
 }
+rt::setters!(SyncCreativesWorking {
+    context: with_context(Map<Json>),
+    creatives_processed: with_creatives_processed(Integer),
+    creatives_total: with_creatives_total(Integer),
+    current_step: with_current_step(String),
+    ext: with_ext(Map<Json>),
+    percentage: with_percentage(Number),
+    step_number: with_step_number(Integer),
+    total_steps: with_total_steps(Integer)
+});
 rt::object!(SyncCreativesWorking [] {} {
     context: "context",
     creatives_processed: "creatives_processed",

@@ -57,63 +57,19 @@ impl SyncCreativesRequest {
         _new.creatives = creatives.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `assignments`.
-    pub fn with_assignments(
-        mut self,
-        value: impl Into<Vec<SyncCreativesRequestAssignment>>,
-    ) -> Self {
-        rt::set(&mut self.assignments, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_ids`.
-    pub fn with_creative_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.creative_ids, value);
-        self
-    }
-    /// Sets `delete_missing`.
-    pub fn with_delete_missing(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.delete_missing, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `validation_mode`.
-    pub fn with_validation_mode(mut self, value: impl Into<ValidationMode>) -> Self {
-        rt::set(&mut self.validation_mode, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    assignments: with_assignments(Vec<SyncCreativesRequestAssignment>),
+    context: with_context(Map<Json>),
+    creative_ids: with_creative_ids(Vec<String>),
+    delete_missing: with_delete_missing(bool),
+    dry_run: with_dry_run(bool),
+    ext: with_ext(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    validation_mode: with_validation_mode(ValidationMode)
+});
 rt::object!(SyncCreativesRequest [] {
     idempotency_key: "idempotency_key",
     account: "account",
@@ -164,17 +120,11 @@ impl SyncCreativesRequestAssignment {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesRequestAssignment {
+    placement_ids: with_placement_ids(Vec<String>),
+    weight: with_weight(Number)
+});
 rt::object!(SyncCreativesRequestAssignment [] {
     creative_id: "creative_id",
     package_id: "package_id"

@@ -33,25 +33,12 @@ impl ValidateInputRequest {
         _new.manifest = manifest.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `targets`.
-    pub fn with_targets(
-        mut self,
-        value: impl Into<Vec<ValidateInputRequestTarget>>,
-    ) -> Self {
-        rt::set(&mut self.targets, value);
-        self
-    }
 }
+rt::setters!(ValidateInputRequest {
+    account: with_account(AccountRef),
+    brand: with_brand(BrandRef),
+    targets: with_targets(Vec<ValidateInputRequestTarget>)
+});
 rt::object!(ValidateInputRequest [] {
     manifest: "manifest"
 } {

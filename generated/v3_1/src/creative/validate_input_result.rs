@@ -32,15 +32,10 @@ impl ValidateInputResult {
         _new.result_kind = result_kind.into();
         _new
     }
-    /// Sets `violations`.
-    pub fn with_violations(
-        mut self,
-        value: impl Into<Vec<ValidateInputResultViolation>>,
-    ) -> Self {
-        rt::set(&mut self.violations, value);
-        self
-    }
 }
+rt::setters!(ValidateInputResult {
+    violations: with_violations(Vec<ValidateInputResultViolation>)
+});
 rt::object!(ValidateInputResult [] {
     target: "target",
     result_kind: "result_kind"
@@ -160,22 +155,12 @@ impl ValidateInputResultViolation {
         _new.field = field.into();
         _new
     }
-    /// Sets `expected`.
-    pub fn with_expected(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.expected, value);
-        self
-    }
-    /// Sets `predicted`.
-    pub fn with_predicted(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.predicted, value);
-        self
-    }
-    /// Sets `retry_with`.
-    pub fn with_retry_with(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.retry_with, value);
-        self
-    }
 }
+rt::setters!(ValidateInputResultViolation {
+    expected: with_expected(Json),
+    predicted: with_predicted(Json),
+    retry_with: with_retry_with(Map<Json>)
+});
 rt::object!(ValidateInputResultViolation [] {
     rule: "rule",
     field: "field"

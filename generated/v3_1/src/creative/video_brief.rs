@@ -62,17 +62,11 @@ impl VideoBriefSegment {
         _new.prompt = prompt.into();
         _new
     }
-    /// Sets `caption`.
-    pub fn with_caption(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.caption, value);
-        self
-    }
-    /// Sets `vo`.
-    pub fn with_vo(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.vo, value);
-        self
-    }
 }
+rt::setters!(VideoBriefSegment {
+    caption: with_caption(String),
+    vo: with_vo(String)
+});
 rt::object!(VideoBriefSegment [] {
     order: "order",
     duration_ms: "duration_ms",

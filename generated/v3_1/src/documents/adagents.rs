@@ -145,17 +145,11 @@ impl AdagentsJsonAuthoritativeLocation {
         _new.authoritative_location = authoritative_location.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthoritativeLocation {
+    schema: with_schema(String),
+    last_updated: with_last_updated(String)
+});
 rt::object!(AdagentsJsonAuthoritativeLocation [] {
     authoritative_location: "authoritative_location"
 } {
@@ -218,106 +212,24 @@ impl AdagentsJsonAuthorizedAgents {
         _new.authorized_agents = authorized_agents.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `catalog_etag`.
-    pub fn with_catalog_etag(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.catalog_etag, value);
-        self
-    }
-    /// Sets `collections`.
-    pub fn with_collections(mut self, value: impl Into<Vec<Collection>>) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `contact`.
-    pub fn with_contact(
-        mut self,
-        value: impl Into<AdagentsJsonAuthorizedAgentsContact>,
-    ) -> Self {
-        rt::set(&mut self.contact, value);
-        self
-    }
-    /// Sets `formats`.
-    pub fn with_formats(
-        mut self,
-        value: impl Into<Vec<AdagentsJsonAuthorizedAgentsFormat>>,
-    ) -> Self {
-        rt::set(&mut self.formats, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `placement_tags`.
-    pub fn with_placement_tags(
-        mut self,
-        value: impl Into<Map<AdagentsJsonAuthorizedAgentsPlacementTagsEntry>>,
-    ) -> Self {
-        rt::set(&mut self.placement_tags, value);
-        self
-    }
-    /// Sets `placements`.
-    pub fn with_placements(
-        mut self,
-        value: impl Into<Vec<PlacementDefinition>>,
-    ) -> Self {
-        rt::set(&mut self.placements, value);
-        self
-    }
-    /// Sets `properties`.
-    pub fn with_properties(mut self, value: impl Into<Vec<Property>>) -> Self {
-        rt::set(&mut self.properties, value);
-        self
-    }
-    /// Sets `property_features`.
-    pub fn with_property_features(
-        mut self,
-        value: impl Into<Vec<AdagentsJsonAuthorizedAgentsPropertyFeature>>,
-    ) -> Self {
-        rt::set(&mut self.property_features, value);
-        self
-    }
-    /// Sets `revoked_publisher_domains`.
-    pub fn with_revoked_publisher_domains(
-        mut self,
-        value: impl Into<Vec<AdagentsJsonAuthorizedAgentsRevokedPublisherDomain>>,
-    ) -> Self {
-        rt::set(&mut self.revoked_publisher_domains, value);
-        self
-    }
-    /// Sets `signal_tags`.
-    pub fn with_signal_tags(
-        mut self,
-        value: impl Into<Map<AdagentsJsonAuthorizedAgentsSignalTagsEntry>>,
-    ) -> Self {
-        rt::set(&mut self.signal_tags, value);
-        self
-    }
-    /// Sets `signals`.
-    pub fn with_signals(mut self, value: impl Into<Vec<SignalDefinition>>) -> Self {
-        rt::set(&mut self.signals, value);
-        self
-    }
-    /// Sets `superseded_by`.
-    pub fn with_superseded_by(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.superseded_by, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(
-        mut self,
-        value: impl Into<Map<AdagentsJsonAuthorizedAgentsTagsEntry>>,
-    ) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgents {
+    schema: with_schema(String),
+    catalog_etag: with_catalog_etag(String),
+    collections: with_collections(Vec<Collection>),
+    contact: with_contact(AdagentsJsonAuthorizedAgentsContact),
+    formats: with_formats(Vec<AdagentsJsonAuthorizedAgentsFormat>),
+    last_updated: with_last_updated(String),
+    placement_tags: with_placement_tags(Map<AdagentsJsonAuthorizedAgentsPlacementTagsEntry>),
+    placements: with_placements(Vec<PlacementDefinition>),
+    properties: with_properties(Vec<Property>),
+    property_features: with_property_features(Vec<AdagentsJsonAuthorizedAgentsPropertyFeature>),
+    revoked_publisher_domains: with_revoked_publisher_domains(Vec<AdagentsJsonAuthorizedAgentsRevokedPublisherDomain>),
+    signal_tags: with_signal_tags(Map<AdagentsJsonAuthorizedAgentsSignalTagsEntry>),
+    signals: with_signals(Vec<SignalDefinition>),
+    superseded_by: with_superseded_by(String),
+    tags: with_tags(Map<AdagentsJsonAuthorizedAgentsTagsEntry>)
+});
 rt::object!(AdagentsJsonAuthorizedAgents [] {
     authorized_agents: "authorized_agents"
 } {
@@ -599,73 +511,20 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
         _new.authorized_for = authorized_for.into();
         _new
     }
-    /// Sets `collections`.
-    pub fn with_collections(
-        mut self,
-        value: impl Into<Vec<CollectionSelector>>,
-    ) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `delegation_type`.
-    pub fn with_delegation_type(
-        mut self,
-        value: impl Into<
-            AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType,
-        >,
-    ) -> Self {
-        rt::set(&mut self.delegation_type, value);
-        self
-    }
-    /// Sets `effective_from`.
-    pub fn with_effective_from(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_from, value);
-        self
-    }
-    /// Sets `effective_until`.
-    pub fn with_effective_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_until, value);
-        self
-    }
-    /// Sets `encryption_keys`.
-    pub fn with_encryption_keys(
-        mut self,
-        value: impl Into<Vec<AgentEncryptionKey>>,
-    ) -> Self {
-        rt::set(&mut self.encryption_keys, value);
-        self
-    }
-    /// Sets `exclusive`.
-    pub fn with_exclusive(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.exclusive, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `placement_tags`.
-    pub fn with_placement_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_tags, value);
-        self
-    }
-    /// Sets `signing_keys`.
-    pub fn with_signing_keys(mut self, value: impl Into<Vec<AgentSigningKey>>) -> Self {
-        rt::set(&mut self.signing_keys, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
+    collections: with_collections(Vec<CollectionSelector>),
+    countries: with_countries(Vec<String>),
+    delegation_type: with_delegation_type(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType),
+    effective_from: with_effective_from(String),
+    effective_until: with_effective_until(String),
+    encryption_keys: with_encryption_keys(Vec<AgentEncryptionKey>),
+    exclusive: with_exclusive(bool),
+    last_updated: with_last_updated(String),
+    placement_ids: with_placement_ids(Vec<String>),
+    placement_tags: with_placement_tags(Vec<String>),
+    signing_keys: with_signing_keys(Vec<AgentSigningKey>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties ["authorization_type" = Text("inline_properties")] {
     properties: "properties",
     url: "url",
@@ -779,73 +638,20 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
         _new.authorized_for = authorized_for.into();
         _new
     }
-    /// Sets `collections`.
-    pub fn with_collections(
-        mut self,
-        value: impl Into<Vec<CollectionSelector>>,
-    ) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `delegation_type`.
-    pub fn with_delegation_type(
-        mut self,
-        value: impl Into<
-            AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType,
-        >,
-    ) -> Self {
-        rt::set(&mut self.delegation_type, value);
-        self
-    }
-    /// Sets `effective_from`.
-    pub fn with_effective_from(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_from, value);
-        self
-    }
-    /// Sets `effective_until`.
-    pub fn with_effective_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_until, value);
-        self
-    }
-    /// Sets `encryption_keys`.
-    pub fn with_encryption_keys(
-        mut self,
-        value: impl Into<Vec<AgentEncryptionKey>>,
-    ) -> Self {
-        rt::set(&mut self.encryption_keys, value);
-        self
-    }
-    /// Sets `exclusive`.
-    pub fn with_exclusive(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.exclusive, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `placement_tags`.
-    pub fn with_placement_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_tags, value);
-        self
-    }
-    /// Sets `signing_keys`.
-    pub fn with_signing_keys(mut self, value: impl Into<Vec<AgentSigningKey>>) -> Self {
-        rt::set(&mut self.signing_keys, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
+    collections: with_collections(Vec<CollectionSelector>),
+    countries: with_countries(Vec<String>),
+    delegation_type: with_delegation_type(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType),
+    effective_from: with_effective_from(String),
+    effective_until: with_effective_until(String),
+    encryption_keys: with_encryption_keys(Vec<AgentEncryptionKey>),
+    exclusive: with_exclusive(bool),
+    last_updated: with_last_updated(String),
+    placement_ids: with_placement_ids(Vec<String>),
+    placement_tags: with_placement_tags(Vec<String>),
+    signing_keys: with_signing_keys(Vec<AgentSigningKey>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds ["authorization_type" = Text("property_ids")] {
     property_ids: "property_ids",
     url: "url",
@@ -960,73 +766,20 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
         _new.authorized_for = authorized_for.into();
         _new
     }
-    /// Sets `collections`.
-    pub fn with_collections(
-        mut self,
-        value: impl Into<Vec<CollectionSelector>>,
-    ) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `delegation_type`.
-    pub fn with_delegation_type(
-        mut self,
-        value: impl Into<
-            AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType,
-        >,
-    ) -> Self {
-        rt::set(&mut self.delegation_type, value);
-        self
-    }
-    /// Sets `effective_from`.
-    pub fn with_effective_from(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_from, value);
-        self
-    }
-    /// Sets `effective_until`.
-    pub fn with_effective_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_until, value);
-        self
-    }
-    /// Sets `encryption_keys`.
-    pub fn with_encryption_keys(
-        mut self,
-        value: impl Into<Vec<AgentEncryptionKey>>,
-    ) -> Self {
-        rt::set(&mut self.encryption_keys, value);
-        self
-    }
-    /// Sets `exclusive`.
-    pub fn with_exclusive(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.exclusive, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `placement_tags`.
-    pub fn with_placement_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_tags, value);
-        self
-    }
-    /// Sets `signing_keys`.
-    pub fn with_signing_keys(mut self, value: impl Into<Vec<AgentSigningKey>>) -> Self {
-        rt::set(&mut self.signing_keys, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
+    collections: with_collections(Vec<CollectionSelector>),
+    countries: with_countries(Vec<String>),
+    delegation_type: with_delegation_type(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType),
+    effective_from: with_effective_from(String),
+    effective_until: with_effective_until(String),
+    encryption_keys: with_encryption_keys(Vec<AgentEncryptionKey>),
+    exclusive: with_exclusive(bool),
+    last_updated: with_last_updated(String),
+    placement_ids: with_placement_ids(Vec<String>),
+    placement_tags: with_placement_tags(Vec<String>),
+    signing_keys: with_signing_keys(Vec<AgentSigningKey>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags ["authorization_type" = Text("property_tags")] {
     property_tags: "property_tags",
     url: "url",
@@ -1141,73 +894,20 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
         _new.authorized_for = authorized_for.into();
         _new
     }
-    /// Sets `collections`.
-    pub fn with_collections(
-        mut self,
-        value: impl Into<Vec<CollectionSelector>>,
-    ) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `delegation_type`.
-    pub fn with_delegation_type(
-        mut self,
-        value: impl Into<
-            AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType,
-        >,
-    ) -> Self {
-        rt::set(&mut self.delegation_type, value);
-        self
-    }
-    /// Sets `effective_from`.
-    pub fn with_effective_from(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_from, value);
-        self
-    }
-    /// Sets `effective_until`.
-    pub fn with_effective_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_until, value);
-        self
-    }
-    /// Sets `encryption_keys`.
-    pub fn with_encryption_keys(
-        mut self,
-        value: impl Into<Vec<AgentEncryptionKey>>,
-    ) -> Self {
-        rt::set(&mut self.encryption_keys, value);
-        self
-    }
-    /// Sets `exclusive`.
-    pub fn with_exclusive(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.exclusive, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `placement_tags`.
-    pub fn with_placement_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_tags, value);
-        self
-    }
-    /// Sets `signing_keys`.
-    pub fn with_signing_keys(mut self, value: impl Into<Vec<AgentSigningKey>>) -> Self {
-        rt::set(&mut self.signing_keys, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
+    collections: with_collections(Vec<CollectionSelector>),
+    countries: with_countries(Vec<String>),
+    delegation_type: with_delegation_type(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType),
+    effective_from: with_effective_from(String),
+    effective_until: with_effective_until(String),
+    encryption_keys: with_encryption_keys(Vec<AgentEncryptionKey>),
+    exclusive: with_exclusive(bool),
+    last_updated: with_last_updated(String),
+    placement_ids: with_placement_ids(Vec<String>),
+    placement_tags: with_placement_tags(Vec<String>),
+    signing_keys: with_signing_keys(Vec<AgentSigningKey>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties ["authorization_type" = Text("publisher_properties")] {
     publisher_properties: "publisher_properties",
     url: "url",
@@ -1303,25 +1003,12 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds {
         _new.authorized_for = authorized_for.into();
         _new
     }
-    /// Sets `encryption_keys`.
-    pub fn with_encryption_keys(
-        mut self,
-        value: impl Into<Vec<AgentEncryptionKey>>,
-    ) -> Self {
-        rt::set(&mut self.encryption_keys, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `signing_keys`.
-    pub fn with_signing_keys(mut self, value: impl Into<Vec<AgentSigningKey>>) -> Self {
-        rt::set(&mut self.signing_keys, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds {
+    encryption_keys: with_encryption_keys(Vec<AgentEncryptionKey>),
+    last_updated: with_last_updated(String),
+    signing_keys: with_signing_keys(Vec<AgentSigningKey>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds ["authorization_type" = Text("signal_ids")] {
     signal_ids: "signal_ids",
     url: "url",
@@ -1378,25 +1065,12 @@ impl AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags {
         _new.authorized_for = authorized_for.into();
         _new
     }
-    /// Sets `encryption_keys`.
-    pub fn with_encryption_keys(
-        mut self,
-        value: impl Into<Vec<AgentEncryptionKey>>,
-    ) -> Self {
-        rt::set(&mut self.encryption_keys, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `signing_keys`.
-    pub fn with_signing_keys(mut self, value: impl Into<Vec<AgentSigningKey>>) -> Self {
-        rt::set(&mut self.signing_keys, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags {
+    encryption_keys: with_encryption_keys(Vec<AgentEncryptionKey>),
+    last_updated: with_last_updated(String),
+    signing_keys: with_signing_keys(Vec<AgentSigningKey>)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags ["authorization_type" = Text("signal_tags")] {
     signal_tags: "signal_tags",
     url: "url",
@@ -1445,32 +1119,14 @@ impl AdagentsJsonAuthorizedAgentsContact {
         _new.name = name.into();
         _new
     }
-    /// Sets `domain`.
-    pub fn with_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.domain, value);
-        self
-    }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `privacy_policy_url`.
-    pub fn with_privacy_policy_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.privacy_policy_url, value);
-        self
-    }
-    /// Sets `seller_id`.
-    pub fn with_seller_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_id, value);
-        self
-    }
-    /// Sets `tag_id`.
-    pub fn with_tag_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tag_id, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsContact {
+    domain: with_domain(String),
+    email: with_email(String),
+    privacy_policy_url: with_privacy_policy_url(String),
+    seller_id: with_seller_id(String),
+    tag_id: with_tag_id(String)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsContact [] {
     name: "name"
 } {
@@ -1873,12 +1529,10 @@ impl AdagentsJsonAuthorizedAgentsPropertyFeature {
         _new.features = features.into();
         _new
     }
-    /// Sets `publisher_id`.
-    pub fn with_publisher_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_id, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsPropertyFeature {
+    publisher_id: with_publisher_id(String)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsPropertyFeature [] {
     url: "url",
     name: "name",
@@ -1916,15 +1570,10 @@ impl AdagentsJsonAuthorizedAgentsRevokedPublisherDomain {
         _new.revoked_at = revoked_at.into();
         _new
     }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<AdagentsJsonAuthorizedAgentsRevokedPublisherDomainReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
+rt::setters!(AdagentsJsonAuthorizedAgentsRevokedPublisherDomain {
+    reason: with_reason(AdagentsJsonAuthorizedAgentsRevokedPublisherDomainReason)
+});
 rt::object!(AdagentsJsonAuthorizedAgentsRevokedPublisherDomain [] {
     publisher_domain: "publisher_domain",
     revoked_at: "revoked_at"

@@ -273,47 +273,6 @@ impl BrandJsonAgents {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `agents`.
-    pub fn with_agents(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandAgentEntry>>,
-    ) -> Self {
-        rt::set(&mut self.agents, value);
-        self
-    }
-    /// Sets `brand_agent`.
-    pub fn with_brand_agent(mut self, value: impl Into<BrandJsonBrandAgent>) -> Self {
-        rt::set(&mut self.brand_agent, value);
-        self
-    }
-    /// Sets `contact`.
-    pub fn with_contact(mut self, value: impl Into<BrandJsonContact>) -> Self {
-        rt::set(&mut self.contact, value);
-        self
-    }
-    /// Sets `data_subject_contestation`.
-    pub fn with_data_subject_contestation(
-        mut self,
-        value: impl Into<BrandJsonDataSubjectContestation>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_contestation, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
 }
 impl Default for BrandJsonAgents {
     #[inline]
@@ -321,6 +280,15 @@ impl Default for BrandJsonAgents {
         Self::new()
     }
 }
+rt::setters!(BrandJsonAgents {
+    schema: with_schema(String),
+    agents: with_agents(Vec<BrandJsonBrandAgentEntry>),
+    brand_agent: with_brand_agent(BrandJsonBrandAgent),
+    contact: with_contact(BrandJsonContact),
+    data_subject_contestation: with_data_subject_contestation(BrandJsonDataSubjectContestation),
+    last_updated: with_last_updated(String),
+    version: with_version(String)
+});
 rt::object!(BrandJsonAgents [] {} {
     schema: "$schema",
     agents: "agents",
@@ -383,52 +351,18 @@ impl BrandJsonAsset {
         _new.url = url.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `duration_seconds`.
-    pub fn with_duration_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.duration_seconds, value);
-        self
-    }
-    /// Sets `file_size_bytes`.
-    pub fn with_file_size_bytes(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.file_size_bytes, value);
-        self
-    }
-    /// Sets `format`.
-    pub fn with_format(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `metadata`.
-    pub fn with_metadata(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.metadata, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
+rt::setters!(BrandJsonAsset {
+    description: with_description(String),
+    duration_seconds: with_duration_seconds(Number),
+    file_size_bytes: with_file_size_bytes(Integer),
+    format: with_format(String),
+    height: with_height(Integer),
+    metadata: with_metadata(Map<Json>),
+    name: with_name(String),
+    tags: with_tags(Vec<String>),
+    width: with_width(Integer)
+});
 rt::object!(BrandJsonAsset [] {
     asset_id: "asset_id",
     asset_type: "asset_type",
@@ -478,25 +412,12 @@ impl BrandJsonAssetLibrary {
         _new.url = url.into();
         _new
     }
-    /// Sets `color_guide`.
-    pub fn with_color_guide(
-        mut self,
-        value: impl Into<BrandJsonAssetLibraryColorGuide>,
-    ) -> Self {
-        rt::set(&mut self.color_guide, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `type_`.
-    pub fn with_type(mut self, value: impl Into<BrandJsonAssetLibraryType>) -> Self {
-        rt::set(&mut self.type_, value);
-        self
-    }
 }
+rt::setters!(BrandJsonAssetLibrary {
+    color_guide: with_color_guide(BrandJsonAssetLibraryColorGuide),
+    description: with_description(String),
+    type_: with_type(BrandJsonAssetLibraryType)
+});
 rt::object!(BrandJsonAssetLibrary [] {
     name: "name",
     url: "url"
@@ -525,19 +446,6 @@ impl BrandJsonAssetLibraryColorGuide {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `palettes`.
-    pub fn with_palettes(
-        mut self,
-        value: impl Into<Vec<BrandJsonAssetLibraryColorGuidePalette>>,
-    ) -> Self {
-        rt::set(&mut self.palettes, value);
-        self
-    }
-    /// Sets `roles`.
-    pub fn with_roles(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.roles, value);
-        self
-    }
 }
 impl Default for BrandJsonAssetLibraryColorGuide {
     #[inline]
@@ -545,6 +453,10 @@ impl Default for BrandJsonAssetLibraryColorGuide {
         Self::new()
     }
 }
+rt::setters!(BrandJsonAssetLibraryColorGuide {
+    palettes: with_palettes(Vec<BrandJsonAssetLibraryColorGuidePalette>),
+    roles: with_roles(Vec<String>)
+});
 rt::object!(BrandJsonAssetLibraryColorGuide [] {} {
     palettes: "palettes",
     roles: "roles"
@@ -640,35 +552,14 @@ impl BrandJsonAuthoritativeLocation {
         _new.authoritative_location = authoritative_location.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `note`.
-    pub fn with_note(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.note, value);
-        self
-    }
-    /// Sets `redirect_effective_at`.
-    pub fn with_redirect_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.redirect_effective_at, value);
-        self
-    }
-    /// Sets `redirect_reason`.
-    pub fn with_redirect_reason(
-        mut self,
-        value: impl Into<BrandJsonAuthoritativeLocationRedirectReason>,
-    ) -> Self {
-        rt::set(&mut self.redirect_reason, value);
-        self
-    }
 }
+rt::setters!(BrandJsonAuthoritativeLocation {
+    schema: with_schema(String),
+    last_updated: with_last_updated(String),
+    note: with_note(String),
+    redirect_effective_at: with_redirect_effective_at(String),
+    redirect_reason: with_redirect_reason(BrandJsonAuthoritativeLocationRedirectReason)
+});
 rt::object!(BrandJsonAuthoritativeLocation [] {
     authoritative_location: "authoritative_location"
 } {
@@ -747,30 +638,13 @@ impl BrandJsonAuthorizedOperator {
         _new.brands = brands.into();
         _new
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `scopes`.
-    pub fn with_scopes(
-        mut self,
-        value: impl Into<Vec<BrandJsonAuthorizedOperatorScope>>,
-    ) -> Self {
-        rt::set(&mut self.scopes, value);
-        self
-    }
-    /// Sets `valid_from`.
-    pub fn with_valid_from(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_from, value);
-        self
-    }
-    /// Sets `valid_until`.
-    pub fn with_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_until, value);
-        self
-    }
 }
+rt::setters!(BrandJsonAuthorizedOperator {
+    countries: with_countries(Vec<String>),
+    scopes: with_scopes(Vec<BrandJsonAuthorizedOperatorScope>),
+    valid_from: with_valid_from(String),
+    valid_until: with_valid_until(String)
+});
 rt::object!(BrandJsonAuthorizedOperator [] {
     domain: "domain",
     brands: "brands"
@@ -861,53 +735,17 @@ impl BrandJsonAuthorizedOperators {
         _new.house = house.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `authorized_operators`.
-    pub fn with_authorized_operators(
-        mut self,
-        value: impl Into<Vec<BrandJsonAuthorizedOperator>>,
-    ) -> Self {
-        rt::set(&mut self.authorized_operators, value);
-        self
-    }
-    /// Sets `brand_refs`.
-    pub fn with_brand_refs(
-        mut self,
-        value: impl Into<Vec<BrandJsonPortfolioEntry>>,
-    ) -> Self {
-        rt::set(&mut self.brand_refs, value);
-        self
-    }
-    /// Sets `brands`.
-    pub fn with_brands(mut self, value: impl Into<Vec<BrandJsonBrand>>) -> Self {
-        rt::set(&mut self.brands, value);
-        self
-    }
-    /// Sets `contact`.
-    pub fn with_contact(mut self, value: impl Into<BrandJsonContact>) -> Self {
-        rt::set(&mut self.contact, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `trademarks`.
-    pub fn with_trademarks(mut self, value: impl Into<Vec<BrandJsonTrademark>>) -> Self {
-        rt::set(&mut self.trademarks, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
 }
+rt::setters!(BrandJsonAuthorizedOperators {
+    schema: with_schema(String),
+    authorized_operators: with_authorized_operators(Vec<BrandJsonAuthorizedOperator>),
+    brand_refs: with_brand_refs(Vec<BrandJsonPortfolioEntry>),
+    brands: with_brands(Vec<BrandJsonBrand>),
+    contact: with_contact(BrandJsonContact),
+    last_updated: with_last_updated(String),
+    trademarks: with_trademarks(Vec<BrandJsonTrademark>),
+    version: with_version(String)
+});
 rt::object!(BrandJsonAuthorizedOperators [] {
     house: "house"
 } {
@@ -955,31 +793,6 @@ impl BrandJsonBorderRadius {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `default`.
-    pub fn with_default(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.default, value);
-        self
-    }
-    /// Sets `large`.
-    pub fn with_large(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.large, value);
-        self
-    }
-    /// Sets `none`.
-    pub fn with_none(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.none, value);
-        self
-    }
-    /// Sets `pill`.
-    pub fn with_pill(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pill, value);
-        self
-    }
-    /// Sets `small`.
-    pub fn with_small(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.small, value);
-        self
-    }
 }
 impl Default for BrandJsonBorderRadius {
     #[inline]
@@ -987,6 +800,13 @@ impl Default for BrandJsonBorderRadius {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBorderRadius {
+    default: with_default(String),
+    large: with_large(String),
+    none: with_none(String),
+    pill: with_pill(String),
+    small: with_small(String)
+});
 rt::object!(BrandJsonBorderRadius [] {} {
     default: "default",
     large: "large",
@@ -1070,166 +890,36 @@ impl BrandJsonBrand {
         _new.names = names.into();
         _new
     }
-    /// Sets `agents`.
-    pub fn with_agents(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandAgentEntry>>,
-    ) -> Self {
-        rt::set(&mut self.agents, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<BrandJsonAsset>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `avatar`.
-    pub fn with_avatar(mut self, value: impl Into<BrandJsonBrandAvatar>) -> Self {
-        rt::set(&mut self.avatar, value);
-        self
-    }
-    /// Sets `brand_agent`.
-    pub fn with_brand_agent(mut self, value: impl Into<BrandJsonBrandAgent>) -> Self {
-        rt::set(&mut self.brand_agent, value);
-        self
-    }
-    /// Sets `collections`.
-    pub fn with_collections(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandCollection>>,
-    ) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `colors`.
-    pub fn with_colors(mut self, value: impl Into<BrandJsonColors>) -> Self {
-        rt::set(&mut self.colors, value);
-        self
-    }
-    /// Sets `contact`.
-    pub fn with_contact(mut self, value: impl Into<BrandJsonBrandContact>) -> Self {
-        rt::set(&mut self.contact, value);
-        self
-    }
-    /// Sets `data_subject_contestation`.
-    pub fn with_data_subject_contestation(
-        mut self,
-        value: impl Into<BrandJsonDataSubjectContestation>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_contestation, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `disclaimers`.
-    pub fn with_disclaimers(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandDisclaimer>>,
-    ) -> Self {
-        rt::set(&mut self.disclaimers, value);
-        self
-    }
-    /// Sets `fonts`.
-    pub fn with_fonts(mut self, value: impl Into<BrandJsonFonts>) -> Self {
-        rt::set(&mut self.fonts, value);
-        self
-    }
-    /// Sets `identity_relying_parties`.
-    pub fn with_identity_relying_parties(
-        mut self,
-        value: impl Into<Vec<BrandJsonIdentityRelyingParty>>,
-    ) -> Self {
-        rt::set(&mut self.identity_relying_parties, value);
-        self
-    }
-    /// Sets `industries`.
-    pub fn with_industries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.industries, value);
-        self
-    }
-    /// Sets `keller_type`.
-    pub fn with_keller_type(mut self, value: impl Into<BrandJsonKellerType>) -> Self {
-        rt::set(&mut self.keller_type, value);
-        self
-    }
-    /// Sets `logos`.
-    pub fn with_logos(mut self, value: impl Into<Vec<BrandJsonLogo>>) -> Self {
-        rt::set(&mut self.logos, value);
-        self
-    }
-    /// Sets `parent_brand`.
-    pub fn with_parent_brand(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.parent_brand, value);
-        self
-    }
-    /// Sets `privacy_policy_url`.
-    pub fn with_privacy_policy_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.privacy_policy_url, value);
-        self
-    }
-    /// Sets `product_catalog`.
-    pub fn with_product_catalog(
-        mut self,
-        value: impl Into<BrandJsonProductCatalog>,
-    ) -> Self {
-        rt::set(&mut self.product_catalog, value);
-        self
-    }
-    /// Sets `properties`.
-    pub fn with_properties(mut self, value: impl Into<Vec<BrandJsonProperty>>) -> Self {
-        rt::set(&mut self.properties, value);
-        self
-    }
-    /// Sets `rights_agent`.
-    pub fn with_rights_agent(mut self, value: impl Into<BrandJsonRightsAgent>) -> Self {
-        rt::set(&mut self.rights_agent, value);
-        self
-    }
-    /// Sets `tagline`.
-    pub fn with_tagline(mut self, value: impl Into<BrandJsonBrandTagline>) -> Self {
-        rt::set(&mut self.tagline, value);
-        self
-    }
-    /// Sets `target_audience`.
-    pub fn with_target_audience(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.target_audience, value);
-        self
-    }
-    /// Sets `tone`.
-    pub fn with_tone(mut self, value: impl Into<BrandJsonBrandTone>) -> Self {
-        rt::set(&mut self.tone, value);
-        self
-    }
-    /// Sets `trademarks`.
-    pub fn with_trademarks(mut self, value: impl Into<Vec<BrandJsonTrademark>>) -> Self {
-        rt::set(&mut self.trademarks, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
-    /// Sets `visual_guidelines`.
-    pub fn with_visual_guidelines(
-        mut self,
-        value: impl Into<BrandJsonVisualGuidelines>,
-    ) -> Self {
-        rt::set(&mut self.visual_guidelines, value);
-        self
-    }
-    /// Sets `voice_synthesis`.
-    pub fn with_voice_synthesis(
-        mut self,
-        value: impl Into<BrandJsonBrandVoiceSynthesis>,
-    ) -> Self {
-        rt::set(&mut self.voice_synthesis, value);
-        self
-    }
 }
+rt::setters!(BrandJsonBrand {
+    agents: with_agents(Vec<BrandJsonBrandAgentEntry>),
+    assets: with_assets(Vec<BrandJsonAsset>),
+    avatar: with_avatar(BrandJsonBrandAvatar),
+    brand_agent: with_brand_agent(BrandJsonBrandAgent),
+    collections: with_collections(Vec<BrandJsonBrandCollection>),
+    colors: with_colors(BrandJsonColors),
+    contact: with_contact(BrandJsonBrandContact),
+    data_subject_contestation: with_data_subject_contestation(BrandJsonDataSubjectContestation),
+    description: with_description(String),
+    disclaimers: with_disclaimers(Vec<BrandJsonBrandDisclaimer>),
+    fonts: with_fonts(BrandJsonFonts),
+    identity_relying_parties: with_identity_relying_parties(Vec<BrandJsonIdentityRelyingParty>),
+    industries: with_industries(Vec<String>),
+    keller_type: with_keller_type(BrandJsonKellerType),
+    logos: with_logos(Vec<BrandJsonLogo>),
+    parent_brand: with_parent_brand(String),
+    privacy_policy_url: with_privacy_policy_url(String),
+    product_catalog: with_product_catalog(BrandJsonProductCatalog),
+    properties: with_properties(Vec<BrandJsonProperty>),
+    rights_agent: with_rights_agent(BrandJsonRightsAgent),
+    tagline: with_tagline(BrandJsonBrandTagline),
+    target_audience: with_target_audience(String),
+    tone: with_tone(BrandJsonBrandTone),
+    trademarks: with_trademarks(Vec<BrandJsonTrademark>),
+    url: with_url(String),
+    visual_guidelines: with_visual_guidelines(BrandJsonVisualGuidelines),
+    voice_synthesis: with_voice_synthesis(BrandJsonBrandVoiceSynthesis)
+});
 rt::object!(BrandJsonBrand [] {
     id: "id",
     names: "names"
@@ -1344,32 +1034,14 @@ impl BrandJsonBrandAgentEntry {
         _new.id = id.into();
         _new
     }
-    /// Sets `available_uses`.
-    pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
-        rt::set(&mut self.available_uses, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `jwks_uri`.
-    pub fn with_jwks_uri(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.jwks_uri, value);
-        self
-    }
-    /// Sets `right_types`.
-    pub fn with_right_types(mut self, value: impl Into<Vec<RightType>>) -> Self {
-        rt::set(&mut self.right_types, value);
-        self
-    }
 }
+rt::setters!(BrandJsonBrandAgentEntry {
+    available_uses: with_available_uses(Vec<RightUse>),
+    countries: with_countries(Vec<String>),
+    description: with_description(String),
+    jwks_uri: with_jwks_uri(String),
+    right_types: with_right_types(Vec<RightType>)
+});
 rt::object!(BrandJsonBrandAgentEntry [] {
     type_: "type",
     url: "url",
@@ -1411,21 +1083,6 @@ impl BrandJsonBrandAvatar {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `avatar_id`.
-    pub fn with_avatar_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.avatar_id, value);
-        self
-    }
-    /// Sets `provider`.
-    pub fn with_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.provider, value);
-        self
-    }
-    /// Sets `settings`.
-    pub fn with_settings(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.settings, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandAvatar {
     #[inline]
@@ -1433,6 +1090,11 @@ impl Default for BrandJsonBrandAvatar {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandAvatar {
+    avatar_id: with_avatar_id(String),
+    provider: with_provider(String),
+    settings: with_settings(Map<Json>)
+});
 rt::object!(BrandJsonBrandAvatar [] {} {
     avatar_id: "avatar_id",
     provider: "provider",
@@ -1463,22 +1125,12 @@ impl BrandJsonBrandCollection {
         _new.name = name.into();
         _new
     }
-    /// Sets `collection_id`.
-    pub fn with_collection_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.collection_id, value);
-        self
-    }
-    /// Sets `role`.
-    pub fn with_role(mut self, value: impl Into<TalentRole>) -> Self {
-        rt::set(&mut self.role, value);
-        self
-    }
-    /// Sets `seller_agent_url`.
-    pub fn with_seller_agent_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_agent_url, value);
-        self
-    }
 }
+rt::setters!(BrandJsonBrandCollection {
+    collection_id: with_collection_id(String),
+    role: with_role(TalentRole),
+    seller_agent_url: with_seller_agent_url(String)
+});
 rt::object!(BrandJsonBrandCollection [] {
     name: "name"
 } {
@@ -1506,16 +1158,6 @@ impl BrandJsonBrandContact {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `phone`.
-    pub fn with_phone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.phone, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandContact {
     #[inline]
@@ -1523,6 +1165,10 @@ impl Default for BrandJsonBrandContact {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandContact {
+    email: with_email(String),
+    phone: with_phone(String)
+});
 rt::object!(BrandJsonBrandContact [] {} {
     email: "email",
     phone: "phone"
@@ -1550,17 +1196,11 @@ impl BrandJsonBrandDisclaimer {
         _new.text = text.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
 }
+rt::setters!(BrandJsonBrandDisclaimer {
+    context: with_context(String),
+    required: with_required(bool)
+});
 rt::object!(BrandJsonBrandDisclaimer [] {
     text: "text"
 } {
@@ -1589,21 +1229,6 @@ impl BrandJsonBrandShapes {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `primary_shape`.
-    pub fn with_primary_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.primary_shape, value);
-        self
-    }
-    /// Sets `secondary_shapes`.
-    pub fn with_secondary_shapes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.secondary_shapes, value);
-        self
-    }
-    /// Sets `usage`.
-    pub fn with_usage(mut self, value: impl Into<BrandJsonBrandShapesUsage>) -> Self {
-        rt::set(&mut self.usage, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandShapes {
     #[inline]
@@ -1611,6 +1236,11 @@ impl Default for BrandJsonBrandShapes {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandShapes {
+    primary_shape: with_primary_shape(String),
+    secondary_shapes: with_secondary_shapes(Vec<String>),
+    usage: with_usage(BrandJsonBrandShapesUsage)
+});
 rt::object!(BrandJsonBrandShapes [] {} {
     primary_shape: "primary_shape",
     secondary_shapes: "secondary_shapes",
@@ -1642,16 +1272,6 @@ impl BrandJsonBrandShapesUsage {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_per_layout`.
-    pub fn with_max_per_layout(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_per_layout, value);
-        self
-    }
-    /// Sets `overlap_allowed`.
-    pub fn with_overlap_allowed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.overlap_allowed, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandShapesUsage {
     #[inline]
@@ -1659,6 +1279,10 @@ impl Default for BrandJsonBrandShapesUsage {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandShapesUsage {
+    max_per_layout: with_max_per_layout(Integer),
+    overlap_allowed: with_overlap_allowed(bool)
+});
 rt::object!(BrandJsonBrandShapesUsage [] {} {
     max_per_layout: "max_per_layout",
     overlap_allowed: "overlap_allowed"
@@ -1814,26 +1438,6 @@ impl BrandJsonBrandToneObject {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `attributes`.
-    pub fn with_attributes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.attributes, value);
-        self
-    }
-    /// Sets `donts`.
-    pub fn with_donts(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.donts, value);
-        self
-    }
-    /// Sets `dos`.
-    pub fn with_dos(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.dos, value);
-        self
-    }
-    /// Sets `voice`.
-    pub fn with_voice(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.voice, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandToneObject {
     #[inline]
@@ -1841,6 +1445,12 @@ impl Default for BrandJsonBrandToneObject {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandToneObject {
+    attributes: with_attributes(Vec<String>),
+    donts: with_donts(Vec<String>),
+    dos: with_dos(Vec<String>),
+    voice: with_voice(String)
+});
 rt::object!(BrandJsonBrandToneObject [] {} {
     attributes: "attributes",
     donts: "donts",
@@ -1880,21 +1490,6 @@ impl BrandJsonBrandVoiceSynthesis {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `provider`.
-    pub fn with_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.provider, value);
-        self
-    }
-    /// Sets `settings`.
-    pub fn with_settings(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.settings, value);
-        self
-    }
-    /// Sets `voice_id`.
-    pub fn with_voice_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.voice_id, value);
-        self
-    }
 }
 impl Default for BrandJsonBrandVoiceSynthesis {
     #[inline]
@@ -1902,6 +1497,11 @@ impl Default for BrandJsonBrandVoiceSynthesis {
         Self::new()
     }
 }
+rt::setters!(BrandJsonBrandVoiceSynthesis {
+    provider: with_provider(String),
+    settings: with_settings(Map<Json>),
+    voice_id: with_voice_id(String)
+});
 rt::object!(BrandJsonBrandVoiceSynthesis [] {} {
     provider: "provider",
     settings: "settings",
@@ -1941,54 +1541,16 @@ impl BrandJsonColorConstraint {
         _new.color = color.into();
         _new
     }
-    /// Sets `allowed_on`.
-    pub fn with_allowed_on(mut self, value: impl Into<Vec<BrandJsonColorRef>>) -> Self {
-        rt::set(&mut self.allowed_on, value);
-        self
-    }
-    /// Sets `applies_to`.
-    pub fn with_applies_to(
-        mut self,
-        value: impl Into<Vec<BrandJsonColorConstraintAppliesToItem>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to, value);
-        self
-    }
-    /// Sets `contexts`.
-    pub fn with_contexts(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.contexts, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `forbidden_on`.
-    pub fn with_forbidden_on(
-        mut self,
-        value: impl Into<Vec<BrandJsonColorRef>>,
-    ) -> Self {
-        rt::set(&mut self.forbidden_on, value);
-        self
-    }
-    /// Sets `never_pair_with`.
-    pub fn with_never_pair_with(
-        mut self,
-        value: impl Into<Vec<BrandJsonColorRef>>,
-    ) -> Self {
-        rt::set(&mut self.never_pair_with, value);
-        self
-    }
-    /// Sets `severity`.
-    pub fn with_severity(
-        mut self,
-        value: impl Into<BrandJsonGuidelineSeverity>,
-    ) -> Self {
-        rt::set(&mut self.severity, value);
-        self
-    }
 }
+rt::setters!(BrandJsonColorConstraint {
+    allowed_on: with_allowed_on(Vec<BrandJsonColorRef>),
+    applies_to: with_applies_to(Vec<BrandJsonColorConstraintAppliesToItem>),
+    contexts: with_contexts(Vec<String>),
+    description: with_description(String),
+    forbidden_on: with_forbidden_on(Vec<BrandJsonColorRef>),
+    never_pair_with: with_never_pair_with(Vec<BrandJsonColorRef>),
+    severity: with_severity(BrandJsonGuidelineSeverity)
+});
 rt::object!(BrandJsonColorConstraint [] {
     color: "color"
 } {
@@ -2075,26 +1637,6 @@ impl BrandJsonColorRef {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `kind`.
-    pub fn with_kind(mut self, value: impl Into<BrandJsonColorRefKind>) -> Self {
-        rt::set(&mut self.kind, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `surface`.
-    pub fn with_surface(mut self, value: impl Into<BrandJsonColorRefSurface>) -> Self {
-        rt::set(&mut self.surface, value);
-        self
-    }
-    /// Sets `value`.
-    pub fn with_value(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.value, value);
-        self
-    }
 }
 impl Default for BrandJsonColorRef {
     #[inline]
@@ -2102,6 +1644,12 @@ impl Default for BrandJsonColorRef {
         Self::new()
     }
 }
+rt::setters!(BrandJsonColorRef {
+    kind: with_kind(BrandJsonColorRefKind),
+    name: with_name(String),
+    surface: with_surface(BrandJsonColorRefSurface),
+    value: with_value(String)
+});
 rt::object!(BrandJsonColorRef [] {} {
     kind: "kind",
     name: "name",
@@ -2275,66 +1823,6 @@ impl BrandJsonColors {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `accent`.
-    pub fn with_accent(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.accent, value);
-        self
-    }
-    /// Sets `background`.
-    pub fn with_background(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.background, value);
-        self
-    }
-    /// Sets `body`.
-    pub fn with_body(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.body, value);
-        self
-    }
-    /// Sets `border`.
-    pub fn with_border(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.border, value);
-        self
-    }
-    /// Sets `divider`.
-    pub fn with_divider(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.divider, value);
-        self
-    }
-    /// Sets `heading`.
-    pub fn with_heading(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.heading, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `primary`.
-    pub fn with_primary(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.primary, value);
-        self
-    }
-    /// Sets `secondary`.
-    pub fn with_secondary(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.secondary, value);
-        self
-    }
-    /// Sets `surface_1`.
-    pub fn with_surface_1(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.surface_1, value);
-        self
-    }
-    /// Sets `surface_2`.
-    pub fn with_surface_2(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.surface_2, value);
-        self
-    }
-    /// Sets `text`.
-    pub fn with_text(mut self, value: impl Into<BrandJsonColorValue>) -> Self {
-        rt::set(&mut self.text, value);
-        self
-    }
 }
 impl Default for BrandJsonColors {
     #[inline]
@@ -2342,6 +1830,20 @@ impl Default for BrandJsonColors {
         Self::new()
     }
 }
+rt::setters!(BrandJsonColors {
+    accent: with_accent(BrandJsonColorValue),
+    background: with_background(BrandJsonColorValue),
+    body: with_body(BrandJsonColorValue),
+    border: with_border(BrandJsonColorValue),
+    divider: with_divider(BrandJsonColorValue),
+    heading: with_heading(BrandJsonColorValue),
+    label: with_label(BrandJsonColorValue),
+    primary: with_primary(BrandJsonColorValue),
+    secondary: with_secondary(BrandJsonColorValue),
+    surface_1: with_surface_1(BrandJsonColorValue),
+    surface_2: with_surface_2(BrandJsonColorValue),
+    text: with_text(BrandJsonColorValue)
+});
 rt::object!(BrandJsonColors [] {} {
     accent: "accent",
     background: "background",
@@ -2395,32 +1897,14 @@ impl BrandJsonColorway {
         _new.background = background.into();
         _new
     }
-    /// Sets `accent`.
-    pub fn with_accent(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.accent, value);
-        self
-    }
-    /// Sets `border`.
-    pub fn with_border(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.border, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `cta_background`.
-    pub fn with_cta_background(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cta_background, value);
-        self
-    }
-    /// Sets `cta_foreground`.
-    pub fn with_cta_foreground(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cta_foreground, value);
-        self
-    }
 }
+rt::setters!(BrandJsonColorway {
+    accent: with_accent(String),
+    border: with_border(String),
+    channels: with_channels(Vec<String>),
+    cta_background: with_cta_background(String),
+    cta_foreground: with_cta_foreground(String)
+});
 rt::object!(BrandJsonColorway [] {
     name: "name",
     foreground: "foreground",
@@ -2460,30 +1944,6 @@ impl BrandJsonCompositionRules {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `backgrounds`.
-    pub fn with_backgrounds(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesBackgrounds>,
-    ) -> Self {
-        rt::set(&mut self.backgrounds, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesOverlays>,
-    ) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `texture`.
-    pub fn with_texture(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesTexture>,
-    ) -> Self {
-        rt::set(&mut self.texture, value);
-        self
-    }
 }
 impl Default for BrandJsonCompositionRules {
     #[inline]
@@ -2491,6 +1951,11 @@ impl Default for BrandJsonCompositionRules {
         Self::new()
     }
 }
+rt::setters!(BrandJsonCompositionRules {
+    backgrounds: with_backgrounds(BrandJsonCompositionRulesBackgrounds),
+    overlays: with_overlays(BrandJsonCompositionRulesOverlays),
+    texture: with_texture(BrandJsonCompositionRulesTexture)
+});
 rt::object!(BrandJsonCompositionRules [] {} {
     backgrounds: "backgrounds",
     overlays: "overlays",
@@ -2514,14 +1979,6 @@ impl BrandJsonCompositionRulesBackgrounds {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `types_allowed`.
-    pub fn with_types_allowed(
-        mut self,
-        value: impl Into<Vec<BrandJsonCompositionRulesBackgroundsTypesAllowedItem>>,
-    ) -> Self {
-        rt::set(&mut self.types_allowed, value);
-        self
-    }
 }
 impl Default for BrandJsonCompositionRulesBackgrounds {
     #[inline]
@@ -2529,6 +1986,9 @@ impl Default for BrandJsonCompositionRulesBackgrounds {
         Self::new()
     }
 }
+rt::setters!(BrandJsonCompositionRulesBackgrounds {
+    types_allowed: with_types_allowed(Vec<BrandJsonCompositionRulesBackgroundsTypesAllowedItem>)
+});
 rt::object!(BrandJsonCompositionRulesBackgrounds [] {} {
     types_allowed: "types_allowed"
 } required: 0 conditional: 0);
@@ -2591,24 +2051,6 @@ impl BrandJsonCompositionRulesOverlays {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `gradient_direction`.
-    pub fn with_gradient_direction(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.gradient_direction, value);
-        self
-    }
-    /// Sets `gradient_style`.
-    pub fn with_gradient_style(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesOverlaysGradientStyle>,
-    ) -> Self {
-        rt::set(&mut self.gradient_style, value);
-        self
-    }
-    /// Sets `opacity`.
-    pub fn with_opacity(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.opacity, value);
-        self
-    }
 }
 impl Default for BrandJsonCompositionRulesOverlays {
     #[inline]
@@ -2616,6 +2058,11 @@ impl Default for BrandJsonCompositionRulesOverlays {
         Self::new()
     }
 }
+rt::setters!(BrandJsonCompositionRulesOverlays {
+    gradient_direction: with_gradient_direction(String),
+    gradient_style: with_gradient_style(BrandJsonCompositionRulesOverlaysGradientStyle),
+    opacity: with_opacity(String)
+});
 rt::object!(BrandJsonCompositionRulesOverlays [] {} {
     gradient_direction: "gradient_direction",
     gradient_style: "gradient_style",
@@ -2666,22 +2113,6 @@ impl BrandJsonCompositionRulesTexture {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `intensity`.
-    pub fn with_intensity(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesTextureIntensity>,
-    ) -> Self {
-        rt::set(&mut self.intensity, value);
-        self
-    }
-    /// Sets `style`.
-    pub fn with_style(
-        mut self,
-        value: impl Into<BrandJsonCompositionRulesTextureStyle>,
-    ) -> Self {
-        rt::set(&mut self.style, value);
-        self
-    }
 }
 impl Default for BrandJsonCompositionRulesTexture {
     #[inline]
@@ -2689,6 +2120,10 @@ impl Default for BrandJsonCompositionRulesTexture {
         Self::new()
     }
 }
+rt::setters!(BrandJsonCompositionRulesTexture {
+    intensity: with_intensity(BrandJsonCompositionRulesTextureIntensity),
+    style: with_style(BrandJsonCompositionRulesTextureStyle)
+});
 rt::object!(BrandJsonCompositionRulesTexture [] {} {
     intensity: "intensity",
     style: "style"
@@ -2770,17 +2205,11 @@ impl BrandJsonContact {
         _new.name = name.into();
         _new
     }
-    /// Sets `domain`.
-    pub fn with_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.domain, value);
-        self
-    }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
 }
+rt::setters!(BrandJsonContact {
+    domain: with_domain(String),
+    email: with_email(String)
+});
 rt::object!(BrandJsonContact [] {
     name: "name"
 } {
@@ -2809,21 +2238,6 @@ impl BrandJsonDataSubjectContestation {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `languages`.
-    pub fn with_languages(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.languages, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
 impl Default for BrandJsonDataSubjectContestation {
     #[inline]
@@ -2831,6 +2245,11 @@ impl Default for BrandJsonDataSubjectContestation {
         Self::new()
     }
 }
+rt::setters!(BrandJsonDataSubjectContestation {
+    email: with_email(String),
+    languages: with_languages(Vec<String>),
+    url: with_url(String)
+});
 rt::object!(BrandJsonDataSubjectContestation [] {} {
     email: "email",
     languages: "languages",
@@ -2867,26 +2286,6 @@ impl BrandJsonElevation {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `card`.
-    pub fn with_card(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.card, value);
-        self
-    }
-    /// Sets `modal`.
-    pub fn with_modal(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.modal, value);
-        self
-    }
-    /// Sets `none`.
-    pub fn with_none(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.none, value);
-        self
-    }
-    /// Sets `subtle`.
-    pub fn with_subtle(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.subtle, value);
-        self
-    }
 }
 impl Default for BrandJsonElevation {
     #[inline]
@@ -2894,6 +2293,12 @@ impl Default for BrandJsonElevation {
         Self::new()
     }
 }
+rt::setters!(BrandJsonElevation {
+    card: with_card(String),
+    modal: with_modal(String),
+    none: with_none(String),
+    subtle: with_subtle(String)
+});
 rt::object!(BrandJsonElevation [] {} {
     card: "card",
     modal: "modal",
@@ -2925,22 +2330,12 @@ impl BrandJsonFontFile {
         _new.url = url.into();
         _new
     }
-    /// Sets `style`.
-    pub fn with_style(mut self, value: impl Into<BrandJsonFontFileStyle>) -> Self {
-        rt::set(&mut self.style, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
-    /// Sets `weight_range`.
-    pub fn with_weight_range(mut self, value: impl Into<Vec<Integer>>) -> Self {
-        rt::set(&mut self.weight_range, value);
-        self
-    }
 }
+rt::setters!(BrandJsonFontFile {
+    style: with_style(BrandJsonFontFileStyle),
+    weight: with_weight(Integer),
+    weight_range: with_weight_range(Vec<Integer>)
+});
 rt::object!(BrandJsonFontFile [] {
     url: "url"
 } {
@@ -3069,22 +2464,12 @@ impl BrandJsonFontRoleObject {
         _new.family = family.into();
         _new
     }
-    /// Sets `fallbacks`.
-    pub fn with_fallbacks(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.fallbacks, value);
-        self
-    }
-    /// Sets `files`.
-    pub fn with_files(mut self, value: impl Into<Vec<BrandJsonFontFile>>) -> Self {
-        rt::set(&mut self.files, value);
-        self
-    }
-    /// Sets `opentype_features`.
-    pub fn with_opentype_features(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.opentype_features, value);
-        self
-    }
 }
+rt::setters!(BrandJsonFontRoleObject {
+    fallbacks: with_fallbacks(Vec<String>),
+    files: with_files(Vec<BrandJsonFontFile>),
+    opentype_features: with_opentype_features(Vec<String>)
+});
 rt::object!(BrandJsonFontRoleObject [] {
     family: "family"
 } {
@@ -3122,16 +2507,6 @@ impl BrandJsonFonts {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `primary`.
-    pub fn with_primary(mut self, value: impl Into<BrandJsonFontRole>) -> Self {
-        rt::set(&mut self.primary, value);
-        self
-    }
-    /// Sets `secondary`.
-    pub fn with_secondary(mut self, value: impl Into<BrandJsonFontRole>) -> Self {
-        rt::set(&mut self.secondary, value);
-        self
-    }
 }
 impl Default for BrandJsonFonts {
     #[inline]
@@ -3139,6 +2514,10 @@ impl Default for BrandJsonFonts {
         Self::new()
     }
 }
+rt::setters!(BrandJsonFonts {
+    primary: with_primary(BrandJsonFontRole),
+    secondary: with_secondary(BrandJsonFontRole)
+});
 rt::object!(BrandJsonFonts [] {} {
     primary: "primary",
     secondary: "secondary"
@@ -3173,35 +2552,14 @@ impl BrandJsonGraphicElement {
         _new.name = name.into();
         _new
     }
-    /// Sets `colors`.
-    pub fn with_colors(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.colors, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `max_per_layout`.
-    pub fn with_max_per_layout(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_per_layout, value);
-        self
-    }
-    /// Sets `orientation`.
-    pub fn with_orientation(
-        mut self,
-        value: impl Into<BrandJsonGraphicElementOrientation>,
-    ) -> Self {
-        rt::set(&mut self.orientation, value);
-        self
-    }
-    /// Sets `type_`.
-    pub fn with_type(mut self, value: impl Into<BrandJsonGraphicElementType>) -> Self {
-        rt::set(&mut self.type_, value);
-        self
-    }
 }
+rt::setters!(BrandJsonGraphicElement {
+    colors: with_colors(Vec<String>),
+    description: with_description(String),
+    max_per_layout: with_max_per_layout(Integer),
+    orientation: with_orientation(BrandJsonGraphicElementOrientation),
+    type_: with_type(BrandJsonGraphicElementType)
+});
 rt::object!(BrandJsonGraphicElement [] {
     name: "name"
 } {
@@ -3299,37 +2657,6 @@ impl BrandJsonGraphicStyle {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `corner_radius`.
-    pub fn with_corner_radius(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.corner_radius, value);
-        self
-    }
-    /// Sets `stroke_style`.
-    pub fn with_stroke_style(
-        mut self,
-        value: impl Into<BrandJsonGraphicStyleStrokeStyle>,
-    ) -> Self {
-        rt::set(&mut self.stroke_style, value);
-        self
-    }
-    /// Sets `stroke_weight`.
-    pub fn with_stroke_weight(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.stroke_weight, value);
-        self
-    }
-    /// Sets `style_type`.
-    pub fn with_style_type(
-        mut self,
-        value: impl Into<BrandJsonGraphicStyleStyleType>,
-    ) -> Self {
-        rt::set(&mut self.style_type, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
 impl Default for BrandJsonGraphicStyle {
     #[inline]
@@ -3337,6 +2664,13 @@ impl Default for BrandJsonGraphicStyle {
         Self::new()
     }
 }
+rt::setters!(BrandJsonGraphicStyle {
+    corner_radius: with_corner_radius(String),
+    stroke_style: with_stroke_style(BrandJsonGraphicStyleStrokeStyle),
+    stroke_weight: with_stroke_weight(String),
+    style_type: with_style_type(BrandJsonGraphicStyleStyleType),
+    tags: with_tags(Vec<String>)
+});
 rt::object!(BrandJsonGraphicStyle [] {} {
     corner_radius: "corner_radius",
     stroke_style: "stroke_style",
@@ -3466,44 +2800,14 @@ impl BrandJsonHouse {
         _new.name = name.into();
         _new
     }
-    /// Sets `agents`.
-    pub fn with_agents(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandAgentEntry>>,
-    ) -> Self {
-        rt::set(&mut self.agents, value);
-        self
-    }
-    /// Sets `architecture`.
-    pub fn with_architecture(
-        mut self,
-        value: impl Into<BrandJsonHouseArchitecture>,
-    ) -> Self {
-        rt::set(&mut self.architecture, value);
-        self
-    }
-    /// Sets `data_subject_contestation`.
-    pub fn with_data_subject_contestation(
-        mut self,
-        value: impl Into<BrandJsonDataSubjectContestation>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_contestation, value);
-        self
-    }
-    /// Sets `identity_relying_parties`.
-    pub fn with_identity_relying_parties(
-        mut self,
-        value: impl Into<Vec<BrandJsonIdentityRelyingParty>>,
-    ) -> Self {
-        rt::set(&mut self.identity_relying_parties, value);
-        self
-    }
-    /// Sets `names`.
-    pub fn with_names(mut self, value: impl Into<Vec<Map<String>>>) -> Self {
-        rt::set(&mut self.names, value);
-        self
-    }
 }
+rt::setters!(BrandJsonHouse {
+    agents: with_agents(Vec<BrandJsonBrandAgentEntry>),
+    architecture: with_architecture(BrandJsonHouseArchitecture),
+    data_subject_contestation: with_data_subject_contestation(BrandJsonDataSubjectContestation),
+    identity_relying_parties: with_identity_relying_parties(Vec<BrandJsonIdentityRelyingParty>),
+    names: with_names(Vec<Map<String>>)
+});
 rt::object!(BrandJsonHouse [] {
     domain: "domain",
     name: "name"
@@ -3565,29 +2869,6 @@ impl BrandJsonIconography {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `corner_style`.
-    pub fn with_corner_style(
-        mut self,
-        value: impl Into<BrandJsonIconographyCornerStyle>,
-    ) -> Self {
-        rt::set(&mut self.corner_style, value);
-        self
-    }
-    /// Sets `stroke_weight`.
-    pub fn with_stroke_weight(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.stroke_weight, value);
-        self
-    }
-    /// Sets `style`.
-    pub fn with_style(mut self, value: impl Into<BrandJsonIconographyStyle>) -> Self {
-        rt::set(&mut self.style, value);
-        self
-    }
-    /// Sets `usage`.
-    pub fn with_usage(mut self, value: impl Into<BrandJsonIconographyUsage>) -> Self {
-        rt::set(&mut self.usage, value);
-        self
-    }
 }
 impl Default for BrandJsonIconography {
     #[inline]
@@ -3595,6 +2876,12 @@ impl Default for BrandJsonIconography {
         Self::new()
     }
 }
+rt::setters!(BrandJsonIconography {
+    corner_style: with_corner_style(BrandJsonIconographyCornerStyle),
+    stroke_weight: with_stroke_weight(String),
+    style: with_style(BrandJsonIconographyStyle),
+    usage: with_usage(BrandJsonIconographyUsage)
+});
 rt::object!(BrandJsonIconography [] {} {
     corner_style: "corner_style",
     stroke_weight: "stroke_weight",
@@ -3674,16 +2961,6 @@ impl BrandJsonIconographyUsage {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_per_frame`.
-    pub fn with_max_per_frame(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_per_frame, value);
-        self
-    }
-    /// Sets `size_ratio`.
-    pub fn with_size_ratio(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.size_ratio, value);
-        self
-    }
 }
 impl Default for BrandJsonIconographyUsage {
     #[inline]
@@ -3691,6 +2968,10 @@ impl Default for BrandJsonIconographyUsage {
         Self::new()
     }
 }
+rt::setters!(BrandJsonIconographyUsage {
+    max_per_frame: with_max_per_frame(Integer),
+    size_ratio: with_size_ratio(String)
+});
 rt::object!(BrandJsonIconographyUsage [] {} {
     max_per_frame: "max_per_frame",
     size_ratio: "size_ratio"
@@ -3779,186 +3060,40 @@ impl BrandJsonId {
         _new.names = names.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `agents`.
-    pub fn with_agents(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandAgentEntry>>,
-    ) -> Self {
-        rt::set(&mut self.agents, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<BrandJsonAsset>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `avatar`.
-    pub fn with_avatar(mut self, value: impl Into<BrandJsonBrandAvatar>) -> Self {
-        rt::set(&mut self.avatar, value);
-        self
-    }
-    /// Sets `brand_agent`.
-    pub fn with_brand_agent(mut self, value: impl Into<BrandJsonBrandAgent>) -> Self {
-        rt::set(&mut self.brand_agent, value);
-        self
-    }
-    /// Sets `collections`.
-    pub fn with_collections(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandCollection>>,
-    ) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `colors`.
-    pub fn with_colors(mut self, value: impl Into<BrandJsonColors>) -> Self {
-        rt::set(&mut self.colors, value);
-        self
-    }
-    /// Sets `contact`.
-    pub fn with_contact(mut self, value: impl Into<BrandJsonBrandContact>) -> Self {
-        rt::set(&mut self.contact, value);
-        self
-    }
-    /// Sets `data_subject_contestation`.
-    pub fn with_data_subject_contestation(
-        mut self,
-        value: impl Into<BrandJsonDataSubjectContestation>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_contestation, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `disclaimers`.
-    pub fn with_disclaimers(
-        mut self,
-        value: impl Into<Vec<BrandJsonBrandDisclaimer>>,
-    ) -> Self {
-        rt::set(&mut self.disclaimers, value);
-        self
-    }
-    /// Sets `fonts`.
-    pub fn with_fonts(mut self, value: impl Into<BrandJsonFonts>) -> Self {
-        rt::set(&mut self.fonts, value);
-        self
-    }
-    /// Sets `house_domain`.
-    pub fn with_house_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.house_domain, value);
-        self
-    }
-    /// Sets `identity_relying_parties`.
-    pub fn with_identity_relying_parties(
-        mut self,
-        value: impl Into<Vec<BrandJsonIdentityRelyingParty>>,
-    ) -> Self {
-        rt::set(&mut self.identity_relying_parties, value);
-        self
-    }
-    /// Sets `industries`.
-    pub fn with_industries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.industries, value);
-        self
-    }
-    /// Sets `keller_type`.
-    pub fn with_keller_type(mut self, value: impl Into<BrandJsonKellerType>) -> Self {
-        rt::set(&mut self.keller_type, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `logos`.
-    pub fn with_logos(mut self, value: impl Into<Vec<BrandJsonLogo>>) -> Self {
-        rt::set(&mut self.logos, value);
-        self
-    }
-    /// Sets `parent_brand`.
-    pub fn with_parent_brand(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.parent_brand, value);
-        self
-    }
-    /// Sets `privacy_policy_url`.
-    pub fn with_privacy_policy_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.privacy_policy_url, value);
-        self
-    }
-    /// Sets `product_catalog`.
-    pub fn with_product_catalog(
-        mut self,
-        value: impl Into<BrandJsonProductCatalog>,
-    ) -> Self {
-        rt::set(&mut self.product_catalog, value);
-        self
-    }
-    /// Sets `properties`.
-    pub fn with_properties(mut self, value: impl Into<Vec<BrandJsonProperty>>) -> Self {
-        rt::set(&mut self.properties, value);
-        self
-    }
-    /// Sets `rights_agent`.
-    pub fn with_rights_agent(mut self, value: impl Into<BrandJsonRightsAgent>) -> Self {
-        rt::set(&mut self.rights_agent, value);
-        self
-    }
-    /// Sets `tagline`.
-    pub fn with_tagline(mut self, value: impl Into<BrandJsonBrandTagline>) -> Self {
-        rt::set(&mut self.tagline, value);
-        self
-    }
-    /// Sets `target_audience`.
-    pub fn with_target_audience(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.target_audience, value);
-        self
-    }
-    /// Sets `tone`.
-    pub fn with_tone(mut self, value: impl Into<BrandJsonBrandTone>) -> Self {
-        rt::set(&mut self.tone, value);
-        self
-    }
-    /// Sets `trademarks`.
-    pub fn with_trademarks(mut self, value: impl Into<Vec<BrandJsonTrademark>>) -> Self {
-        rt::set(&mut self.trademarks, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
-    /// Sets `visual_guidelines`.
-    pub fn with_visual_guidelines(
-        mut self,
-        value: impl Into<BrandJsonVisualGuidelines>,
-    ) -> Self {
-        rt::set(&mut self.visual_guidelines, value);
-        self
-    }
-    /// Sets `voice_synthesis`.
-    pub fn with_voice_synthesis(
-        mut self,
-        value: impl Into<BrandJsonBrandVoiceSynthesis>,
-    ) -> Self {
-        rt::set(&mut self.voice_synthesis, value);
-        self
-    }
 }
+rt::setters!(BrandJsonId {
+    schema: with_schema(String),
+    agents: with_agents(Vec<BrandJsonBrandAgentEntry>),
+    assets: with_assets(Vec<BrandJsonAsset>),
+    avatar: with_avatar(BrandJsonBrandAvatar),
+    brand_agent: with_brand_agent(BrandJsonBrandAgent),
+    collections: with_collections(Vec<BrandJsonBrandCollection>),
+    colors: with_colors(BrandJsonColors),
+    contact: with_contact(BrandJsonBrandContact),
+    data_subject_contestation: with_data_subject_contestation(BrandJsonDataSubjectContestation),
+    description: with_description(String),
+    disclaimers: with_disclaimers(Vec<BrandJsonBrandDisclaimer>),
+    fonts: with_fonts(BrandJsonFonts),
+    house_domain: with_house_domain(String),
+    identity_relying_parties: with_identity_relying_parties(Vec<BrandJsonIdentityRelyingParty>),
+    industries: with_industries(Vec<String>),
+    keller_type: with_keller_type(BrandJsonKellerType),
+    last_updated: with_last_updated(String),
+    logos: with_logos(Vec<BrandJsonLogo>),
+    parent_brand: with_parent_brand(String),
+    privacy_policy_url: with_privacy_policy_url(String),
+    product_catalog: with_product_catalog(BrandJsonProductCatalog),
+    properties: with_properties(Vec<BrandJsonProperty>),
+    rights_agent: with_rights_agent(BrandJsonRightsAgent),
+    tagline: with_tagline(BrandJsonBrandTagline),
+    target_audience: with_target_audience(String),
+    tone: with_tone(BrandJsonBrandTone),
+    trademarks: with_trademarks(Vec<BrandJsonTrademark>),
+    url: with_url(String),
+    version: with_version(String),
+    visual_guidelines: with_visual_guidelines(BrandJsonVisualGuidelines),
+    voice_synthesis: with_voice_synthesis(BrandJsonBrandVoiceSynthesis)
+});
 rt::object!(BrandJsonId [] {
     id: "id",
     names: "names"
@@ -4041,20 +3176,11 @@ impl BrandJsonIdentityRelyingParty {
         _new.relying_party_id = relying_party_id.into();
         _new
     }
-    /// Sets `scheme`.
-    pub fn with_scheme(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.scheme, value);
-        self
-    }
-    /// Sets `scope`.
-    pub fn with_scope(
-        mut self,
-        value: impl Into<BrandJsonIdentityRelyingPartyScope>,
-    ) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
 }
+rt::setters!(BrandJsonIdentityRelyingParty {
+    scheme: with_scheme(String),
+    scope: with_scope(BrandJsonIdentityRelyingPartyScope)
+});
 rt::object!(BrandJsonIdentityRelyingParty [] {
     issuer: "issuer",
     relying_party_id: "relying_party_id"
@@ -4145,55 +3271,18 @@ impl BrandJsonLogo {
         _new.url = url.into();
         _new
     }
-    /// Sets `background`.
-    pub fn with_background(mut self, value: impl Into<BrandJsonLogoBackground>) -> Self {
-        rt::set(&mut self.background, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `id`.
-    pub fn with_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.id, value);
-        self
-    }
-    /// Sets `orientation`.
-    pub fn with_orientation(
-        mut self,
-        value: impl Into<BrandJsonLogoOrientation>,
-    ) -> Self {
-        rt::set(&mut self.orientation, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<LogoSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `usage`.
-    pub fn with_usage(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.usage, value);
-        self
-    }
-    /// Sets `variant`.
-    pub fn with_variant(mut self, value: impl Into<BrandJsonLogoVariant>) -> Self {
-        rt::set(&mut self.variant, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
+rt::setters!(BrandJsonLogo {
+    background: with_background(BrandJsonLogoBackground),
+    height: with_height(Integer),
+    id: with_id(String),
+    orientation: with_orientation(BrandJsonLogoOrientation),
+    slots: with_slots(Vec<LogoSlot>),
+    tags: with_tags(Vec<String>),
+    usage: with_usage(String),
+    variant: with_variant(BrandJsonLogoVariant),
+    width: with_width(Integer)
+});
 rt::object!(BrandJsonLogo [] {
     url: "url"
 } {
@@ -4289,32 +3378,6 @@ impl BrandJsonLogoPlacement {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `background_contrast`.
-    pub fn with_background_contrast(
-        mut self,
-        value: impl Into<BrandJsonLogoPlacementBackgroundContrast>,
-    ) -> Self {
-        rt::set(&mut self.background_contrast, value);
-        self
-    }
-    /// Sets `min_clear_space`.
-    pub fn with_min_clear_space(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.min_clear_space, value);
-        self
-    }
-    /// Sets `min_height`.
-    pub fn with_min_height(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.min_height, value);
-        self
-    }
-    /// Sets `preferred_position`.
-    pub fn with_preferred_position(
-        mut self,
-        value: impl Into<BrandJsonLogoPlacementPreferredPosition>,
-    ) -> Self {
-        rt::set(&mut self.preferred_position, value);
-        self
-    }
 }
 impl Default for BrandJsonLogoPlacement {
     #[inline]
@@ -4322,6 +3385,12 @@ impl Default for BrandJsonLogoPlacement {
         Self::new()
     }
 }
+rt::setters!(BrandJsonLogoPlacement {
+    background_contrast: with_background_contrast(BrandJsonLogoPlacementBackgroundContrast),
+    min_clear_space: with_min_clear_space(String),
+    min_height: with_min_height(String),
+    preferred_position: with_preferred_position(BrandJsonLogoPlacementPreferredPosition)
+});
 rt::object!(BrandJsonLogoPlacement [] {} {
     background_contrast: "background_contrast",
     min_clear_space: "min_clear_space",
@@ -4426,86 +3495,6 @@ impl BrandJsonLogoUsageRule {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `allowed_backgrounds`.
-    pub fn with_allowed_backgrounds(
-        mut self,
-        value: impl Into<Vec<BrandJsonColorRef>>,
-    ) -> Self {
-        rt::set(&mut self.allowed_backgrounds, value);
-        self
-    }
-    /// Sets `clear_space`.
-    pub fn with_clear_space(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.clear_space, value);
-        self
-    }
-    /// Sets `contexts`.
-    pub fn with_contexts(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.contexts, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `forbidden_backgrounds`.
-    pub fn with_forbidden_backgrounds(
-        mut self,
-        value: impl Into<Vec<BrandJsonColorRef>>,
-    ) -> Self {
-        rt::set(&mut self.forbidden_backgrounds, value);
-        self
-    }
-    /// Sets `forbidden_contexts`.
-    pub fn with_forbidden_contexts(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.forbidden_contexts, value);
-        self
-    }
-    /// Sets `logo_id`.
-    pub fn with_logo_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.logo_id, value);
-        self
-    }
-    /// Sets `logo_tags`.
-    pub fn with_logo_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.logo_tags, value);
-        self
-    }
-    /// Sets `logo_url`.
-    pub fn with_logo_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.logo_url, value);
-        self
-    }
-    /// Sets `logo_variant`.
-    pub fn with_logo_variant(
-        mut self,
-        value: impl Into<BrandJsonLogoUsageRuleLogoVariant>,
-    ) -> Self {
-        rt::set(&mut self.logo_variant, value);
-        self
-    }
-    /// Sets `minimum_size`.
-    pub fn with_minimum_size(
-        mut self,
-        value: impl Into<BrandJsonLogoUsageRuleMinimumSize>,
-    ) -> Self {
-        rt::set(&mut self.minimum_size, value);
-        self
-    }
-    /// Sets `severity`.
-    pub fn with_severity(
-        mut self,
-        value: impl Into<BrandJsonGuidelineSeverity>,
-    ) -> Self {
-        rt::set(&mut self.severity, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<LogoSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
 }
 impl Default for BrandJsonLogoUsageRule {
     #[inline]
@@ -4513,6 +3502,21 @@ impl Default for BrandJsonLogoUsageRule {
         Self::new()
     }
 }
+rt::setters!(BrandJsonLogoUsageRule {
+    allowed_backgrounds: with_allowed_backgrounds(Vec<BrandJsonColorRef>),
+    clear_space: with_clear_space(String),
+    contexts: with_contexts(Vec<String>),
+    description: with_description(String),
+    forbidden_backgrounds: with_forbidden_backgrounds(Vec<BrandJsonColorRef>),
+    forbidden_contexts: with_forbidden_contexts(Vec<String>),
+    logo_id: with_logo_id(String),
+    logo_tags: with_logo_tags(Vec<String>),
+    logo_url: with_logo_url(String),
+    logo_variant: with_logo_variant(BrandJsonLogoUsageRuleLogoVariant),
+    minimum_size: with_minimum_size(BrandJsonLogoUsageRuleMinimumSize),
+    severity: with_severity(BrandJsonGuidelineSeverity),
+    slots: with_slots(Vec<LogoSlot>)
+});
 rt::object!(BrandJsonLogoUsageRule [] {} {
     allowed_backgrounds: "allowed_backgrounds",
     clear_space: "clear_space",
@@ -4592,16 +3596,6 @@ impl BrandJsonLogoUsageRuleMinimumSize {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
 impl Default for BrandJsonLogoUsageRuleMinimumSize {
     #[inline]
@@ -4609,6 +3603,10 @@ impl Default for BrandJsonLogoUsageRuleMinimumSize {
         Self::new()
     }
 }
+rt::setters!(BrandJsonLogoUsageRuleMinimumSize {
+    height: with_height(String),
+    width: with_width(String)
+});
 rt::object!(BrandJsonLogoUsageRuleMinimumSize [] {} {
     height: "height",
     width: "width"
@@ -4683,72 +3681,19 @@ impl BrandJsonMarkLockup {
         _new.lockup_type = lockup_type.into();
         _new
     }
-    /// Sets `brand_logo_id`.
-    pub fn with_brand_logo_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_logo_id, value);
-        self
-    }
-    /// Sets `brand_min_optical_weight_ratio`.
-    pub fn with_brand_min_optical_weight_ratio(
-        mut self,
-        value: impl Into<Number>,
-    ) -> Self {
-        rt::set(&mut self.brand_min_optical_weight_ratio, value);
-        self
-    }
-    /// Sets `contexts`.
-    pub fn with_contexts(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.contexts, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `min_gap`.
-    pub fn with_min_gap(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.min_gap, value);
-        self
-    }
-    /// Sets `ordering`.
-    pub fn with_ordering(
-        mut self,
-        value: impl Into<BrandJsonMarkLockupOrdering>,
-    ) -> Self {
-        rt::set(&mut self.ordering, value);
-        self
-    }
-    /// Sets `partner_max_optical_weight_ratio`.
-    pub fn with_partner_max_optical_weight_ratio(
-        mut self,
-        value: impl Into<Number>,
-    ) -> Self {
-        rt::set(&mut self.partner_max_optical_weight_ratio, value);
-        self
-    }
-    /// Sets `secondary_logo_ids`.
-    pub fn with_secondary_logo_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.secondary_logo_ids, value);
-        self
-    }
-    /// Sets `separator`.
-    pub fn with_separator(
-        mut self,
-        value: impl Into<BrandJsonMarkLockupSeparator>,
-    ) -> Self {
-        rt::set(&mut self.separator, value);
-        self
-    }
-    /// Sets `severity`.
-    pub fn with_severity(
-        mut self,
-        value: impl Into<BrandJsonGuidelineSeverity>,
-    ) -> Self {
-        rt::set(&mut self.severity, value);
-        self
-    }
 }
+rt::setters!(BrandJsonMarkLockup {
+    brand_logo_id: with_brand_logo_id(String),
+    brand_min_optical_weight_ratio: with_brand_min_optical_weight_ratio(Number),
+    contexts: with_contexts(Vec<String>),
+    description: with_description(String),
+    min_gap: with_min_gap(String),
+    ordering: with_ordering(BrandJsonMarkLockupOrdering),
+    partner_max_optical_weight_ratio: with_partner_max_optical_weight_ratio(Number),
+    secondary_logo_ids: with_secondary_logo_ids(Vec<String>),
+    separator: with_separator(BrandJsonMarkLockupSeparator),
+    severity: with_severity(BrandJsonGuidelineSeverity)
+});
 rt::object!(BrandJsonMarkLockup [] {
     lockup_type: "lockup_type"
 } {
@@ -4853,17 +3798,11 @@ impl BrandJsonMarkLockupSeparator {
         _new.type_ = type_.into();
         _new
     }
-    /// Sets `color`.
-    pub fn with_color(mut self, value: impl Into<BrandJsonColorRef>) -> Self {
-        rt::set(&mut self.color, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
+rt::setters!(BrandJsonMarkLockupSeparator {
+    color: with_color(BrandJsonColorRef),
+    width: with_width(String)
+});
 rt::object!(BrandJsonMarkLockupSeparator [] {
     type_: "type"
 } {
@@ -4925,53 +3864,6 @@ impl BrandJsonMotionGuidelines {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `animation_speed`.
-    pub fn with_animation_speed(
-        mut self,
-        value: impl Into<BrandJsonMotionGuidelinesAnimationSpeed>,
-    ) -> Self {
-        rt::set(&mut self.animation_speed, value);
-        self
-    }
-    /// Sets `easing`.
-    pub fn with_easing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.easing, value);
-        self
-    }
-    /// Sets `kinetic_typography`.
-    pub fn with_kinetic_typography(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.kinetic_typography, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(
-        mut self,
-        value: impl Into<BrandJsonMotionGuidelinesPacing>,
-    ) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `text_entrance`.
-    pub fn with_text_entrance(
-        mut self,
-        value: impl Into<BrandJsonMotionGuidelinesTextEntrance>,
-    ) -> Self {
-        rt::set(&mut self.text_entrance, value);
-        self
-    }
-    /// Sets `transition_style`.
-    pub fn with_transition_style(
-        mut self,
-        value: impl Into<BrandJsonMotionGuidelinesTransitionStyle>,
-    ) -> Self {
-        rt::set(&mut self.transition_style, value);
-        self
-    }
 }
 impl Default for BrandJsonMotionGuidelines {
     #[inline]
@@ -4979,6 +3871,15 @@ impl Default for BrandJsonMotionGuidelines {
         Self::new()
     }
 }
+rt::setters!(BrandJsonMotionGuidelines {
+    animation_speed: with_animation_speed(BrandJsonMotionGuidelinesAnimationSpeed),
+    easing: with_easing(String),
+    kinetic_typography: with_kinetic_typography(bool),
+    pacing: with_pacing(BrandJsonMotionGuidelinesPacing),
+    tags: with_tags(Vec<String>),
+    text_entrance: with_text_entrance(BrandJsonMotionGuidelinesTextEntrance),
+    transition_style: with_transition_style(BrandJsonMotionGuidelinesTransitionStyle)
+});
 rt::object!(BrandJsonMotionGuidelines [] {} {
     animation_speed: "animation_speed",
     easing: "easing",
@@ -5131,40 +4032,15 @@ impl BrandJsonNote {
         _new.house = house.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `note`.
-    pub fn with_note(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.note, value);
-        self
-    }
-    /// Sets `redirect_effective_at`.
-    pub fn with_redirect_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.redirect_effective_at, value);
-        self
-    }
-    /// Sets `redirect_reason`.
-    pub fn with_redirect_reason(
-        mut self,
-        value: impl Into<BrandJsonNoteRedirectReason>,
-    ) -> Self {
-        rt::set(&mut self.redirect_reason, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
 }
+rt::setters!(BrandJsonNote {
+    schema: with_schema(String),
+    last_updated: with_last_updated(String),
+    note: with_note(String),
+    redirect_effective_at: with_redirect_effective_at(String),
+    redirect_reason: with_redirect_reason(BrandJsonNoteRedirectReason),
+    region: with_region(String)
+});
 rt::object!(BrandJsonNote [] {
     house: "house"
 } {
@@ -5248,72 +4124,6 @@ impl BrandJsonPhotographyStyle {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `color_temperature`.
-    pub fn with_color_temperature(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleColorTemperature>,
-    ) -> Self {
-        rt::set(&mut self.color_temperature, value);
-        self
-    }
-    /// Sets `contrast`.
-    pub fn with_contrast(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleContrast>,
-    ) -> Self {
-        rt::set(&mut self.contrast, value);
-        self
-    }
-    /// Sets `depth_of_field`.
-    pub fn with_depth_of_field(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleDepthOfField>,
-    ) -> Self {
-        rt::set(&mut self.depth_of_field, value);
-        self
-    }
-    /// Sets `framing`.
-    pub fn with_framing(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleFraming>,
-    ) -> Self {
-        rt::set(&mut self.framing, value);
-        self
-    }
-    /// Sets `lighting`.
-    pub fn with_lighting(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.lighting, value);
-        self
-    }
-    /// Sets `preferred_aspect_ratios`.
-    pub fn with_preferred_aspect_ratios(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.preferred_aspect_ratios, value);
-        self
-    }
-    /// Sets `realism`.
-    pub fn with_realism(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleRealism>,
-    ) -> Self {
-        rt::set(&mut self.realism, value);
-        self
-    }
-    /// Sets `subject`.
-    pub fn with_subject(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleSubject>,
-    ) -> Self {
-        rt::set(&mut self.subject, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
 impl Default for BrandJsonPhotographyStyle {
     #[inline]
@@ -5321,6 +4131,17 @@ impl Default for BrandJsonPhotographyStyle {
         Self::new()
     }
 }
+rt::setters!(BrandJsonPhotographyStyle {
+    color_temperature: with_color_temperature(BrandJsonPhotographyStyleColorTemperature),
+    contrast: with_contrast(BrandJsonPhotographyStyleContrast),
+    depth_of_field: with_depth_of_field(BrandJsonPhotographyStyleDepthOfField),
+    framing: with_framing(BrandJsonPhotographyStyleFraming),
+    lighting: with_lighting(String),
+    preferred_aspect_ratios: with_preferred_aspect_ratios(Vec<String>),
+    realism: with_realism(BrandJsonPhotographyStyleRealism),
+    subject: with_subject(BrandJsonPhotographyStyleSubject),
+    tags: with_tags(Vec<String>)
+});
 rt::object!(BrandJsonPhotographyStyle [] {} {
     color_temperature: "color_temperature",
     contrast: "contrast",
@@ -5429,21 +4250,6 @@ impl BrandJsonPhotographyStyleFraming {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `crop_style`.
-    pub fn with_crop_style(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.crop_style, value);
-        self
-    }
-    /// Sets `perspective`.
-    pub fn with_perspective(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.perspective, value);
-        self
-    }
-    /// Sets `subject_position`.
-    pub fn with_subject_position(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.subject_position, value);
-        self
-    }
 }
 impl Default for BrandJsonPhotographyStyleFraming {
     #[inline]
@@ -5451,6 +4257,11 @@ impl Default for BrandJsonPhotographyStyleFraming {
         Self::new()
     }
 }
+rt::setters!(BrandJsonPhotographyStyleFraming {
+    crop_style: with_crop_style(String),
+    perspective: with_perspective(String),
+    subject_position: with_subject_position(String)
+});
 rt::object!(BrandJsonPhotographyStyleFraming [] {} {
     crop_style: "crop_style",
     perspective: "perspective",
@@ -5503,27 +4314,6 @@ impl BrandJsonPhotographyStyleSubject {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `people`.
-    pub fn with_people(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleSubjectPeople>,
-    ) -> Self {
-        rt::set(&mut self.people, value);
-        self
-    }
-    /// Sets `product_focus`.
-    pub fn with_product_focus(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyleSubjectProductFocus>,
-    ) -> Self {
-        rt::set(&mut self.product_focus, value);
-        self
-    }
-    /// Sets `setting`.
-    pub fn with_setting(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.setting, value);
-        self
-    }
 }
 impl Default for BrandJsonPhotographyStyleSubject {
     #[inline]
@@ -5531,6 +4321,11 @@ impl Default for BrandJsonPhotographyStyleSubject {
         Self::new()
     }
 }
+rt::setters!(BrandJsonPhotographyStyleSubject {
+    people: with_people(BrandJsonPhotographyStyleSubjectPeople),
+    product_focus: with_product_focus(BrandJsonPhotographyStyleSubjectProductFocus),
+    setting: with_setting(String)
+});
 rt::object!(BrandJsonPhotographyStyleSubject [] {} {
     people: "people",
     product_focus: "product_focus",
@@ -5558,21 +4353,6 @@ impl BrandJsonPhotographyStyleSubjectPeople {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `age_range`.
-    pub fn with_age_range(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.age_range, value);
-        self
-    }
-    /// Sets `diversity`.
-    pub fn with_diversity(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.diversity, value);
-        self
-    }
-    /// Sets `mood`.
-    pub fn with_mood(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.mood, value);
-        self
-    }
 }
 impl Default for BrandJsonPhotographyStyleSubjectPeople {
     #[inline]
@@ -5580,6 +4360,11 @@ impl Default for BrandJsonPhotographyStyleSubjectPeople {
         Self::new()
     }
 }
+rt::setters!(BrandJsonPhotographyStyleSubjectPeople {
+    age_range: with_age_range(String),
+    diversity: with_diversity(String),
+    mood: with_mood(Vec<String>)
+});
 rt::object!(BrandJsonPhotographyStyleSubjectPeople [] {} {
     age_range: "age_range",
     diversity: "diversity",
@@ -5642,17 +4427,11 @@ impl BrandJsonPortfolioEntry {
         _new.brand_id = brand_id.into();
         _new
     }
-    /// Sets `effective_at`.
-    pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_at, value);
-        self
-    }
-    /// Sets `managed_by`.
-    pub fn with_managed_by(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.managed_by, value);
-        self
-    }
 }
+rt::setters!(BrandJsonPortfolioEntry {
+    effective_at: with_effective_at(String),
+    managed_by: with_managed_by(String)
+});
 rt::object!(BrandJsonPortfolioEntry [] {
     domain: "domain",
     brand_id: "brand_id"
@@ -5692,38 +4471,14 @@ impl BrandJsonProductCatalog {
         _new.feed_url = feed_url.into();
         _new
     }
-    /// Sets `agentic_checkout`.
-    pub fn with_agentic_checkout(
-        mut self,
-        value: impl Into<BrandJsonProductCatalogAgenticCheckout>,
-    ) -> Self {
-        rt::set(&mut self.agentic_checkout, value);
-        self
-    }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `feed_format`.
-    pub fn with_feed_format(mut self, value: impl Into<FeedFormat>) -> Self {
-        rt::set(&mut self.feed_format, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `update_frequency`.
-    pub fn with_update_frequency(
-        mut self,
-        value: impl Into<BrandJsonProductCatalogUpdateFrequency>,
-    ) -> Self {
-        rt::set(&mut self.update_frequency, value);
-        self
-    }
 }
+rt::setters!(BrandJsonProductCatalog {
+    agentic_checkout: with_agentic_checkout(BrandJsonProductCatalogAgenticCheckout),
+    categories: with_categories(Vec<String>),
+    feed_format: with_feed_format(FeedFormat),
+    last_updated: with_last_updated(String),
+    update_frequency: with_update_frequency(BrandJsonProductCatalogUpdateFrequency)
+});
 rt::object!(BrandJsonProductCatalog [] {
     feed_url: "feed_url"
 } {
@@ -5766,15 +4521,10 @@ impl BrandJsonProductCatalogAgenticCheckout {
         _new.spec = spec.into();
         _new
     }
-    /// Sets `supported_payment_providers`.
-    pub fn with_supported_payment_providers(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.supported_payment_providers, value);
-        self
-    }
 }
+rt::setters!(BrandJsonProductCatalogAgenticCheckout {
+    supported_payment_providers: with_supported_payment_providers(Vec<String>)
+});
 rt::object!(BrandJsonProductCatalogAgenticCheckout [] {
     endpoint: "endpoint",
     spec: "spec"
@@ -5846,30 +4596,13 @@ impl BrandJsonProperty {
         _new.identifier = identifier.into();
         _new
     }
-    /// Sets `primary`.
-    pub fn with_primary(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.primary, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
-    /// Sets `relationship`.
-    pub fn with_relationship(
-        mut self,
-        value: impl Into<BrandJsonPropertyRelationship>,
-    ) -> Self {
-        rt::set(&mut self.relationship, value);
-        self
-    }
-    /// Sets `store`.
-    pub fn with_store(mut self, value: impl Into<BrandJsonPropertyStore>) -> Self {
-        rt::set(&mut self.store, value);
-        self
-    }
 }
+rt::setters!(BrandJsonProperty {
+    primary: with_primary(bool),
+    region: with_region(String),
+    relationship: with_relationship(BrandJsonPropertyRelationship),
+    store: with_store(BrandJsonPropertyStore)
+});
 rt::object!(BrandJsonProperty [] {
     type_: "type",
     identifier: "identifier"
@@ -6010,17 +4743,11 @@ impl BrandJsonRightsAgent {
         _new.available_uses = available_uses.into();
         _new
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `right_types`.
-    pub fn with_right_types(mut self, value: impl Into<Vec<RightType>>) -> Self {
-        rt::set(&mut self.right_types, value);
-        self
-    }
 }
+rt::setters!(BrandJsonRightsAgent {
+    countries: with_countries(Vec<String>),
+    right_types: with_right_types(Vec<RightType>)
+});
 rt::object!(BrandJsonRightsAgent [] {
     url: "url",
     id: "id",
@@ -6056,16 +4783,6 @@ impl BrandJsonSpacing {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `scale`.
-    pub fn with_scale(mut self, value: impl Into<BrandJsonSpacingScale>) -> Self {
-        rt::set(&mut self.scale, value);
-        self
-    }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
 impl Default for BrandJsonSpacing {
     #[inline]
@@ -6073,6 +4790,10 @@ impl Default for BrandJsonSpacing {
         Self::new()
     }
 }
+rt::setters!(BrandJsonSpacing {
+    scale: with_scale(BrandJsonSpacingScale),
+    unit: with_unit(String)
+});
 rt::object!(BrandJsonSpacing [] {} {
     scale: "scale",
     unit: "unit"
@@ -6105,36 +4826,6 @@ impl BrandJsonSpacingScale {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `x_2xl`.
-    pub fn with_x_2xl(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.x_2xl, value);
-        self
-    }
-    /// Sets `lg`.
-    pub fn with_lg(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.lg, value);
-        self
-    }
-    /// Sets `md`.
-    pub fn with_md(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.md, value);
-        self
-    }
-    /// Sets `sm`.
-    pub fn with_sm(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.sm, value);
-        self
-    }
-    /// Sets `xl`.
-    pub fn with_xl(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.xl, value);
-        self
-    }
-    /// Sets `xs`.
-    pub fn with_xs(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.xs, value);
-        self
-    }
 }
 impl Default for BrandJsonSpacingScale {
     #[inline]
@@ -6142,6 +4833,14 @@ impl Default for BrandJsonSpacingScale {
         Self::new()
     }
 }
+rt::setters!(BrandJsonSpacingScale {
+    x_2xl: with_x_2xl(String),
+    lg: with_lg(String),
+    md: with_md(String),
+    sm: with_sm(String),
+    xl: with_xl(String),
+    xs: with_xs(String)
+});
 rt::object!(BrandJsonSpacingScale [] {} {
     x_2xl: "2xl",
     lg: "lg",
@@ -6189,35 +4888,14 @@ impl BrandJsonTrademark {
         _new.mark = mark.into();
         _new
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `license_type`.
-    pub fn with_license_type(
-        mut self,
-        value: impl Into<BrandJsonTrademarkLicenseType>,
-    ) -> Self {
-        rt::set(&mut self.license_type, value);
-        self
-    }
-    /// Sets `licensor_domain`.
-    pub fn with_licensor_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.licensor_domain, value);
-        self
-    }
-    /// Sets `nice_classes`.
-    pub fn with_nice_classes(mut self, value: impl Into<Vec<Integer>>) -> Self {
-        rt::set(&mut self.nice_classes, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<BrandJsonTrademarkStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
 }
+rt::setters!(BrandJsonTrademark {
+    countries: with_countries(Vec<String>),
+    license_type: with_license_type(BrandJsonTrademarkLicenseType),
+    licensor_domain: with_licensor_domain(String),
+    nice_classes: with_nice_classes(Vec<Integer>),
+    status: with_status(BrandJsonTrademarkStatus)
+});
 rt::object!(BrandJsonTrademark [] {
     registry: "registry",
     number: "number",
@@ -6314,39 +4992,6 @@ impl BrandJsonTypeScaleEntry {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `font`.
-    pub fn with_font(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.font, value);
-        self
-    }
-    /// Sets `letter_spacing`.
-    pub fn with_letter_spacing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.letter_spacing, value);
-        self
-    }
-    /// Sets `line_height`.
-    pub fn with_line_height(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.line_height, value);
-        self
-    }
-    /// Sets `size`.
-    pub fn with_size(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.size, value);
-        self
-    }
-    /// Sets `text_transform`.
-    pub fn with_text_transform(
-        mut self,
-        value: impl Into<BrandJsonTypeScaleEntryTextTransform>,
-    ) -> Self {
-        rt::set(&mut self.text_transform, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
 }
 impl Default for BrandJsonTypeScaleEntry {
     #[inline]
@@ -6354,6 +4999,14 @@ impl Default for BrandJsonTypeScaleEntry {
         Self::new()
     }
 }
+rt::setters!(BrandJsonTypeScaleEntry {
+    font: with_font(String),
+    letter_spacing: with_letter_spacing(String),
+    line_height: with_line_height(String),
+    size: with_size(String),
+    text_transform: with_text_transform(BrandJsonTypeScaleEntryTextTransform),
+    weight: with_weight(String)
+});
 rt::object!(BrandJsonTypeScaleEntry [] {} {
     font: "font",
     letter_spacing: "letter_spacing",
@@ -6439,129 +5092,6 @@ impl BrandJsonVisualGuidelines {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `asset_libraries`.
-    pub fn with_asset_libraries(
-        mut self,
-        value: impl Into<Vec<BrandJsonAssetLibrary>>,
-    ) -> Self {
-        rt::set(&mut self.asset_libraries, value);
-        self
-    }
-    /// Sets `border_radius`.
-    pub fn with_border_radius(
-        mut self,
-        value: impl Into<BrandJsonBorderRadius>,
-    ) -> Self {
-        rt::set(&mut self.border_radius, value);
-        self
-    }
-    /// Sets `color_constraints`.
-    pub fn with_color_constraints(
-        mut self,
-        value: impl Into<Vec<BrandJsonColorConstraint>>,
-    ) -> Self {
-        rt::set(&mut self.color_constraints, value);
-        self
-    }
-    /// Sets `colorways`.
-    pub fn with_colorways(mut self, value: impl Into<Vec<BrandJsonColorway>>) -> Self {
-        rt::set(&mut self.colorways, value);
-        self
-    }
-    /// Sets `composition`.
-    pub fn with_composition(
-        mut self,
-        value: impl Into<BrandJsonCompositionRules>,
-    ) -> Self {
-        rt::set(&mut self.composition, value);
-        self
-    }
-    /// Sets `elevation`.
-    pub fn with_elevation(mut self, value: impl Into<BrandJsonElevation>) -> Self {
-        rt::set(&mut self.elevation, value);
-        self
-    }
-    /// Sets `graphic_elements`.
-    pub fn with_graphic_elements(
-        mut self,
-        value: impl Into<Vec<BrandJsonGraphicElement>>,
-    ) -> Self {
-        rt::set(&mut self.graphic_elements, value);
-        self
-    }
-    /// Sets `graphic_style`.
-    pub fn with_graphic_style(
-        mut self,
-        value: impl Into<BrandJsonGraphicStyle>,
-    ) -> Self {
-        rt::set(&mut self.graphic_style, value);
-        self
-    }
-    /// Sets `iconography`.
-    pub fn with_iconography(mut self, value: impl Into<BrandJsonIconography>) -> Self {
-        rt::set(&mut self.iconography, value);
-        self
-    }
-    /// Sets `logo_placement`.
-    pub fn with_logo_placement(
-        mut self,
-        value: impl Into<BrandJsonLogoPlacement>,
-    ) -> Self {
-        rt::set(&mut self.logo_placement, value);
-        self
-    }
-    /// Sets `logo_usage_rules`.
-    pub fn with_logo_usage_rules(
-        mut self,
-        value: impl Into<Vec<BrandJsonLogoUsageRule>>,
-    ) -> Self {
-        rt::set(&mut self.logo_usage_rules, value);
-        self
-    }
-    /// Sets `mark_lockups`.
-    pub fn with_mark_lockups(
-        mut self,
-        value: impl Into<Vec<BrandJsonMarkLockup>>,
-    ) -> Self {
-        rt::set(&mut self.mark_lockups, value);
-        self
-    }
-    /// Sets `motion`.
-    pub fn with_motion(mut self, value: impl Into<BrandJsonMotionGuidelines>) -> Self {
-        rt::set(&mut self.motion, value);
-        self
-    }
-    /// Sets `photography`.
-    pub fn with_photography(
-        mut self,
-        value: impl Into<BrandJsonPhotographyStyle>,
-    ) -> Self {
-        rt::set(&mut self.photography, value);
-        self
-    }
-    /// Sets `restrictions`.
-    pub fn with_restrictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.restrictions, value);
-        self
-    }
-    /// Sets `shapes`.
-    pub fn with_shapes(mut self, value: impl Into<BrandJsonBrandShapes>) -> Self {
-        rt::set(&mut self.shapes, value);
-        self
-    }
-    /// Sets `spacing`.
-    pub fn with_spacing(mut self, value: impl Into<BrandJsonSpacing>) -> Self {
-        rt::set(&mut self.spacing, value);
-        self
-    }
-    /// Sets `type_scale`.
-    pub fn with_type_scale(
-        mut self,
-        value: impl Into<BrandJsonVisualGuidelinesTypeScale>,
-    ) -> Self {
-        rt::set(&mut self.type_scale, value);
-        self
-    }
 }
 impl Default for BrandJsonVisualGuidelines {
     #[inline]
@@ -6569,6 +5099,26 @@ impl Default for BrandJsonVisualGuidelines {
         Self::new()
     }
 }
+rt::setters!(BrandJsonVisualGuidelines {
+    asset_libraries: with_asset_libraries(Vec<BrandJsonAssetLibrary>),
+    border_radius: with_border_radius(BrandJsonBorderRadius),
+    color_constraints: with_color_constraints(Vec<BrandJsonColorConstraint>),
+    colorways: with_colorways(Vec<BrandJsonColorway>),
+    composition: with_composition(BrandJsonCompositionRules),
+    elevation: with_elevation(BrandJsonElevation),
+    graphic_elements: with_graphic_elements(Vec<BrandJsonGraphicElement>),
+    graphic_style: with_graphic_style(BrandJsonGraphicStyle),
+    iconography: with_iconography(BrandJsonIconography),
+    logo_placement: with_logo_placement(BrandJsonLogoPlacement),
+    logo_usage_rules: with_logo_usage_rules(Vec<BrandJsonLogoUsageRule>),
+    mark_lockups: with_mark_lockups(Vec<BrandJsonMarkLockup>),
+    motion: with_motion(BrandJsonMotionGuidelines),
+    photography: with_photography(BrandJsonPhotographyStyle),
+    restrictions: with_restrictions(Vec<String>),
+    shapes: with_shapes(BrandJsonBrandShapes),
+    spacing: with_spacing(BrandJsonSpacing),
+    type_scale: with_type_scale(BrandJsonVisualGuidelinesTypeScale)
+});
 rt::object!(BrandJsonVisualGuidelines [] {} {
     asset_libraries: "asset_libraries",
     border_radius: "border_radius",
@@ -6629,36 +5179,6 @@ impl BrandJsonVisualGuidelinesTypeScale {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `base_width`.
-    pub fn with_base_width(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.base_width, value);
-        self
-    }
-    /// Sets `body`.
-    pub fn with_body(mut self, value: impl Into<BrandJsonTypeScaleEntry>) -> Self {
-        rt::set(&mut self.body, value);
-        self
-    }
-    /// Sets `caption`.
-    pub fn with_caption(mut self, value: impl Into<BrandJsonTypeScaleEntry>) -> Self {
-        rt::set(&mut self.caption, value);
-        self
-    }
-    /// Sets `cta`.
-    pub fn with_cta(mut self, value: impl Into<BrandJsonTypeScaleEntry>) -> Self {
-        rt::set(&mut self.cta, value);
-        self
-    }
-    /// Sets `heading`.
-    pub fn with_heading(mut self, value: impl Into<BrandJsonTypeScaleEntry>) -> Self {
-        rt::set(&mut self.heading, value);
-        self
-    }
-    /// Sets `subheading`.
-    pub fn with_subheading(mut self, value: impl Into<BrandJsonTypeScaleEntry>) -> Self {
-        rt::set(&mut self.subheading, value);
-        self
-    }
 }
 impl Default for BrandJsonVisualGuidelinesTypeScale {
     #[inline]
@@ -6666,6 +5186,14 @@ impl Default for BrandJsonVisualGuidelinesTypeScale {
         Self::new()
     }
 }
+rt::setters!(BrandJsonVisualGuidelinesTypeScale {
+    base_width: with_base_width(String),
+    body: with_body(BrandJsonTypeScaleEntry),
+    caption: with_caption(BrandJsonTypeScaleEntry),
+    cta: with_cta(BrandJsonTypeScaleEntry),
+    heading: with_heading(BrandJsonTypeScaleEntry),
+    subheading: with_subheading(BrandJsonTypeScaleEntry)
+});
 rt::object!(BrandJsonVisualGuidelinesTypeScale [] {} {
     base_width: "base_width",
     body: "body",

@@ -34,15 +34,10 @@ impl ActionNotAllowedDetails {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `currently_available_actions`.
-    pub fn with_currently_available_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyAvailableAction>>,
-    ) -> Self {
-        rt::set(&mut self.currently_available_actions, value);
-        self
-    }
 }
+rt::setters!(ActionNotAllowedDetails {
+    currently_available_actions: with_currently_available_actions(Vec<MediaBuyAvailableAction>)
+});
 rt::object!(ActionNotAllowedDetails [] {
     attempted_action: "attempted_action",
     reason: "reason"

@@ -31,37 +31,6 @@ impl AuthorizationRequiredDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `authorization_instructions`.
-    pub fn with_authorization_instructions(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.authorization_instructions, value);
-        self
-    }
-    /// Sets `authorization_url`.
-    pub fn with_authorization_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.authorization_url, value);
-        self
-    }
-    /// Sets `missing_connections`.
-    pub fn with_missing_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.missing_connections, value);
-        self
-    }
-    /// Sets `reference_authorization`.
-    pub fn with_reference_authorization(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.reference_authorization, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
 }
 impl Default for AuthorizationRequiredDetails {
     #[inline]
@@ -69,6 +38,13 @@ impl Default for AuthorizationRequiredDetails {
         Self::new()
     }
 }
+rt::setters!(AuthorizationRequiredDetails {
+    authorization_instructions: with_authorization_instructions(String),
+    authorization_url: with_authorization_url(String),
+    missing_connections: with_missing_connections(Vec<DownstreamConnectionRequirement>),
+    reference_authorization: with_reference_authorization(Map<Json>),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>)
+});
 rt::object!(AuthorizationRequiredDetails [] {} {
     authorization_instructions: "authorization_instructions",
     authorization_url: "authorization_url",

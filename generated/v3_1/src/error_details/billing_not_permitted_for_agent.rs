@@ -26,12 +26,10 @@ impl BillingNotPermittedForAgentDetails {
         _new.rejected_billing = rejected_billing.into();
         _new
     }
-    /// Sets `suggested_billing`.
-    pub fn with_suggested_billing(mut self, value: impl Into<BillingParty>) -> Self {
-        rt::set(&mut self.suggested_billing, value);
-        self
-    }
 }
+rt::setters!(BillingNotPermittedForAgentDetails {
+    suggested_billing: with_suggested_billing(BillingParty)
+});
 rt::object!(BillingNotPermittedForAgentDetails [] {
     rejected_billing: "rejected_billing"
 } {

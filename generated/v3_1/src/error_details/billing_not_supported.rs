@@ -26,22 +26,6 @@ impl BillingNotSupportedDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `scope`.
-    pub fn with_scope(
-        mut self,
-        value: impl Into<BillingNotSupportedDetailsScope>,
-    ) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
-    /// Sets `supported_billing`.
-    pub fn with_supported_billing(
-        mut self,
-        value: impl Into<Vec<BillingParty>>,
-    ) -> Self {
-        rt::set(&mut self.supported_billing, value);
-        self
-    }
 }
 impl Default for BillingNotSupportedDetails {
     #[inline]
@@ -49,6 +33,10 @@ impl Default for BillingNotSupportedDetails {
         Self::new()
     }
 }
+rt::setters!(BillingNotSupportedDetails {
+    scope: with_scope(BillingNotSupportedDetailsScope),
+    supported_billing: with_supported_billing(Vec<BillingParty>)
+});
 rt::object!(BillingNotSupportedDetails [] {} {
     scope: "scope",
     supported_billing: "supported_billing"

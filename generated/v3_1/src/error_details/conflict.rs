@@ -24,21 +24,6 @@ impl ConflictDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `current_version`.
-    pub fn with_current_version(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.current_version, value);
-        self
-    }
-    /// Sets `expected_version`.
-    pub fn with_expected_version(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.expected_version, value);
-        self
-    }
-    /// Sets `resource_id`.
-    pub fn with_resource_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.resource_id, value);
-        self
-    }
 }
 impl Default for ConflictDetails {
     #[inline]
@@ -46,6 +31,11 @@ impl Default for ConflictDetails {
         Self::new()
     }
 }
+rt::setters!(ConflictDetails {
+    current_version: with_current_version(Json),
+    expected_version: with_expected_version(Json),
+    resource_id: with_resource_id(String)
+});
 rt::object!(ConflictDetails [] {} {
     current_version: "current_version",
     expected_version: "expected_version",

@@ -24,21 +24,6 @@ impl PolicyViolationDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
-    /// Sets `policy_url`.
-    pub fn with_policy_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_url, value);
-        self
-    }
-    /// Sets `violated_rules`.
-    pub fn with_violated_rules(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.violated_rules, value);
-        self
-    }
 }
 impl Default for PolicyViolationDetails {
     #[inline]
@@ -46,6 +31,11 @@ impl Default for PolicyViolationDetails {
         Self::new()
     }
 }
+rt::setters!(PolicyViolationDetails {
+    policy_id: with_policy_id(String),
+    policy_url: with_policy_url(String),
+    violated_rules: with_violated_rules(Vec<String>)
+});
 rt::object!(PolicyViolationDetails [] {} {
     policy_id: "policy_id",
     policy_url: "policy_url",

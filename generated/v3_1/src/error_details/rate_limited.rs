@@ -27,26 +27,6 @@ impl RateLimitedDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `remaining`.
-    pub fn with_remaining(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.remaining, value);
-        self
-    }
-    /// Sets `scope`.
-    pub fn with_scope(mut self, value: impl Into<RateLimitedDetailsScope>) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
-    /// Sets `window_seconds`.
-    pub fn with_window_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.window_seconds, value);
-        self
-    }
 }
 impl Default for RateLimitedDetails {
     #[inline]
@@ -54,6 +34,12 @@ impl Default for RateLimitedDetails {
         Self::new()
     }
 }
+rt::setters!(RateLimitedDetails {
+    limit: with_limit(Number),
+    remaining: with_remaining(Number),
+    scope: with_scope(RateLimitedDetailsScope),
+    window_seconds: with_window_seconds(Number)
+});
 rt::object!(RateLimitedDetails [] {} {
     limit: "limit",
     remaining: "remaining",

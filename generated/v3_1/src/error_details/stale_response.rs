@@ -30,28 +30,12 @@ impl StaleResponseDetails {
         _new.cache_age_seconds = cache_age_seconds.into();
         _new
     }
-    /// Sets `freshness_target_seconds`.
-    pub fn with_freshness_target_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.freshness_target_seconds, value);
-        self
-    }
-    /// Sets `original_error`.
-    pub fn with_original_error(
-        mut self,
-        value: impl Into<StaleResponseDetailsOriginalError>,
-    ) -> Self {
-        rt::set(&mut self.original_error, value);
-        self
-    }
-    /// Sets `upstream`.
-    pub fn with_upstream(
-        mut self,
-        value: impl Into<StaleResponseDetailsUpstream>,
-    ) -> Self {
-        rt::set(&mut self.upstream, value);
-        self
-    }
 }
+rt::setters!(StaleResponseDetails {
+    freshness_target_seconds: with_freshness_target_seconds(Integer),
+    original_error: with_original_error(StaleResponseDetailsOriginalError),
+    upstream: with_upstream(StaleResponseDetailsUpstream)
+});
 rt::object!(StaleResponseDetails ["served_from_cache" = Flag(true)] {
     cache_age_seconds: "cache_age_seconds"
 } {
@@ -81,16 +65,6 @@ impl StaleResponseDetailsOriginalError {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `code`.
-    pub fn with_code(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.code, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
 impl Default for StaleResponseDetailsOriginalError {
     #[inline]
@@ -98,6 +72,10 @@ impl Default for StaleResponseDetailsOriginalError {
         Self::new()
     }
 }
+rt::setters!(StaleResponseDetailsOriginalError {
+    code: with_code(String),
+    message: with_message(String)
+});
 rt::object!(StaleResponseDetailsOriginalError [] {} {
     code: "code",
     message: "message"
@@ -125,16 +103,6 @@ impl StaleResponseDetailsUpstream {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
 impl Default for StaleResponseDetailsUpstream {
     #[inline]
@@ -142,6 +110,10 @@ impl Default for StaleResponseDetailsUpstream {
         Self::new()
     }
 }
+rt::setters!(StaleResponseDetailsUpstream {
+    name: with_name(String),
+    url: with_url(String)
+});
 rt::object!(StaleResponseDetailsUpstream [] {} {
     name: "name",
     url: "url"

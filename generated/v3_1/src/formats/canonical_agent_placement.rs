@@ -65,124 +65,6 @@ impl CanonicalFormatAgentPlacement {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `disclosure_required`.
-    pub fn with_disclosure_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.disclosure_required, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `max_mention_duration_ms`.
-    pub fn with_max_mention_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_mention_duration_ms, value);
-        self
-    }
-    /// Sets `max_mention_length_chars`.
-    pub fn with_max_mention_length_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_mention_length_chars, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `output_modality`.
-    pub fn with_output_modality(
-        mut self,
-        value: impl Into<CanonicalFormatAgentPlacementOutputModality>,
-    ) -> Self {
-        rt::set(&mut self.output_modality, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `supports_landing_page_url`.
-    pub fn with_supports_landing_page_url(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_landing_page_url, value);
-        self
-    }
-    /// Sets `supports_offering_reference`.
-    pub fn with_supports_offering_reference(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_offering_reference, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `tone_constraints`.
-    pub fn with_tone_constraints(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tone_constraints, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
 }
 impl Default for CanonicalFormatAgentPlacement {
     #[inline]
@@ -190,6 +72,28 @@ impl Default for CanonicalFormatAgentPlacement {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatAgentPlacement {
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    deprecated: with_deprecated(bool),
+    disclosure_required: with_disclosure_required(bool),
+    experimental: with_experimental(bool),
+    max_mention_duration_ms: with_max_mention_duration_ms(Integer),
+    max_mention_length_chars: with_max_mention_length_chars(Integer),
+    migration_target_version: with_migration_target_version(String),
+    output_modality: with_output_modality(CanonicalFormatAgentPlacementOutputModality),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    supports_landing_page_url: with_supports_landing_page_url(bool),
+    supports_offering_reference: with_supports_offering_reference(bool),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    tone_constraints: with_tone_constraints(Vec<String>),
+    v1_translatable: with_v1_translatable(bool)
+});
 rt::object!(CanonicalFormatAgentPlacement [] {} {
     composition_model: "composition_model",
     deprecated: "deprecated",

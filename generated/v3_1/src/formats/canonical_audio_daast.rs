@@ -66,124 +66,6 @@ impl CanonicalFormatAudioDaast {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `companion_image_required`.
-    pub fn with_companion_image_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.companion_image_required, value);
-        self
-    }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `daast_version`.
-    pub fn with_daast_version(
-        mut self,
-        value: impl Into<CanonicalFormatAudioDaastDaastVersion>,
-    ) -> Self {
-        rt::set(&mut self.daast_version, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `duration_ms_exact`.
-    pub fn with_duration_ms_exact(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_ms_exact, value);
-        self
-    }
-    /// Sets `duration_ms_range`.
-    pub fn with_duration_ms_range(mut self, value: impl Into<Vec<Integer>>) -> Self {
-        rt::set(&mut self.duration_ms_range, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `linear_required`.
-    pub fn with_linear_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.linear_required, value);
-        self
-    }
-    /// Sets `max_wrapper_depth`.
-    pub fn with_max_wrapper_depth(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_wrapper_depth, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `ssl_required`.
-    pub fn with_ssl_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.ssl_required, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
 }
 impl Default for CanonicalFormatAudioDaast {
     #[inline]
@@ -191,6 +73,28 @@ impl Default for CanonicalFormatAudioDaast {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatAudioDaast {
+    companion_image_required: with_companion_image_required(bool),
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    daast_version: with_daast_version(CanonicalFormatAudioDaastDaastVersion),
+    deprecated: with_deprecated(bool),
+    duration_ms_exact: with_duration_ms_exact(Integer),
+    duration_ms_range: with_duration_ms_range(Vec<Integer>),
+    experimental: with_experimental(bool),
+    linear_required: with_linear_required(bool),
+    max_wrapper_depth: with_max_wrapper_depth(Integer),
+    migration_target_version: with_migration_target_version(String),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    ssl_required: with_ssl_required(bool),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    v1_translatable: with_v1_translatable(bool)
+});
 rt::object!(CanonicalFormatAudioDaast [] {} {
     companion_image_required: "companion_image_required",
     composition_model: "composition_model",

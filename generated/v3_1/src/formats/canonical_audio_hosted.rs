@@ -88,187 +88,6 @@ impl CanonicalFormatAudioHosted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `asset_source`.
-    pub fn with_asset_source(
-        mut self,
-        value: impl Into<CanonicalFormatAudioHostedAssetSource>,
-    ) -> Self {
-        rt::set(&mut self.asset_source, value);
-        self
-    }
-    /// Sets `audio_channels`.
-    pub fn with_audio_channels(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatAudioHostedAudioChannel>>,
-    ) -> Self {
-        rt::set(&mut self.audio_channels, value);
-        self
-    }
-    /// Sets `audio_codecs`.
-    pub fn with_audio_codecs(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatAudioHostedAudioCodec>>,
-    ) -> Self {
-        rt::set(&mut self.audio_codecs, value);
-        self
-    }
-    /// Sets `audio_sample_rates`.
-    pub fn with_audio_sample_rates(mut self, value: impl Into<Vec<Integer>>) -> Self {
-        rt::set(&mut self.audio_sample_rates, value);
-        self
-    }
-    /// Sets `brand_name_max_chars`.
-    pub fn with_brand_name_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.brand_name_max_chars, value);
-        self
-    }
-    /// Sets `buyer_asset_acceptance`.
-    pub fn with_buyer_asset_acceptance(
-        mut self,
-        value: impl Into<CanonicalFormatAudioHostedBuyerAssetAcceptance>,
-    ) -> Self {
-        rt::set(&mut self.buyer_asset_acceptance, value);
-        self
-    }
-    /// Sets `companion_image_aspect_ratio`.
-    pub fn with_companion_image_aspect_ratio(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.companion_image_aspect_ratio, value);
-        self
-    }
-    /// Sets `companion_image_max_file_size_kb`.
-    pub fn with_companion_image_max_file_size_kb(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.companion_image_max_file_size_kb, value);
-        self
-    }
-    /// Sets `companion_image_required`.
-    pub fn with_companion_image_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.companion_image_required, value);
-        self
-    }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `duration_ms_exact`.
-    pub fn with_duration_ms_exact(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_ms_exact, value);
-        self
-    }
-    /// Sets `duration_ms_range`.
-    pub fn with_duration_ms_range(
-        mut self,
-        value: impl Into<Vec<Nullable<Integer>>>,
-    ) -> Self {
-        rt::set(&mut self.duration_ms_range, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `loudness_lufs`.
-    pub fn with_loudness_lufs(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.loudness_lufs, value);
-        self
-    }
-    /// Sets `loudness_tolerance_db`.
-    pub fn with_loudness_tolerance_db(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.loudness_tolerance_db, value);
-        self
-    }
-    /// Sets `max_bitrate_kbps`.
-    pub fn with_max_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_bitrate_kbps, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `min_bitrate_kbps`.
-    pub fn with_min_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_bitrate_kbps, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `true_peak_dbfs`.
-    pub fn with_true_peak_dbfs(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.true_peak_dbfs, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
 }
 impl Default for CanonicalFormatAudioHosted {
     #[inline]
@@ -276,6 +95,37 @@ impl Default for CanonicalFormatAudioHosted {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatAudioHosted {
+    asset_source: with_asset_source(CanonicalFormatAudioHostedAssetSource),
+    audio_channels: with_audio_channels(Vec<CanonicalFormatAudioHostedAudioChannel>),
+    audio_codecs: with_audio_codecs(Vec<CanonicalFormatAudioHostedAudioCodec>),
+    audio_sample_rates: with_audio_sample_rates(Vec<Integer>),
+    brand_name_max_chars: with_brand_name_max_chars(Integer),
+    buyer_asset_acceptance: with_buyer_asset_acceptance(CanonicalFormatAudioHostedBuyerAssetAcceptance),
+    companion_image_aspect_ratio: with_companion_image_aspect_ratio(String),
+    companion_image_max_file_size_kb: with_companion_image_max_file_size_kb(Integer),
+    companion_image_required: with_companion_image_required(bool),
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    deprecated: with_deprecated(bool),
+    duration_ms_exact: with_duration_ms_exact(Integer),
+    duration_ms_range: with_duration_ms_range(Vec<Nullable<Integer>>),
+    experimental: with_experimental(bool),
+    loudness_lufs: with_loudness_lufs(Number),
+    loudness_tolerance_db: with_loudness_tolerance_db(Number),
+    max_bitrate_kbps: with_max_bitrate_kbps(Integer),
+    migration_target_version: with_migration_target_version(String),
+    min_bitrate_kbps: with_min_bitrate_kbps(Integer),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    true_peak_dbfs: with_true_peak_dbfs(Number),
+    v1_translatable: with_v1_translatable(bool)
+});
 rt::object!(CanonicalFormatAudioHosted [] {} {
     asset_source: "asset_source",
     audio_channels: "audio_channels",

@@ -50,86 +50,6 @@ impl CanonicalFormatBase {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
 }
 impl Default for CanonicalFormatBase {
     #[inline]
@@ -137,6 +57,21 @@ impl Default for CanonicalFormatBase {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatBase {
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    deprecated: with_deprecated(bool),
+    experimental: with_experimental(bool),
+    migration_target_version: with_migration_target_version(String),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    v1_translatable: with_v1_translatable(bool)
+});
 rt::object!(CanonicalFormatBase [] {} {
     composition_model: "composition_model",
     deprecated: "deprecated",
@@ -247,52 +182,18 @@ impl CanonicalFormatBaseSlot {
         _new.asset_type = asset_type.into();
         _new
     }
-    /// Sets `consumed_for_production`.
-    pub fn with_consumed_for_production(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.consumed_for_production, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `logo_slots`.
-    pub fn with_logo_slots(mut self, value: impl Into<Vec<LogoSlot>>) -> Self {
-        rt::set(&mut self.logo_slots, value);
-        self
-    }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `max_chars`.
-    pub fn with_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_chars, value);
-        self
-    }
-    /// Sets `max_size_kb`.
-    pub fn with_max_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_size_kb, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
-    /// Sets `required_logo_slots`.
-    pub fn with_required_logo_slots(mut self, value: impl Into<Vec<LogoSlot>>) -> Self {
-        rt::set(&mut self.required_logo_slots, value);
-        self
-    }
 }
+rt::setters!(CanonicalFormatBaseSlot {
+    consumed_for_production: with_consumed_for_production(bool),
+    description: with_description(String),
+    logo_slots: with_logo_slots(Vec<LogoSlot>),
+    max: with_max(Integer),
+    max_chars: with_max_chars(Integer),
+    max_size_kb: with_max_size_kb(Integer),
+    min: with_min(Integer),
+    required: with_required(bool),
+    required_logo_slots: with_required_logo_slots(Vec<LogoSlot>)
+});
 rt::object!(CanonicalFormatBaseSlot [] {
     asset_group_id: "asset_group_id",
     asset_type: "asset_type"

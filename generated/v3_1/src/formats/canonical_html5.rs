@@ -93,190 +93,6 @@ impl CanonicalFormatHtml5 {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `backup_image_max_size_kb`.
-    pub fn with_backup_image_max_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.backup_image_max_size_kb, value);
-        self
-    }
-    /// Sets `backup_image_required`.
-    pub fn with_backup_image_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.backup_image_required, value);
-        self
-    }
-    /// Sets `clicktag_macro`.
-    pub fn with_clicktag_macro(
-        mut self,
-        value: impl Into<CanonicalFormatHtml5ClicktagMacro>,
-    ) -> Self {
-        rt::set(&mut self.clicktag_macro, value);
-        self
-    }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `host_initiated_subload`.
-    pub fn with_host_initiated_subload(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.host_initiated_subload, value);
-        self
-    }
-    /// Sets `max_animation_duration_ms`.
-    pub fn with_max_animation_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_animation_duration_ms, value);
-        self
-    }
-    /// Sets `max_cpu_load_percent`.
-    pub fn with_max_cpu_load_percent(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_cpu_load_percent, value);
-        self
-    }
-    /// Sets `max_height`.
-    pub fn with_max_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_height, value);
-        self
-    }
-    /// Sets `max_initial_load_kb`.
-    pub fn with_max_initial_load_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_initial_load_kb, value);
-        self
-    }
-    /// Sets `max_polite_load_kb`.
-    pub fn with_max_polite_load_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_polite_load_kb, value);
-        self
-    }
-    /// Sets `max_width`.
-    pub fn with_max_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_width, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `min_height`.
-    pub fn with_min_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_height, value);
-        self
-    }
-    /// Sets `min_width`.
-    pub fn with_min_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_width, value);
-        self
-    }
-    /// Sets `mraid_required`.
-    pub fn with_mraid_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.mraid_required, value);
-        self
-    }
-    /// Sets `mraid_version`.
-    pub fn with_mraid_version(
-        mut self,
-        value: impl Into<CanonicalFormatHtml5MraidVersion>,
-    ) -> Self {
-        rt::set(&mut self.mraid_version, value);
-        self
-    }
-    /// Sets `om_sdk_required`.
-    pub fn with_om_sdk_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.om_sdk_required, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `sizes`.
-    pub fn with_sizes(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatHtml5Size>>,
-    ) -> Self {
-        rt::set(&mut self.sizes, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `ssl_required`.
-    pub fn with_ssl_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.ssl_required, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
 impl Default for CanonicalFormatHtml5 {
     #[inline]
@@ -284,6 +100,40 @@ impl Default for CanonicalFormatHtml5 {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatHtml5 {
+    backup_image_max_size_kb: with_backup_image_max_size_kb(Integer),
+    backup_image_required: with_backup_image_required(bool),
+    clicktag_macro: with_clicktag_macro(CanonicalFormatHtml5ClicktagMacro),
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    deprecated: with_deprecated(bool),
+    experimental: with_experimental(bool),
+    height: with_height(Integer),
+    host_initiated_subload: with_host_initiated_subload(bool),
+    max_animation_duration_ms: with_max_animation_duration_ms(Integer),
+    max_cpu_load_percent: with_max_cpu_load_percent(Integer),
+    max_height: with_max_height(Integer),
+    max_initial_load_kb: with_max_initial_load_kb(Integer),
+    max_polite_load_kb: with_max_polite_load_kb(Integer),
+    max_width: with_max_width(Integer),
+    migration_target_version: with_migration_target_version(String),
+    min_height: with_min_height(Integer),
+    min_width: with_min_width(Integer),
+    mraid_required: with_mraid_required(bool),
+    mraid_version: with_mraid_version(CanonicalFormatHtml5MraidVersion),
+    om_sdk_required: with_om_sdk_required(bool),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    sizes: with_sizes(Vec<CanonicalFormatHtml5Size>),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    ssl_required: with_ssl_required(bool),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    v1_translatable: with_v1_translatable(bool),
+    width: with_width(Integer)
+});
 rt::object!(CanonicalFormatHtml5 [] {} {
     backup_image_max_size_kb: "backup_image_max_size_kb",
     backup_image_required: "backup_image_required",

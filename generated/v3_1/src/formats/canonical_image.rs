@@ -91,178 +91,6 @@ impl CanonicalFormatImage {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `aspect_ratio`.
-    pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.aspect_ratio, value);
-        self
-    }
-    /// Sets `asset_source`.
-    pub fn with_asset_source(
-        mut self,
-        value: impl Into<CanonicalFormatImageAssetSource>,
-    ) -> Self {
-        rt::set(&mut self.asset_source, value);
-        self
-    }
-    /// Sets `body_text_max_chars`.
-    pub fn with_body_text_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.body_text_max_chars, value);
-        self
-    }
-    /// Sets `buyer_asset_acceptance`.
-    pub fn with_buyer_asset_acceptance(
-        mut self,
-        value: impl Into<CanonicalFormatImageBuyerAssetAcceptance>,
-    ) -> Self {
-        rt::set(&mut self.buyer_asset_acceptance, value);
-        self
-    }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `cta_values`.
-    pub fn with_cta_values(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.cta_values, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `headline_max_chars`.
-    pub fn with_headline_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.headline_max_chars, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `image_formats`.
-    pub fn with_image_formats(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatImageImageFormat>>,
-    ) -> Self {
-        rt::set(&mut self.image_formats, value);
-        self
-    }
-    /// Sets `max_file_size_kb`.
-    pub fn with_max_file_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_file_size_kb, value);
-        self
-    }
-    /// Sets `max_height`.
-    pub fn with_max_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_height, value);
-        self
-    }
-    /// Sets `max_width`.
-    pub fn with_max_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_width, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `min_height`.
-    pub fn with_min_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_height, value);
-        self
-    }
-    /// Sets `min_width`.
-    pub fn with_min_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_width, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `sizes`.
-    pub fn with_sizes(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatImageSize>>,
-    ) -> Self {
-        rt::set(&mut self.sizes, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `ssl_required`.
-    pub fn with_ssl_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.ssl_required, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
 impl Default for CanonicalFormatImage {
     #[inline]
@@ -270,6 +98,37 @@ impl Default for CanonicalFormatImage {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatImage {
+    aspect_ratio: with_aspect_ratio(String),
+    asset_source: with_asset_source(CanonicalFormatImageAssetSource),
+    body_text_max_chars: with_body_text_max_chars(Integer),
+    buyer_asset_acceptance: with_buyer_asset_acceptance(CanonicalFormatImageBuyerAssetAcceptance),
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    cta_values: with_cta_values(Vec<String>),
+    deprecated: with_deprecated(bool),
+    experimental: with_experimental(bool),
+    headline_max_chars: with_headline_max_chars(Integer),
+    height: with_height(Integer),
+    image_formats: with_image_formats(Vec<CanonicalFormatImageImageFormat>),
+    max_file_size_kb: with_max_file_size_kb(Integer),
+    max_height: with_max_height(Integer),
+    max_width: with_max_width(Integer),
+    migration_target_version: with_migration_target_version(String),
+    min_height: with_min_height(Integer),
+    min_width: with_min_width(Integer),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    sizes: with_sizes(Vec<CanonicalFormatImageSize>),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    ssl_required: with_ssl_required(bool),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    v1_translatable: with_v1_translatable(bool),
+    width: with_width(Integer)
+});
 rt::object!(CanonicalFormatImage [] {} {
     aspect_ratio: "aspect_ratio",
     asset_source: "asset_source",

@@ -79,158 +79,6 @@ impl CanonicalFormatImageCarousel {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `allowed_card_asset_types`.
-    pub fn with_allowed_card_asset_types(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatImageCarouselAllowedCardAssetType>>,
-    ) -> Self {
-        rt::set(&mut self.allowed_card_asset_types, value);
-        self
-    }
-    /// Sets `allowed_card_media_asset_types`.
-    pub fn with_allowed_card_media_asset_types(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatImageCarouselAllowedCardMediaAssetType>>,
-    ) -> Self {
-        rt::set(&mut self.allowed_card_media_asset_types, value);
-        self
-    }
-    /// Sets `card_aspect_ratio`.
-    pub fn with_card_aspect_ratio(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.card_aspect_ratio, value);
-        self
-    }
-    /// Sets `card_description_max_chars`.
-    pub fn with_card_description_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.card_description_max_chars, value);
-        self
-    }
-    /// Sets `card_headline_max_chars`.
-    pub fn with_card_headline_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.card_headline_max_chars, value);
-        self
-    }
-    /// Sets `card_image_max_file_size_kb`.
-    pub fn with_card_image_max_file_size_kb(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.card_image_max_file_size_kb, value);
-        self
-    }
-    /// Sets `card_video_max_duration_ms`.
-    pub fn with_card_video_max_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.card_video_max_duration_ms, value);
-        self
-    }
-    /// Sets `card_video_max_file_size_kb`.
-    pub fn with_card_video_max_file_size_kb(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.card_video_max_file_size_kb, value);
-        self
-    }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `max_cards`.
-    pub fn with_max_cards(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_cards, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `min_cards`.
-    pub fn with_min_cards(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_cards, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `primary_text_max_chars`.
-    pub fn with_primary_text_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.primary_text_max_chars, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `ssl_required`.
-    pub fn with_ssl_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.ssl_required, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
 }
 impl Default for CanonicalFormatImageCarousel {
     #[inline]
@@ -238,6 +86,33 @@ impl Default for CanonicalFormatImageCarousel {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatImageCarousel {
+    allowed_card_asset_types: with_allowed_card_asset_types(Vec<CanonicalFormatImageCarouselAllowedCardAssetType>),
+    allowed_card_media_asset_types: with_allowed_card_media_asset_types(Vec<CanonicalFormatImageCarouselAllowedCardMediaAssetType>),
+    card_aspect_ratio: with_card_aspect_ratio(String),
+    card_description_max_chars: with_card_description_max_chars(Integer),
+    card_headline_max_chars: with_card_headline_max_chars(Integer),
+    card_image_max_file_size_kb: with_card_image_max_file_size_kb(Integer),
+    card_video_max_duration_ms: with_card_video_max_duration_ms(Integer),
+    card_video_max_file_size_kb: with_card_video_max_file_size_kb(Integer),
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    deprecated: with_deprecated(bool),
+    experimental: with_experimental(bool),
+    max_cards: with_max_cards(Integer),
+    migration_target_version: with_migration_target_version(String),
+    min_cards: with_min_cards(Integer),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    primary_text_max_chars: with_primary_text_max_chars(Integer),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    ssl_required: with_ssl_required(bool),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    v1_translatable: with_v1_translatable(bool)
+});
 rt::object!(CanonicalFormatImageCarousel [] {} {
     allowed_card_asset_types: "allowed_card_asset_types",
     allowed_card_media_asset_types: "allowed_card_media_asset_types",

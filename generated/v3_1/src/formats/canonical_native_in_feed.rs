@@ -75,156 +75,6 @@ impl CanonicalFormatNativeInFeed {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `asset_source`.
-    pub fn with_asset_source(
-        mut self,
-        value: impl Into<CanonicalFormatNativeInFeedAssetSource>,
-    ) -> Self {
-        rt::set(&mut self.asset_source, value);
-        self
-    }
-    /// Sets `body_text_max_chars`.
-    pub fn with_body_text_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.body_text_max_chars, value);
-        self
-    }
-    /// Sets `buyer_asset_acceptance`.
-    pub fn with_buyer_asset_acceptance(
-        mut self,
-        value: impl Into<CanonicalFormatNativeInFeedBuyerAssetAcceptance>,
-    ) -> Self {
-        rt::set(&mut self.buyer_asset_acceptance, value);
-        self
-    }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `cta_max_chars`.
-    pub fn with_cta_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.cta_max_chars, value);
-        self
-    }
-    /// Sets `cta_values`.
-    pub fn with_cta_values(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.cta_values, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `icon_size`.
-    pub fn with_icon_size(
-        mut self,
-        value: impl Into<CanonicalFormatNativeInFeedIconSize>,
-    ) -> Self {
-        rt::set(&mut self.icon_size, value);
-        self
-    }
-    /// Sets `image_formats`.
-    pub fn with_image_formats(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatNativeInFeedImageFormat>>,
-    ) -> Self {
-        rt::set(&mut self.image_formats, value);
-        self
-    }
-    /// Sets `main_image_sizes`.
-    pub fn with_main_image_sizes(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatNativeInFeedMainImageSize>>,
-    ) -> Self {
-        rt::set(&mut self.main_image_sizes, value);
-        self
-    }
-    /// Sets `max_image_file_size_kb`.
-    pub fn with_max_image_file_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_image_file_size_kb, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `ssl_required`.
-    pub fn with_ssl_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.ssl_required, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `title_max_chars`.
-    pub fn with_title_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.title_max_chars, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
 }
 impl Default for CanonicalFormatNativeInFeed {
     #[inline]
@@ -232,6 +82,32 @@ impl Default for CanonicalFormatNativeInFeed {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatNativeInFeed {
+    asset_source: with_asset_source(CanonicalFormatNativeInFeedAssetSource),
+    body_text_max_chars: with_body_text_max_chars(Integer),
+    buyer_asset_acceptance: with_buyer_asset_acceptance(CanonicalFormatNativeInFeedBuyerAssetAcceptance),
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    cta_max_chars: with_cta_max_chars(Integer),
+    cta_values: with_cta_values(Vec<String>),
+    deprecated: with_deprecated(bool),
+    experimental: with_experimental(bool),
+    icon_size: with_icon_size(CanonicalFormatNativeInFeedIconSize),
+    image_formats: with_image_formats(Vec<CanonicalFormatNativeInFeedImageFormat>),
+    main_image_sizes: with_main_image_sizes(Vec<CanonicalFormatNativeInFeedMainImageSize>),
+    max_image_file_size_kb: with_max_image_file_size_kb(Integer),
+    migration_target_version: with_migration_target_version(String),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    ssl_required: with_ssl_required(bool),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    title_max_chars: with_title_max_chars(Integer),
+    v1_translatable: with_v1_translatable(bool)
+});
 rt::object!(CanonicalFormatNativeInFeed [] {} {
     asset_source: "asset_source",
     body_text_max_chars: "body_text_max_chars",

@@ -103,222 +103,6 @@ impl CanonicalFormatResponsiveCreative {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `asset_image_max_file_size_kb`.
-    pub fn with_asset_image_max_file_size_kb(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.asset_image_max_file_size_kb, value);
-        self
-    }
-    /// Sets `business_name_max_chars`.
-    pub fn with_business_name_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.business_name_max_chars, value);
-        self
-    }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `description_max_chars`.
-    pub fn with_description_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.description_max_chars, value);
-        self
-    }
-    /// Sets `descriptions_max`.
-    pub fn with_descriptions_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.descriptions_max, value);
-        self
-    }
-    /// Sets `descriptions_min`.
-    pub fn with_descriptions_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.descriptions_min, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `headline_max_chars`.
-    pub fn with_headline_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.headline_max_chars, value);
-        self
-    }
-    /// Sets `headlines_max`.
-    pub fn with_headlines_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.headlines_max, value);
-        self
-    }
-    /// Sets `headlines_min`.
-    pub fn with_headlines_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.headlines_min, value);
-        self
-    }
-    /// Sets `images_landscape_aspect_ratio`.
-    pub fn with_images_landscape_aspect_ratio(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.images_landscape_aspect_ratio, value);
-        self
-    }
-    /// Sets `images_landscape_max`.
-    pub fn with_images_landscape_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.images_landscape_max, value);
-        self
-    }
-    /// Sets `images_landscape_min`.
-    pub fn with_images_landscape_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.images_landscape_min, value);
-        self
-    }
-    /// Sets `images_square_max`.
-    pub fn with_images_square_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.images_square_max, value);
-        self
-    }
-    /// Sets `images_square_min`.
-    pub fn with_images_square_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.images_square_min, value);
-        self
-    }
-    /// Sets `images_vertical_max`.
-    pub fn with_images_vertical_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.images_vertical_max, value);
-        self
-    }
-    /// Sets `images_vertical_min`.
-    pub fn with_images_vertical_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.images_vertical_min, value);
-        self
-    }
-    /// Sets `logo_aspect_ratios`.
-    pub fn with_logo_aspect_ratios(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.logo_aspect_ratios, value);
-        self
-    }
-    /// Sets `logo_max`.
-    pub fn with_logo_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.logo_max, value);
-        self
-    }
-    /// Sets `logo_min`.
-    pub fn with_logo_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.logo_min, value);
-        self
-    }
-    /// Sets `long_headline_max_chars`.
-    pub fn with_long_headline_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.long_headline_max_chars, value);
-        self
-    }
-    /// Sets `long_headlines_max`.
-    pub fn with_long_headlines_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.long_headlines_max, value);
-        self
-    }
-    /// Sets `long_headlines_min`.
-    pub fn with_long_headlines_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.long_headlines_min, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `supports_catalog_input`.
-    pub fn with_supports_catalog_input(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_catalog_input, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
-    /// Sets `video_max_duration_ms`.
-    pub fn with_video_max_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.video_max_duration_ms, value);
-        self
-    }
-    /// Sets `video_min_duration_ms`.
-    pub fn with_video_min_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.video_min_duration_ms, value);
-        self
-    }
-    /// Sets `videos_max`.
-    pub fn with_videos_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.videos_max, value);
-        self
-    }
-    /// Sets `videos_min`.
-    pub fn with_videos_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.videos_min, value);
-        self
-    }
 }
 impl Default for CanonicalFormatResponsiveCreative {
     #[inline]
@@ -326,6 +110,47 @@ impl Default for CanonicalFormatResponsiveCreative {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatResponsiveCreative {
+    asset_image_max_file_size_kb: with_asset_image_max_file_size_kb(Integer),
+    business_name_max_chars: with_business_name_max_chars(Integer),
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    deprecated: with_deprecated(bool),
+    description_max_chars: with_description_max_chars(Integer),
+    descriptions_max: with_descriptions_max(Integer),
+    descriptions_min: with_descriptions_min(Integer),
+    experimental: with_experimental(bool),
+    headline_max_chars: with_headline_max_chars(Integer),
+    headlines_max: with_headlines_max(Integer),
+    headlines_min: with_headlines_min(Integer),
+    images_landscape_aspect_ratio: with_images_landscape_aspect_ratio(String),
+    images_landscape_max: with_images_landscape_max(Integer),
+    images_landscape_min: with_images_landscape_min(Integer),
+    images_square_max: with_images_square_max(Integer),
+    images_square_min: with_images_square_min(Integer),
+    images_vertical_max: with_images_vertical_max(Integer),
+    images_vertical_min: with_images_vertical_min(Integer),
+    logo_aspect_ratios: with_logo_aspect_ratios(Vec<String>),
+    logo_max: with_logo_max(Integer),
+    logo_min: with_logo_min(Integer),
+    long_headline_max_chars: with_long_headline_max_chars(Integer),
+    long_headlines_max: with_long_headlines_max(Integer),
+    long_headlines_min: with_long_headlines_min(Integer),
+    migration_target_version: with_migration_target_version(String),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    supports_catalog_input: with_supports_catalog_input(bool),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    v1_translatable: with_v1_translatable(bool),
+    video_max_duration_ms: with_video_max_duration_ms(Integer),
+    video_min_duration_ms: with_video_min_duration_ms(Integer),
+    videos_max: with_videos_max(Integer),
+    videos_min: with_videos_min(Integer)
+});
 rt::object!(CanonicalFormatResponsiveCreative [] {} {
     asset_image_max_file_size_kb: "asset_image_max_file_size_kb",
     business_name_max_chars: "business_name_max_chars",

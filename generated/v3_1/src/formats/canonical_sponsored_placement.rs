@@ -72,141 +72,6 @@ impl CanonicalFormatSponsoredPlacement {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `fanout_mode`.
-    pub fn with_fanout_mode(
-        mut self,
-        value: impl Into<CanonicalFormatSponsoredPlacementFanoutMode>,
-    ) -> Self {
-        rt::set(&mut self.fanout_mode, value);
-        self
-    }
-    /// Sets `hero_asset_supported`.
-    pub fn with_hero_asset_supported(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.hero_asset_supported, value);
-        self
-    }
-    /// Sets `item_production_model`.
-    pub fn with_item_production_model(
-        mut self,
-        value: impl Into<CanonicalFormatSponsoredPlacementItemProductionModel>,
-    ) -> Self {
-        rt::set(&mut self.item_production_model, value);
-        self
-    }
-    /// Sets `max_items`.
-    pub fn with_max_items(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_items, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `min_items`.
-    pub fn with_min_items(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_items, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_catalog_fields`.
-    pub fn with_required_catalog_fields(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.required_catalog_fields, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `supported_catalog_types`.
-    pub fn with_supported_catalog_types(
-        mut self,
-        value: impl Into<Vec<CatalogType>>,
-    ) -> Self {
-        rt::set(&mut self.supported_catalog_types, value);
-        self
-    }
-    /// Sets `supported_id_types`.
-    pub fn with_supported_id_types(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatSponsoredPlacementSupportedIdType>>,
-    ) -> Self {
-        rt::set(&mut self.supported_id_types, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
 }
 impl Default for CanonicalFormatSponsoredPlacement {
     #[inline]
@@ -214,6 +79,29 @@ impl Default for CanonicalFormatSponsoredPlacement {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatSponsoredPlacement {
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    deprecated: with_deprecated(bool),
+    experimental: with_experimental(bool),
+    fanout_mode: with_fanout_mode(CanonicalFormatSponsoredPlacementFanoutMode),
+    hero_asset_supported: with_hero_asset_supported(bool),
+    item_production_model: with_item_production_model(CanonicalFormatSponsoredPlacementItemProductionModel),
+    max_items: with_max_items(Integer),
+    migration_target_version: with_migration_target_version(String),
+    min_items: with_min_items(Integer),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_catalog_fields: with_required_catalog_fields(Vec<String>),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    supported_catalog_types: with_supported_catalog_types(Vec<CatalogType>),
+    supported_id_types: with_supported_id_types(Vec<CanonicalFormatSponsoredPlacementSupportedIdType>),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    v1_translatable: with_v1_translatable(bool)
+});
 rt::object!(CanonicalFormatSponsoredPlacement [] {} {
     composition_model: "composition_model",
     deprecated: "deprecated",

@@ -107,241 +107,6 @@ impl CanonicalFormatVideoHosted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `aspect_ratio`.
-    pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.aspect_ratio, value);
-        self
-    }
-    /// Sets `asset_source`.
-    pub fn with_asset_source(
-        mut self,
-        value: impl Into<CanonicalFormatVideoHostedAssetSource>,
-    ) -> Self {
-        rt::set(&mut self.asset_source, value);
-        self
-    }
-    /// Sets `audio_codecs`.
-    pub fn with_audio_codecs(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatVideoHostedAudioCodec>>,
-    ) -> Self {
-        rt::set(&mut self.audio_codecs, value);
-        self
-    }
-    /// Sets `brand_name_max_chars`.
-    pub fn with_brand_name_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.brand_name_max_chars, value);
-        self
-    }
-    /// Sets `buyer_asset_acceptance`.
-    pub fn with_buyer_asset_acceptance(
-        mut self,
-        value: impl Into<CanonicalFormatVideoHostedBuyerAssetAcceptance>,
-    ) -> Self {
-        rt::set(&mut self.buyer_asset_acceptance, value);
-        self
-    }
-    /// Sets `captions`.
-    pub fn with_captions(
-        mut self,
-        value: impl Into<CanonicalFormatVideoHostedCaptions>,
-    ) -> Self {
-        rt::set(&mut self.captions, value);
-        self
-    }
-    /// Sets `companion_banner_heights`.
-    pub fn with_companion_banner_heights(
-        mut self,
-        value: impl Into<Vec<Integer>>,
-    ) -> Self {
-        rt::set(&mut self.companion_banner_heights, value);
-        self
-    }
-    /// Sets `companion_banner_widths`.
-    pub fn with_companion_banner_widths(
-        mut self,
-        value: impl Into<Vec<Integer>>,
-    ) -> Self {
-        rt::set(&mut self.companion_banner_widths, value);
-        self
-    }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `containers`.
-    pub fn with_containers(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatVideoHostedContainer>>,
-    ) -> Self {
-        rt::set(&mut self.containers, value);
-        self
-    }
-    /// Sets `cta_values`.
-    pub fn with_cta_values(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.cta_values, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `duration_ms_exact`.
-    pub fn with_duration_ms_exact(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.duration_ms_exact, value);
-        self
-    }
-    /// Sets `duration_ms_range`.
-    pub fn with_duration_ms_range(
-        mut self,
-        value: impl Into<Vec<Nullable<Integer>>>,
-    ) -> Self {
-        rt::set(&mut self.duration_ms_range, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `frame_rates`.
-    pub fn with_frame_rates(mut self, value: impl Into<Vec<Number>>) -> Self {
-        rt::set(&mut self.frame_rates, value);
-        self
-    }
-    /// Sets `headline_max_chars`.
-    pub fn with_headline_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.headline_max_chars, value);
-        self
-    }
-    /// Sets `max_bitrate_kbps`.
-    pub fn with_max_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_bitrate_kbps, value);
-        self
-    }
-    /// Sets `max_file_size_mb`.
-    pub fn with_max_file_size_mb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_file_size_mb, value);
-        self
-    }
-    /// Sets `max_height`.
-    pub fn with_max_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_height, value);
-        self
-    }
-    /// Sets `max_width`.
-    pub fn with_max_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_width, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `min_bitrate_kbps`.
-    pub fn with_min_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_bitrate_kbps, value);
-        self
-    }
-    /// Sets `min_height`.
-    pub fn with_min_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_height, value);
-        self
-    }
-    /// Sets `min_width`.
-    pub fn with_min_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_width, value);
-        self
-    }
-    /// Sets `om_sdk_required`.
-    pub fn with_om_sdk_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.om_sdk_required, value);
-        self
-    }
-    /// Sets `orientation`.
-    pub fn with_orientation(
-        mut self,
-        value: impl Into<CanonicalFormatVideoHostedOrientation>,
-    ) -> Self {
-        rt::set(&mut self.orientation, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `primary_text_max_chars`.
-    pub fn with_primary_text_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.primary_text_max_chars, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
-    /// Sets `video_codecs`.
-    pub fn with_video_codecs(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatVideoHostedVideoCodec>>,
-    ) -> Self {
-        rt::set(&mut self.video_codecs, value);
-        self
-    }
 }
 impl Default for CanonicalFormatVideoHosted {
     #[inline]
@@ -349,6 +114,46 @@ impl Default for CanonicalFormatVideoHosted {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatVideoHosted {
+    aspect_ratio: with_aspect_ratio(String),
+    asset_source: with_asset_source(CanonicalFormatVideoHostedAssetSource),
+    audio_codecs: with_audio_codecs(Vec<CanonicalFormatVideoHostedAudioCodec>),
+    brand_name_max_chars: with_brand_name_max_chars(Integer),
+    buyer_asset_acceptance: with_buyer_asset_acceptance(CanonicalFormatVideoHostedBuyerAssetAcceptance),
+    captions: with_captions(CanonicalFormatVideoHostedCaptions),
+    companion_banner_heights: with_companion_banner_heights(Vec<Integer>),
+    companion_banner_widths: with_companion_banner_widths(Vec<Integer>),
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    containers: with_containers(Vec<CanonicalFormatVideoHostedContainer>),
+    cta_values: with_cta_values(Vec<String>),
+    deprecated: with_deprecated(bool),
+    duration_ms_exact: with_duration_ms_exact(Integer),
+    duration_ms_range: with_duration_ms_range(Vec<Nullable<Integer>>),
+    experimental: with_experimental(bool),
+    frame_rates: with_frame_rates(Vec<Number>),
+    headline_max_chars: with_headline_max_chars(Integer),
+    max_bitrate_kbps: with_max_bitrate_kbps(Integer),
+    max_file_size_mb: with_max_file_size_mb(Integer),
+    max_height: with_max_height(Integer),
+    max_width: with_max_width(Integer),
+    migration_target_version: with_migration_target_version(String),
+    min_bitrate_kbps: with_min_bitrate_kbps(Integer),
+    min_height: with_min_height(Integer),
+    min_width: with_min_width(Integer),
+    om_sdk_required: with_om_sdk_required(bool),
+    orientation: with_orientation(CanonicalFormatVideoHostedOrientation),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    primary_text_max_chars: with_primary_text_max_chars(Integer),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    v1_translatable: with_v1_translatable(bool),
+    video_codecs: with_video_codecs(Vec<CanonicalFormatVideoHostedVideoCodec>)
+});
 rt::object!(CanonicalFormatVideoHosted [] {} {
     aspect_ratio: "aspect_ratio",
     asset_source: "asset_source",

@@ -23,16 +23,6 @@ impl AudienceConstraints {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `exclude`.
-    pub fn with_exclude(mut self, value: impl Into<Vec<AudienceSelector>>) -> Self {
-        rt::set(&mut self.exclude, value);
-        self
-    }
-    /// Sets `include`.
-    pub fn with_include(mut self, value: impl Into<Vec<AudienceSelector>>) -> Self {
-        rt::set(&mut self.include, value);
-        self
-    }
 }
 impl Default for AudienceConstraints {
     #[inline]
@@ -40,6 +30,10 @@ impl Default for AudienceConstraints {
         Self::new()
     }
 }
+rt::setters!(AudienceConstraints {
+    exclude: with_exclude(Vec<AudienceSelector>),
+    include: with_include(Vec<AudienceSelector>)
+});
 rt::object!(AudienceConstraints [] {} {
     exclude: "exclude",
     include: "include"

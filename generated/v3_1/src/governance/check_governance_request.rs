@@ -57,75 +57,22 @@ impl CheckGovernanceRequest {
         _new.caller = caller.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delivery_metrics`.
-    pub fn with_delivery_metrics(
-        mut self,
-        value: impl Into<CheckGovernanceRequestDeliveryMetrics>,
-    ) -> Self {
-        rt::set(&mut self.delivery_metrics, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `modification_summary`.
-    pub fn with_modification_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.modification_summary, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `phase`.
-    pub fn with_phase(mut self, value: impl Into<GovernancePhase>) -> Self {
-        rt::set(&mut self.phase, value);
-        self
-    }
-    /// Sets `planned_delivery`.
-    pub fn with_planned_delivery(mut self, value: impl Into<PlannedDelivery>) -> Self {
-        rt::set(&mut self.planned_delivery, value);
-        self
-    }
-    /// Sets `purchase_type`.
-    pub fn with_purchase_type(mut self, value: impl Into<PurchaseType>) -> Self {
-        rt::set(&mut self.purchase_type, value);
-        self
-    }
-    /// Sets `tool`.
-    pub fn with_tool(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tool, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    delivery_metrics: with_delivery_metrics(CheckGovernanceRequestDeliveryMetrics),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    modification_summary: with_modification_summary(String),
+    payload: with_payload(Map<Json>),
+    phase: with_phase(GovernancePhase),
+    planned_delivery: with_planned_delivery(PlannedDelivery),
+    purchase_type: with_purchase_type(PurchaseType),
+    tool: with_tool(String)
+});
 rt::object!(CheckGovernanceRequest [] {
     plan_id: "plan_id",
     caller: "caller"
@@ -184,53 +131,17 @@ impl CheckGovernanceRequestDeliveryMetrics {
         _new.reporting_period = reporting_period.into();
         _new
     }
-    /// Sets `audience_distribution`.
-    pub fn with_audience_distribution(
-        mut self,
-        value: impl Into<CheckGovernanceRequestDeliveryMetricsAudienceDistribution>,
-    ) -> Self {
-        rt::set(&mut self.audience_distribution, value);
-        self
-    }
-    /// Sets `channel_distribution`.
-    pub fn with_channel_distribution(mut self, value: impl Into<Map<Number>>) -> Self {
-        rt::set(&mut self.channel_distribution, value);
-        self
-    }
-    /// Sets `cumulative_impressions`.
-    pub fn with_cumulative_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.cumulative_impressions, value);
-        self
-    }
-    /// Sets `cumulative_spend`.
-    pub fn with_cumulative_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cumulative_spend, value);
-        self
-    }
-    /// Sets `geo_distribution`.
-    pub fn with_geo_distribution(mut self, value: impl Into<Map<Number>>) -> Self {
-        rt::set(&mut self.geo_distribution, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(
-        mut self,
-        value: impl Into<CheckGovernanceRequestDeliveryMetricsPacing>,
-    ) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceRequestDeliveryMetrics {
+    audience_distribution: with_audience_distribution(CheckGovernanceRequestDeliveryMetricsAudienceDistribution),
+    channel_distribution: with_channel_distribution(Map<Number>),
+    cumulative_impressions: with_cumulative_impressions(Integer),
+    cumulative_spend: with_cumulative_spend(Number),
+    geo_distribution: with_geo_distribution(Map<Number>),
+    impressions: with_impressions(Integer),
+    pacing: with_pacing(CheckGovernanceRequestDeliveryMetricsPacing),
+    spend: with_spend(Number)
+});
 rt::object!(CheckGovernanceRequestDeliveryMetrics [] {
     reporting_period: "reporting_period"
 } {
@@ -274,17 +185,11 @@ impl CheckGovernanceRequestDeliveryMetricsAudienceDistribution {
         _new.indices = indices.into();
         _new
     }
-    /// Sets `baseline_description`.
-    pub fn with_baseline_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.baseline_description, value);
-        self
-    }
-    /// Sets `cumulative_indices`.
-    pub fn with_cumulative_indices(mut self, value: impl Into<Map<Number>>) -> Self {
-        rt::set(&mut self.cumulative_indices, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceRequestDeliveryMetricsAudienceDistribution {
+    baseline_description: with_baseline_description(String),
+    cumulative_indices: with_cumulative_indices(Map<Number>)
+});
 rt::object!(CheckGovernanceRequestDeliveryMetricsAudienceDistribution [] {
     baseline: "baseline",
     indices: "indices"

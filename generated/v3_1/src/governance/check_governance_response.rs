@@ -65,73 +65,21 @@ impl CheckGovernanceResponse {
         _new.explanation = explanation.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `categories_evaluated`.
-    pub fn with_categories_evaluated(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories_evaluated, value);
-        self
-    }
-    /// Sets `conditions`.
-    pub fn with_conditions(
-        mut self,
-        value: impl Into<Vec<CheckGovernanceResponseCondition>>,
-    ) -> Self {
-        rt::set(&mut self.conditions, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `findings`.
-    pub fn with_findings(
-        mut self,
-        value: impl Into<Vec<CheckGovernanceResponseFinding>>,
-    ) -> Self {
-        rt::set(&mut self.findings, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `mode`.
-    pub fn with_mode(mut self, value: impl Into<GovernanceMode>) -> Self {
-        rt::set(&mut self.mode, value);
-        self
-    }
-    /// Sets `next_check`.
-    pub fn with_next_check(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.next_check, value);
-        self
-    }
-    /// Sets `policies_evaluated`.
-    pub fn with_policies_evaluated(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policies_evaluated, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceResponse {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    categories_evaluated: with_categories_evaluated(Vec<String>),
+    conditions: with_conditions(Vec<CheckGovernanceResponseCondition>),
+    context: with_context(Map<Json>),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    findings: with_findings(Vec<CheckGovernanceResponseFinding>),
+    governance_context: with_governance_context(String),
+    mode: with_mode(GovernanceMode),
+    next_check: with_next_check(String),
+    policies_evaluated: with_policies_evaluated(Vec<String>)
+});
 rt::object!(CheckGovernanceResponse [] {
     check_id: "check_id",
     verdict: "verdict",
@@ -199,12 +147,10 @@ impl CheckGovernanceResponseCondition {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `required_value`.
-    pub fn with_required_value(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.required_value, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceResponseCondition {
+    required_value: with_required_value(Json)
+});
 rt::object!(CheckGovernanceResponseCondition [] {
     field: "field",
     reason: "reason"
@@ -250,32 +196,14 @@ impl CheckGovernanceResponseFinding {
         _new.explanation = explanation.into();
         _new
     }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `details`.
-    pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.details, value);
-        self
-    }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
-    /// Sets `source_plan_id`.
-    pub fn with_source_plan_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.source_plan_id, value);
-        self
-    }
-    /// Sets `uncertainty_reason`.
-    pub fn with_uncertainty_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.uncertainty_reason, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceResponseFinding {
+    confidence: with_confidence(Number),
+    details: with_details(Map<Json>),
+    policy_id: with_policy_id(String),
+    source_plan_id: with_source_plan_id(String),
+    uncertainty_reason: with_uncertainty_reason(String)
+});
 rt::object!(CheckGovernanceResponseFinding [] {
     category_id: "category_id",
     severity: "severity",

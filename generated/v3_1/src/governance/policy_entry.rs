@@ -71,100 +71,27 @@ impl PolicyEntry {
         _new.policy = policy.into();
         _new
     }
-    /// Sets `category`.
-    pub fn with_category(mut self, value: impl Into<PolicyCategory>) -> Self {
-        rt::set(&mut self.category, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `effective_date`.
-    pub fn with_effective_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_date, value);
-        self
-    }
-    /// Sets `exemplars`.
-    pub fn with_exemplars(mut self, value: impl Into<PolicyEntryExemplars>) -> Self {
-        rt::set(&mut self.exemplars, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_domains`.
-    pub fn with_governance_domains(
-        mut self,
-        value: impl Into<Vec<GovernanceDomain>>,
-    ) -> Self {
-        rt::set(&mut self.governance_domains, value);
-        self
-    }
-    /// Sets `guidance`.
-    pub fn with_guidance(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.guidance, value);
-        self
-    }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `policy_categories`.
-    pub fn with_policy_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_categories, value);
-        self
-    }
-    /// Sets `region_aliases`.
-    pub fn with_region_aliases(mut self, value: impl Into<Map<Vec<String>>>) -> Self {
-        rt::set(&mut self.region_aliases, value);
-        self
-    }
-    /// Sets `requires_human_review`.
-    pub fn with_requires_human_review(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.requires_human_review, value);
-        self
-    }
-    /// Sets `source`.
-    pub fn with_source(mut self, value: impl Into<PolicyEntrySource>) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
-    /// Sets `source_name`.
-    pub fn with_source_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.source_name, value);
-        self
-    }
-    /// Sets `source_url`.
-    pub fn with_source_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.source_url, value);
-        self
-    }
-    /// Sets `sunset_date`.
-    pub fn with_sunset_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.sunset_date, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
 }
+rt::setters!(PolicyEntry {
+    category: with_category(PolicyCategory),
+    channels: with_channels(Vec<Channels>),
+    description: with_description(String),
+    effective_date: with_effective_date(String),
+    exemplars: with_exemplars(PolicyEntryExemplars),
+    ext: with_ext(Map<Json>),
+    governance_domains: with_governance_domains(Vec<GovernanceDomain>),
+    guidance: with_guidance(String),
+    jurisdictions: with_jurisdictions(Vec<String>),
+    name: with_name(String),
+    policy_categories: with_policy_categories(Vec<String>),
+    region_aliases: with_region_aliases(Map<Vec<String>>),
+    requires_human_review: with_requires_human_review(bool),
+    source: with_source(PolicyEntrySource),
+    source_name: with_source_name(String),
+    source_url: with_source_url(String),
+    sunset_date: with_sunset_date(String),
+    version: with_version(String)
+});
 rt::object!(PolicyEntry [] {
     policy_id: "policy_id",
     enforcement: "enforcement",
@@ -250,16 +177,6 @@ impl PolicyEntryExemplars {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `fail`.
-    pub fn with_fail(mut self, value: impl Into<Vec<PolicyEntryExemplar>>) -> Self {
-        rt::set(&mut self.fail, value);
-        self
-    }
-    /// Sets `pass`.
-    pub fn with_pass(mut self, value: impl Into<Vec<PolicyEntryExemplar>>) -> Self {
-        rt::set(&mut self.pass, value);
-        self
-    }
 }
 impl Default for PolicyEntryExemplars {
     #[inline]
@@ -267,6 +184,10 @@ impl Default for PolicyEntryExemplars {
         Self::new()
     }
 }
+rt::setters!(PolicyEntryExemplars {
+    fail: with_fail(Vec<PolicyEntryExemplar>),
+    pass: with_pass(Vec<PolicyEntryExemplar>)
+});
 rt::object!(PolicyEntryExemplars [] {} {
     fail: "fail",
     pass: "pass"

@@ -60,61 +60,18 @@ impl ReportPlanOutcomeRequest {
         _new.governance_context = governance_context.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `check_id`.
-    pub fn with_check_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.check_id, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delivery`.
-    pub fn with_delivery(
-        mut self,
-        value: impl Into<ReportPlanOutcomeRequestDelivery>,
-    ) -> Self {
-        rt::set(&mut self.delivery, value);
-        self
-    }
-    /// Sets `error`.
-    pub fn with_error(
-        mut self,
-        value: impl Into<ReportPlanOutcomeRequestError>,
-    ) -> Self {
-        rt::set(&mut self.error, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `purchase_type`.
-    pub fn with_purchase_type(mut self, value: impl Into<PurchaseType>) -> Self {
-        rt::set(&mut self.purchase_type, value);
-        self
-    }
-    /// Sets `seller_response`.
-    pub fn with_seller_response(
-        mut self,
-        value: impl Into<ReportPlanOutcomeRequestSellerResponse>,
-    ) -> Self {
-        rt::set(&mut self.seller_response, value);
-        self
-    }
 }
+rt::setters!(ReportPlanOutcomeRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    check_id: with_check_id(String),
+    context: with_context(Map<Json>),
+    delivery: with_delivery(ReportPlanOutcomeRequestDelivery),
+    error: with_error(ReportPlanOutcomeRequestError),
+    ext: with_ext(Map<Json>),
+    purchase_type: with_purchase_type(PurchaseType),
+    seller_response: with_seller_response(ReportPlanOutcomeRequestSellerResponse)
+});
 rt::object!(ReportPlanOutcomeRequest [] {
     idempotency_key: "idempotency_key",
     plan_id: "plan_id",
@@ -160,39 +117,6 @@ impl ReportPlanOutcomeRequestDelivery {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `reporting_period`.
-    pub fn with_reporting_period(
-        mut self,
-        value: impl Into<ReportPlanOutcomeRequestDeliveryReportingPeriod>,
-    ) -> Self {
-        rt::set(&mut self.reporting_period, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `viewability_rate`.
-    pub fn with_viewability_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewability_rate, value);
-        self
-    }
 }
 impl Default for ReportPlanOutcomeRequestDelivery {
     #[inline]
@@ -200,6 +124,14 @@ impl Default for ReportPlanOutcomeRequestDelivery {
         Self::new()
     }
 }
+rt::setters!(ReportPlanOutcomeRequestDelivery {
+    completion_rate: with_completion_rate(Number),
+    cpm: with_cpm(Number),
+    impressions: with_impressions(Integer),
+    reporting_period: with_reporting_period(ReportPlanOutcomeRequestDeliveryReportingPeriod),
+    spend: with_spend(Number),
+    viewability_rate: with_viewability_rate(Number)
+});
 rt::object!(ReportPlanOutcomeRequestDelivery [] {} {
     completion_rate: "completion_rate",
     cpm: "cpm",
@@ -260,16 +192,6 @@ impl ReportPlanOutcomeRequestError {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `code`.
-    pub fn with_code(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.code, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
 impl Default for ReportPlanOutcomeRequestError {
     #[inline]
@@ -277,6 +199,10 @@ impl Default for ReportPlanOutcomeRequestError {
         Self::new()
     }
 }
+rt::setters!(ReportPlanOutcomeRequestError {
+    code: with_code(String),
+    message: with_message(String)
+});
 rt::object!(ReportPlanOutcomeRequestError [] {} {
     code: "code",
     message: "message"
@@ -308,34 +234,6 @@ impl ReportPlanOutcomeRequestSellerResponse {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `committed_budget`.
-    pub fn with_committed_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.committed_budget, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `packages`.
-    pub fn with_packages(
-        mut self,
-        value: impl Into<Vec<ReportPlanOutcomeRequestSellerResponsePackage>>,
-    ) -> Self {
-        rt::set(&mut self.packages, value);
-        self
-    }
-    /// Sets `planned_delivery`.
-    pub fn with_planned_delivery(mut self, value: impl Into<PlannedDelivery>) -> Self {
-        rt::set(&mut self.planned_delivery, value);
-        self
-    }
-    /// Sets `seller_reference`.
-    pub fn with_seller_reference(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_reference, value);
-        self
-    }
 }
 impl Default for ReportPlanOutcomeRequestSellerResponse {
     #[inline]
@@ -343,6 +241,13 @@ impl Default for ReportPlanOutcomeRequestSellerResponse {
         Self::new()
     }
 }
+rt::setters!(ReportPlanOutcomeRequestSellerResponse {
+    committed_budget: with_committed_budget(Number),
+    creative_deadline: with_creative_deadline(String),
+    packages: with_packages(Vec<ReportPlanOutcomeRequestSellerResponsePackage>),
+    planned_delivery: with_planned_delivery(PlannedDelivery),
+    seller_reference: with_seller_reference(String)
+});
 rt::object!(ReportPlanOutcomeRequestSellerResponse [] {} {
     committed_budget: "committed_budget",
     creative_deadline: "creative_deadline",
@@ -374,11 +279,6 @@ impl ReportPlanOutcomeRequestSellerResponsePackage {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
 }
 impl Default for ReportPlanOutcomeRequestSellerResponsePackage {
     #[inline]
@@ -386,6 +286,9 @@ impl Default for ReportPlanOutcomeRequestSellerResponsePackage {
         Self::new()
     }
 }
+rt::setters!(ReportPlanOutcomeRequestSellerResponsePackage {
+    budget: with_budget(Number)
+});
 rt::object!(ReportPlanOutcomeRequestSellerResponsePackage [] {} {
     budget: "budget"
 } required: 0 conditional: 0);

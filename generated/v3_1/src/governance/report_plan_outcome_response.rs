@@ -47,53 +47,17 @@ impl ReportPlanOutcomeResponse {
         _new.outcome_state = outcome_state.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `committed_budget`.
-    pub fn with_committed_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.committed_budget, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `findings`.
-    pub fn with_findings(
-        mut self,
-        value: impl Into<Vec<ReportPlanOutcomeResponseFinding>>,
-    ) -> Self {
-        rt::set(&mut self.findings, value);
-        self
-    }
-    /// Sets `plan_summary`.
-    pub fn with_plan_summary(
-        mut self,
-        value: impl Into<ReportPlanOutcomeResponsePlanSummary>,
-    ) -> Self {
-        rt::set(&mut self.plan_summary, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
 }
+rt::setters!(ReportPlanOutcomeResponse {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    committed_budget: with_committed_budget(Number),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    findings: with_findings(Vec<ReportPlanOutcomeResponseFinding>),
+    plan_summary: with_plan_summary(ReportPlanOutcomeResponsePlanSummary),
+    replayed: with_replayed(bool)
+});
 rt::object!(ReportPlanOutcomeResponse [] {
     outcome_id: "outcome_id",
     outcome_state: "outcome_state"
@@ -151,12 +115,10 @@ impl ReportPlanOutcomeResponseFinding {
         _new.explanation = explanation.into();
         _new
     }
-    /// Sets `details`.
-    pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.details, value);
-        self
-    }
 }
+rt::setters!(ReportPlanOutcomeResponseFinding {
+    details: with_details(Map<Json>)
+});
 rt::object!(ReportPlanOutcomeResponseFinding [] {
     category_id: "category_id",
     severity: "severity",
@@ -203,16 +165,6 @@ impl ReportPlanOutcomeResponsePlanSummary {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `budget_remaining`.
-    pub fn with_budget_remaining(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget_remaining, value);
-        self
-    }
-    /// Sets `total_committed`.
-    pub fn with_total_committed(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.total_committed, value);
-        self
-    }
 }
 impl Default for ReportPlanOutcomeResponsePlanSummary {
     #[inline]
@@ -220,6 +172,10 @@ impl Default for ReportPlanOutcomeResponsePlanSummary {
         Self::new()
     }
 }
+rt::setters!(ReportPlanOutcomeResponsePlanSummary {
+    budget_remaining: with_budget_remaining(Number),
+    total_committed: with_total_committed(Number)
+});
 rt::object!(ReportPlanOutcomeResponsePlanSummary [] {} {
     budget_remaining: "budget_remaining",
     total_committed: "total_committed"

@@ -45,27 +45,13 @@ impl SyncPlansRequest {
         _new.plans = plans.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncPlansRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncPlansRequest [] {
     idempotency_key: "idempotency_key",
     plans: "plans"
@@ -143,100 +129,24 @@ impl SyncPlansRequestPlan {
         _new.flight = flight.into();
         _new
     }
-    /// Sets `approved_sellers`.
-    pub fn with_approved_sellers(
-        mut self,
-        value: impl Into<Nullable<Vec<String>>>,
-    ) -> Self {
-        rt::set(&mut self.approved_sellers, value);
-        self
-    }
-    /// Sets `audience`.
-    pub fn with_audience(mut self, value: impl Into<AudienceConstraints>) -> Self {
-        rt::set(&mut self.audience, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(
-        mut self,
-        value: impl Into<SyncPlansRequestPlanChannels>,
-    ) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `custom_policies`.
-    pub fn with_custom_policies(mut self, value: impl Into<Vec<PolicyEntry>>) -> Self {
-        rt::set(&mut self.custom_policies, value);
-        self
-    }
-    /// Sets `delegations`.
-    pub fn with_delegations(
-        mut self,
-        value: impl Into<Vec<SyncPlansRequestPlanDelegation>>,
-    ) -> Self {
-        rt::set(&mut self.delegations, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `human_review_required`.
-    pub fn with_human_review_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.human_review_required, value);
-        self
-    }
-    /// Sets `min_audience_size`.
-    pub fn with_min_audience_size(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_audience_size, value);
-        self
-    }
-    /// Sets `policy_categories`.
-    pub fn with_policy_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_categories, value);
-        self
-    }
-    /// Sets `policy_ids`.
-    pub fn with_policy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_ids, value);
-        self
-    }
-    /// Sets `portfolio`.
-    pub fn with_portfolio(
-        mut self,
-        value: impl Into<SyncPlansRequestPlanPortfolio>,
-    ) -> Self {
-        rt::set(&mut self.portfolio, value);
-        self
-    }
-    /// Sets `regions`.
-    pub fn with_regions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.regions, value);
-        self
-    }
-    /// Sets `restricted_attributes`.
-    pub fn with_restricted_attributes(
-        mut self,
-        value: impl Into<Vec<RestrictedAttribute>>,
-    ) -> Self {
-        rt::set(&mut self.restricted_attributes, value);
-        self
-    }
-    /// Sets `restricted_attributes_custom`.
-    pub fn with_restricted_attributes_custom(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.restricted_attributes_custom, value);
-        self
-    }
 }
+rt::setters!(SyncPlansRequestPlan {
+    approved_sellers: with_approved_sellers(Nullable<Vec<String>>),
+    audience: with_audience(AudienceConstraints),
+    channels: with_channels(SyncPlansRequestPlanChannels),
+    countries: with_countries(Vec<String>),
+    custom_policies: with_custom_policies(Vec<PolicyEntry>),
+    delegations: with_delegations(Vec<SyncPlansRequestPlanDelegation>),
+    ext: with_ext(Map<Json>),
+    human_review_required: with_human_review_required(bool),
+    min_audience_size: with_min_audience_size(Integer),
+    policy_categories: with_policy_categories(Vec<String>),
+    policy_ids: with_policy_ids(Vec<String>),
+    portfolio: with_portfolio(SyncPlansRequestPlanPortfolio),
+    regions: with_regions(Vec<String>),
+    restricted_attributes: with_restricted_attributes(Vec<RestrictedAttribute>),
+    restricted_attributes_custom: with_restricted_attributes_custom(Vec<String>)
+});
 rt::object!(SyncPlansRequestPlan [] {
     plan_id: "plan_id",
     brand: "brand",
@@ -308,30 +218,13 @@ impl SyncPlansRequestPlanBudget {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `allocations`.
-    pub fn with_allocations(
-        mut self,
-        value: impl Into<Map<SyncPlansRequestPlanBudgetAllocationsEntry>>,
-    ) -> Self {
-        rt::set(&mut self.allocations, value);
-        self
-    }
-    /// Sets `per_seller_max_pct`.
-    pub fn with_per_seller_max_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.per_seller_max_pct, value);
-        self
-    }
-    /// Sets `reallocation_threshold`.
-    pub fn with_reallocation_threshold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reallocation_threshold, value);
-        self
-    }
-    /// Sets `reallocation_unlimited`.
-    pub fn with_reallocation_unlimited(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.reallocation_unlimited, value);
-        self
-    }
 }
+rt::setters!(SyncPlansRequestPlanBudget {
+    allocations: with_allocations(Map<SyncPlansRequestPlanBudgetAllocationsEntry>),
+    per_seller_max_pct: with_per_seller_max_pct(Number),
+    reallocation_threshold: with_reallocation_threshold(Number),
+    reallocation_unlimited: with_reallocation_unlimited(bool)
+});
 rt::object!(SyncPlansRequestPlanBudget [] {
     total: "total",
     currency: "currency"
@@ -361,16 +254,6 @@ impl SyncPlansRequestPlanBudgetAllocationsEntry {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `amount`.
-    pub fn with_amount(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.amount, value);
-        self
-    }
-    /// Sets `max_pct`.
-    pub fn with_max_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_pct, value);
-        self
-    }
 }
 impl Default for SyncPlansRequestPlanBudgetAllocationsEntry {
     #[inline]
@@ -378,6 +261,10 @@ impl Default for SyncPlansRequestPlanBudgetAllocationsEntry {
         Self::new()
     }
 }
+rt::setters!(SyncPlansRequestPlanBudgetAllocationsEntry {
+    amount: with_amount(Number),
+    max_pct: with_max_pct(Number)
+});
 rt::object!(SyncPlansRequestPlanBudgetAllocationsEntry [] {} {
     amount: "amount",
     max_pct: "max_pct"
@@ -404,24 +291,6 @@ impl SyncPlansRequestPlanChannels {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `allowed`.
-    pub fn with_allowed(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.allowed, value);
-        self
-    }
-    /// Sets `mix_targets`.
-    pub fn with_mix_targets(
-        mut self,
-        value: impl Into<Map<SyncPlansRequestPlanChannelsMixTargetsEntry>>,
-    ) -> Self {
-        rt::set(&mut self.mix_targets, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
 }
 impl Default for SyncPlansRequestPlanChannels {
     #[inline]
@@ -429,6 +298,11 @@ impl Default for SyncPlansRequestPlanChannels {
         Self::new()
     }
 }
+rt::setters!(SyncPlansRequestPlanChannels {
+    allowed: with_allowed(Vec<Channels>),
+    mix_targets: with_mix_targets(Map<SyncPlansRequestPlanChannelsMixTargetsEntry>),
+    required: with_required(Vec<Channels>)
+});
 rt::object!(SyncPlansRequestPlanChannels [] {} {
     allowed: "allowed",
     mix_targets: "mix_targets",
@@ -458,16 +332,6 @@ impl SyncPlansRequestPlanChannelsMixTargetsEntry {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_pct`.
-    pub fn with_max_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_pct, value);
-        self
-    }
-    /// Sets `min_pct`.
-    pub fn with_min_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_pct, value);
-        self
-    }
 }
 impl Default for SyncPlansRequestPlanChannelsMixTargetsEntry {
     #[inline]
@@ -475,6 +339,10 @@ impl Default for SyncPlansRequestPlanChannelsMixTargetsEntry {
         Self::new()
     }
 }
+rt::setters!(SyncPlansRequestPlanChannelsMixTargetsEntry {
+    max_pct: with_max_pct(Number),
+    min_pct: with_min_pct(Number)
+});
 rt::object!(SyncPlansRequestPlanChannelsMixTargetsEntry [] {} {
     max_pct: "max_pct",
     min_pct: "min_pct"
@@ -510,25 +378,12 @@ impl SyncPlansRequestPlanDelegation {
         _new.authority = authority.into();
         _new
     }
-    /// Sets `budget_limit`.
-    pub fn with_budget_limit(
-        mut self,
-        value: impl Into<SyncPlansRequestPlanDelegationBudgetLimit>,
-    ) -> Self {
-        rt::set(&mut self.budget_limit, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `markets`.
-    pub fn with_markets(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.markets, value);
-        self
-    }
 }
+rt::setters!(SyncPlansRequestPlanDelegation {
+    budget_limit: with_budget_limit(SyncPlansRequestPlanDelegationBudgetLimit),
+    expires_at: with_expires_at(String),
+    markets: with_markets(Vec<String>)
+});
 rt::object!(SyncPlansRequestPlanDelegation [] {
     agent_url: "agent_url",
     authority: "authority"
@@ -631,25 +486,12 @@ impl SyncPlansRequestPlanPortfolio {
         _new.member_plan_ids = member_plan_ids.into();
         _new
     }
-    /// Sets `shared_exclusions`.
-    pub fn with_shared_exclusions(mut self, value: impl Into<Vec<PolicyEntry>>) -> Self {
-        rt::set(&mut self.shared_exclusions, value);
-        self
-    }
-    /// Sets `shared_policy_ids`.
-    pub fn with_shared_policy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.shared_policy_ids, value);
-        self
-    }
-    /// Sets `total_budget_cap`.
-    pub fn with_total_budget_cap(
-        mut self,
-        value: impl Into<SyncPlansRequestPlanPortfolioTotalBudgetCap>,
-    ) -> Self {
-        rt::set(&mut self.total_budget_cap, value);
-        self
-    }
 }
+rt::setters!(SyncPlansRequestPlanPortfolio {
+    shared_exclusions: with_shared_exclusions(Vec<PolicyEntry>),
+    shared_policy_ids: with_shared_policy_ids(Vec<String>),
+    total_budget_cap: with_total_budget_cap(SyncPlansRequestPlanPortfolioTotalBudgetCap)
+});
 rt::object!(SyncPlansRequestPlanPortfolio [] {
     member_plan_ids: "member_plan_ids"
 } {

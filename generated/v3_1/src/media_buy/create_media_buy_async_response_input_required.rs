@@ -30,29 +30,6 @@ impl CreateMediaBuyInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<CreateMediaBuyInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for CreateMediaBuyInputRequired {
     #[inline]
@@ -60,6 +37,12 @@ impl Default for CreateMediaBuyInputRequired {
         Self::new()
     }
 }
+rt::setters!(CreateMediaBuyInputRequired {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(CreateMediaBuyInputRequiredReason)
+});
 rt::object!(CreateMediaBuyInputRequired [] {} {
     context: "context",
     errors: "errors",
@@ -118,29 +101,6 @@ impl CreateMediaBuyResponseInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<CreateMediaBuyInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for CreateMediaBuyResponseInputRequired {
     #[inline]
@@ -148,6 +108,12 @@ impl Default for CreateMediaBuyResponseInputRequired {
         Self::new()
     }
 }
+rt::setters!(CreateMediaBuyResponseInputRequired {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(CreateMediaBuyInputRequiredReason)
+});
 rt::object!(CreateMediaBuyResponseInputRequired ["status" = Text("input-required")] {} {
     context: "context",
     errors: "errors",

@@ -87,107 +87,26 @@ impl CreateMediaBuyRequest {
         _new.end_time = end_time.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `advertiser_industry`.
-    pub fn with_advertiser_industry(
-        mut self,
-        value: impl Into<AdvertiserIndustry>,
-    ) -> Self {
-        rt::set(&mut self.advertiser_industry, value);
-        self
-    }
-    /// Sets `agency_estimate_number`.
-    pub fn with_agency_estimate_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agency_estimate_number, value);
-        self
-    }
-    /// Sets `artifact_webhook`.
-    pub fn with_artifact_webhook(
-        mut self,
-        value: impl Into<CreateMediaBuyRequestArtifactWebhook>,
-    ) -> Self {
-        rt::set(&mut self.artifact_webhook, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `io_acceptance`.
-    pub fn with_io_acceptance(
-        mut self,
-        value: impl Into<CreateMediaBuyRequestIoAcceptance>,
-    ) -> Self {
-        rt::set(&mut self.io_acceptance, value);
-        self
-    }
-    /// Sets `packages`.
-    pub fn with_packages(mut self, value: impl Into<Vec<PackageRequest>>) -> Self {
-        rt::set(&mut self.packages, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `plan_id`.
-    pub fn with_plan_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.plan_id, value);
-        self
-    }
-    /// Sets `po_number`.
-    pub fn with_po_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.po_number, value);
-        self
-    }
-    /// Sets `proposal_id`.
-    pub fn with_proposal_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.proposal_id, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `reporting_webhook`.
-    pub fn with_reporting_webhook(mut self, value: impl Into<ReportingWebhook>) -> Self {
-        rt::set(&mut self.reporting_webhook, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(
-        mut self,
-        value: impl Into<CreateMediaBuyRequestTotalBudget>,
-    ) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    advertiser_industry: with_advertiser_industry(AdvertiserIndustry),
+    agency_estimate_number: with_agency_estimate_number(String),
+    artifact_webhook: with_artifact_webhook(CreateMediaBuyRequestArtifactWebhook),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    io_acceptance: with_io_acceptance(CreateMediaBuyRequestIoAcceptance),
+    packages: with_packages(Vec<PackageRequest>),
+    paused: with_paused(bool),
+    plan_id: with_plan_id(String),
+    po_number: with_po_number(String),
+    proposal_id: with_proposal_id(String),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    reporting_webhook: with_reporting_webhook(ReportingWebhook),
+    total_budget: with_total_budget(CreateMediaBuyRequestTotalBudget)
+});
 rt::object!(CreateMediaBuyRequest [] {
     idempotency_key: "idempotency_key",
     account: "account",
@@ -258,25 +177,12 @@ impl CreateMediaBuyRequestArtifactWebhook {
         _new.delivery_mode = delivery_mode.into();
         _new
     }
-    /// Sets `batch_frequency`.
-    pub fn with_batch_frequency(
-        mut self,
-        value: impl Into<CreateMediaBuyRequestArtifactWebhookBatchFrequency>,
-    ) -> Self {
-        rt::set(&mut self.batch_frequency, value);
-        self
-    }
-    /// Sets `sampling_rate`.
-    pub fn with_sampling_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.sampling_rate, value);
-        self
-    }
-    /// Sets `token`.
-    pub fn with_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.token, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyRequestArtifactWebhook {
+    batch_frequency: with_batch_frequency(CreateMediaBuyRequestArtifactWebhookBatchFrequency),
+    sampling_rate: with_sampling_rate(Number),
+    token: with_token(String)
+});
 rt::object!(CreateMediaBuyRequestArtifactWebhook [] {
     url: "url",
     authentication: "authentication",
@@ -396,12 +302,10 @@ impl CreateMediaBuyRequestIoAcceptance {
         _new.signatory = signatory.into();
         _new
     }
-    /// Sets `signature_id`.
-    pub fn with_signature_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signature_id, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyRequestIoAcceptance {
+    signature_id: with_signature_id(String)
+});
 rt::object!(CreateMediaBuyRequestIoAcceptance [] {
     io_id: "io_id",
     accepted_at: "accepted_at",

@@ -48,69 +48,6 @@ impl GetMediaBuysRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `include_history`.
-    pub fn with_include_history(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.include_history, value);
-        self
-    }
-    /// Sets `include_snapshot`.
-    pub fn with_include_snapshot(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_snapshot, value);
-        self
-    }
-    /// Sets `include_webhook_activity`.
-    pub fn with_include_webhook_activity(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_webhook_activity, value);
-        self
-    }
-    /// Sets `media_buy_ids`.
-    pub fn with_media_buy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.media_buy_ids, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `status_filter`.
-    pub fn with_status_filter(
-        mut self,
-        value: impl Into<GetMediaBuysRequestStatusFilter>,
-    ) -> Self {
-        rt::set(&mut self.status_filter, value);
-        self
-    }
-    /// Sets `webhook_activity_limit`.
-    pub fn with_webhook_activity_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.webhook_activity_limit, value);
-        self
-    }
 }
 impl Default for GetMediaBuysRequest {
     #[inline]
@@ -118,6 +55,20 @@ impl Default for GetMediaBuysRequest {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuysRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    include_history: with_include_history(Integer),
+    include_snapshot: with_include_snapshot(bool),
+    include_webhook_activity: with_include_webhook_activity(bool),
+    media_buy_ids: with_media_buy_ids(Vec<String>),
+    pagination: with_pagination(PaginationRequest),
+    status_filter: with_status_filter(GetMediaBuysRequestStatusFilter),
+    webhook_activity_limit: with_webhook_activity_limit(Integer)
+});
 rt::object!(GetMediaBuysRequest [] {} {
     account: "account",
     adcp_major_version: "adcp_major_version",

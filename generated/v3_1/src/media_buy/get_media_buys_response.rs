@@ -81,90 +81,25 @@ impl GetMediaBuysResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    pagination: with_pagination(PaginationResponse),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetMediaBuysResponse [] {
     media_buys: "media_buys",
     status: "status"
@@ -283,112 +218,27 @@ impl GetMediaBuysResponseMediaBuy {
         _new.packages = packages.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `available_actions`.
-    pub fn with_available_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyAvailableAction>>,
-    ) -> Self {
-        rt::set(&mut self.available_actions, value);
-        self
-    }
-    /// Sets `cancellation`.
-    pub fn with_cancellation(
-        mut self,
-        value: impl Into<GetMediaBuysResponseMediaBuyCancellation>,
-    ) -> Self {
-        rt::set(&mut self.cancellation, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `created_at`.
-    pub fn with_created_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_at, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `health`.
-    pub fn with_health(mut self, value: impl Into<MediaBuyHealth>) -> Self {
-        rt::set(&mut self.health, value);
-        self
-    }
-    /// Sets `history`.
-    pub fn with_history(
-        mut self,
-        value: impl Into<Vec<GetMediaBuysResponseMediaBuyHistoryItem>>,
-    ) -> Self {
-        rt::set(&mut self.history, value);
-        self
-    }
-    /// Sets `impairments`.
-    pub fn with_impairments(mut self, value: impl Into<Vec<Impairment>>) -> Self {
-        rt::set(&mut self.impairments, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `rejection_reason`.
-    pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_reason, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `status_as_of`.
-    pub fn with_status_as_of(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.status_as_of, value);
-        self
-    }
-    /// Sets `updated_at`.
-    pub fn with_updated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_at, value);
-        self
-    }
-    /// Sets `valid_actions`.
-    pub fn with_valid_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyValidAction>>,
-    ) -> Self {
-        rt::set(&mut self.valid_actions, value);
-        self
-    }
-    /// Sets `webhook_activity`.
-    pub fn with_webhook_activity(
-        mut self,
-        value: impl Into<Vec<WebhookActivityRecord>>,
-    ) -> Self {
-        rt::set(&mut self.webhook_activity, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuy {
+    account: with_account(Account),
+    available_actions: with_available_actions(Vec<MediaBuyAvailableAction>),
+    cancellation: with_cancellation(GetMediaBuysResponseMediaBuyCancellation),
+    context: with_context(Map<Json>),
+    created_at: with_created_at(String),
+    creative_deadline: with_creative_deadline(String),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    health: with_health(MediaBuyHealth),
+    history: with_history(Vec<GetMediaBuysResponseMediaBuyHistoryItem>),
+    impairments: with_impairments(Vec<Impairment>),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    rejection_reason: with_rejection_reason(String),
+    start_time: with_start_time(String),
+    status_as_of: with_status_as_of(Nullable<String>),
+    updated_at: with_updated_at(String),
+    valid_actions: with_valid_actions(Vec<MediaBuyValidAction>),
+    webhook_activity: with_webhook_activity(Vec<WebhookActivityRecord>)
+});
 rt::object!(GetMediaBuysResponseMediaBuy [] {
     media_buy_id: "media_buy_id",
     status: "status",
@@ -462,12 +312,10 @@ impl GetMediaBuysResponseMediaBuyCancellation {
         _new.canceled_by = canceled_by.into();
         _new
     }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyCancellation {
+    reason: with_reason(String)
+});
 rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
     canceled_at: "canceled_at",
     canceled_by: "canceled_by"
@@ -516,27 +364,13 @@ impl GetMediaBuysResponseMediaBuyHistoryItem {
         _new.action = action.into();
         _new
     }
-    /// Sets `actor`.
-    pub fn with_actor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.actor, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
-    /// Sets `summary`.
-    pub fn with_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.summary, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyHistoryItem {
+    actor: with_actor(String),
+    ext: with_ext(Map<Json>),
+    package_id: with_package_id(String),
+    summary: with_summary(String)
+});
 rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
     revision: "revision",
     timestamp: "timestamp",
@@ -615,132 +449,31 @@ impl GetMediaBuysResponseMediaBuyPackage {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `bid_price`.
-    pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bid_price, value);
-        self
-    }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
-    /// Sets `canceled`.
-    pub fn with_canceled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canceled, value);
-        self
-    }
-    /// Sets `cancellation`.
-    pub fn with_cancellation(
-        mut self,
-        value: impl Into<GetMediaBuysResponseMediaBuyPackageCancellation>,
-    ) -> Self {
-        rt::set(&mut self.cancellation, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_approvals`.
-    pub fn with_creative_approvals(
-        mut self,
-        value: impl Into<Vec<GetMediaBuysResponseMediaBuyPackageCreativeApproval>>,
-    ) -> Self {
-        rt::set(&mut self.creative_approvals, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `format_ids_pending`.
-    pub fn with_format_ids_pending(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids_pending, value);
-        self
-    }
-    /// Sets `format_kind`.
-    pub fn with_format_kind(mut self, value: impl Into<CanonicalFormatKind>) -> Self {
-        rt::set(&mut self.format_kind, value);
-        self
-    }
-    /// Sets `format_option_refs`.
-    pub fn with_format_option_refs(
-        mut self,
-        value: impl Into<Vec<FormatOptionRef>>,
-    ) -> Self {
-        rt::set(&mut self.format_option_refs, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `params`.
-    pub fn with_params(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.params, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `product_id`.
-    pub fn with_product_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.product_id, value);
-        self
-    }
-    /// Sets `snapshot`.
-    pub fn with_snapshot(
-        mut self,
-        value: impl Into<GetMediaBuysResponseMediaBuyPackageSnapshot>,
-    ) -> Self {
-        rt::set(&mut self.snapshot, value);
-        self
-    }
-    /// Sets `snapshot_unavailable_reason`.
-    pub fn with_snapshot_unavailable_reason(
-        mut self,
-        value: impl Into<SnapshotUnavailableReason>,
-    ) -> Self {
-        rt::set(&mut self.snapshot_unavailable_reason, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<Targeting>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyPackage {
+    bid_price: with_bid_price(Number),
+    budget: with_budget(Number),
+    canceled: with_canceled(bool),
+    cancellation: with_cancellation(GetMediaBuysResponseMediaBuyPackageCancellation),
+    context: with_context(Map<Json>),
+    creative_approvals: with_creative_approvals(Vec<GetMediaBuysResponseMediaBuyPackageCreativeApproval>),
+    creative_deadline: with_creative_deadline(String),
+    currency: with_currency(String),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    format_ids_pending: with_format_ids_pending(Vec<FormatId>),
+    format_kind: with_format_kind(CanonicalFormatKind),
+    format_option_refs: with_format_option_refs(Vec<FormatOptionRef>),
+    impressions: with_impressions(Number),
+    params: with_params(Map<Json>),
+    paused: with_paused(bool),
+    product_id: with_product_id(String),
+    snapshot: with_snapshot(GetMediaBuysResponseMediaBuyPackageSnapshot),
+    snapshot_unavailable_reason: with_snapshot_unavailable_reason(SnapshotUnavailableReason),
+    start_time: with_start_time(String),
+    targeting_overlay: with_targeting_overlay(Targeting)
+});
 rt::object!(GetMediaBuysResponseMediaBuyPackage [] {
     package_id: "package_id"
 } {
@@ -807,12 +540,10 @@ impl GetMediaBuysResponseMediaBuyPackageCancellation {
         _new.canceled_by = canceled_by.into();
         _new
     }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyPackageCancellation {
+    reason: with_reason(String)
+});
 rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
     canceled_at: "canceled_at",
     canceled_by: "canceled_by"
@@ -851,12 +582,10 @@ impl GetMediaBuysResponseMediaBuyPackageCreativeApproval {
         _new.approval_status = approval_status.into();
         _new
     }
-    /// Sets `rejection_reason`.
-    pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_reason, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyPackageCreativeApproval {
+    rejection_reason: with_rejection_reason(String)
+});
 rt::object!(GetMediaBuysResponseMediaBuyPackageCreativeApproval [] {
     creative_id: "creative_id",
     approval_status: "approval_status"
@@ -910,35 +639,14 @@ impl GetMediaBuysResponseMediaBuyPackageSnapshot {
         _new.spend = spend.into();
         _new
     }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `delivery_status`.
-    pub fn with_delivery_status(
-        mut self,
-        value: impl Into<GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus>,
-    ) -> Self {
-        rt::set(&mut self.delivery_status, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pacing_index`.
-    pub fn with_pacing_index(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.pacing_index, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyPackageSnapshot {
+    clicks: with_clicks(Number),
+    currency: with_currency(String),
+    delivery_status: with_delivery_status(GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus),
+    ext: with_ext(Map<Json>),
+    pacing_index: with_pacing_index(Number)
+});
 rt::object!(GetMediaBuysResponseMediaBuyPackageSnapshot [] {
     as_of: "as_of",
     staleness_seconds: "staleness_seconds",

@@ -81,119 +81,29 @@ impl GetProductsRequest {
         _new.buying_mode = buying_mode.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `brief`.
-    pub fn with_brief(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brief, value);
-        self
-    }
-    /// Sets `catalog`.
-    pub fn with_catalog(mut self, value: impl Into<Catalog>) -> Self {
-        rt::set(&mut self.catalog, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `fields`.
-    pub fn with_fields(
-        mut self,
-        value: impl Into<Vec<GetProductsRequestField>>,
-    ) -> Self {
-        rt::set(&mut self.fields, value);
-        self
-    }
-    /// Sets `filters`.
-    pub fn with_filters(mut self, value: impl Into<ProductFilters>) -> Self {
-        rt::set(&mut self.filters, value);
-        self
-    }
-    /// Sets `idempotency_key`.
-    pub fn with_idempotency_key(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.idempotency_key, value);
-        self
-    }
-    /// Sets `if_pricing_version`.
-    pub fn with_if_pricing_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.if_pricing_version, value);
-        self
-    }
-    /// Sets `if_wholesale_feed_version`.
-    pub fn with_if_wholesale_feed_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.if_wholesale_feed_version, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `preferred_delivery_types`.
-    pub fn with_preferred_delivery_types(
-        mut self,
-        value: impl Into<Vec<DeliveryType>>,
-    ) -> Self {
-        rt::set(&mut self.preferred_delivery_types, value);
-        self
-    }
-    /// Sets `property_list`.
-    pub fn with_property_list(mut self, value: impl Into<PropertyListRef>) -> Self {
-        rt::set(&mut self.property_list, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `refine`.
-    pub fn with_refine(
-        mut self,
-        value: impl Into<Vec<GetProductsRequestRefineItem>>,
-    ) -> Self {
-        rt::set(&mut self.refine, value);
-        self
-    }
-    /// Sets `required_policies`.
-    pub fn with_required_policies(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.required_policies, value);
-        self
-    }
-    /// Sets `time_budget`.
-    pub fn with_time_budget(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.time_budget, value);
-        self
-    }
 }
+rt::setters!(GetProductsRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    brand: with_brand(BrandRef),
+    brief: with_brief(String),
+    catalog: with_catalog(Catalog),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    fields: with_fields(Vec<GetProductsRequestField>),
+    filters: with_filters(ProductFilters),
+    idempotency_key: with_idempotency_key(String),
+    if_pricing_version: with_if_pricing_version(String),
+    if_wholesale_feed_version: with_if_wholesale_feed_version(String),
+    pagination: with_pagination(PaginationRequest),
+    preferred_delivery_types: with_preferred_delivery_types(Vec<DeliveryType>),
+    property_list: with_property_list(PropertyListRef),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    refine: with_refine(Vec<GetProductsRequestRefineItem>),
+    required_policies: with_required_policies(Vec<String>),
+    time_budget: with_time_budget(Duration)
+});
 rt::object!(GetProductsRequest [] {
     buying_mode: "buying_mode"
 } {
@@ -502,20 +412,11 @@ impl GetProductsRequestRefineItemProduct {
         _new.product_id = product_id.into();
         _new
     }
-    /// Sets `action`.
-    pub fn with_action(
-        mut self,
-        value: impl Into<GetProductsRequestRefineItemProductAction>,
-    ) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `ask`.
-    pub fn with_ask(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ask, value);
-        self
-    }
 }
+rt::setters!(GetProductsRequestRefineItemProduct {
+    action: with_action(GetProductsRequestRefineItemProductAction),
+    ask: with_ask(String)
+});
 rt::object!(GetProductsRequestRefineItemProduct ["scope" = Text("product")] {
     product_id: "product_id"
 } {
@@ -571,20 +472,11 @@ impl GetProductsRequestRefineItemProposal {
         _new.proposal_id = proposal_id.into();
         _new
     }
-    /// Sets `action`.
-    pub fn with_action(
-        mut self,
-        value: impl Into<GetProductsRequestRefineItemProposalAction>,
-    ) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `ask`.
-    pub fn with_ask(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ask, value);
-        self
-    }
 }
+rt::setters!(GetProductsRequestRefineItemProposal {
+    action: with_action(GetProductsRequestRefineItemProposalAction),
+    ask: with_ask(String)
+});
 rt::object!(GetProductsRequestRefineItemProposal ["scope" = Text("proposal")] {
     proposal_id: "proposal_id"
 } {

@@ -89,165 +89,37 @@ impl GetProductsResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `cache_scope`.
-    pub fn with_cache_scope(
-        mut self,
-        value: impl Into<GetProductsResponseCacheScope>,
-    ) -> Self {
-        rt::set(&mut self.cache_scope, value);
-        self
-    }
-    /// Sets `catalog_applied`.
-    pub fn with_catalog_applied(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.catalog_applied, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `extensions`.
-    pub fn with_extensions(
-        mut self,
-        value: impl Into<GetProductsResponseExtensions>,
-    ) -> Self {
-        rt::set(&mut self.extensions, value);
-        self
-    }
-    /// Sets `filter_diagnostics`.
-    pub fn with_filter_diagnostics(
-        mut self,
-        value: impl Into<GetProductsResponseFilterDiagnostics>,
-    ) -> Self {
-        rt::set(&mut self.filter_diagnostics, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `incomplete`.
-    pub fn with_incomplete(
-        mut self,
-        value: impl Into<Vec<GetProductsResponseIncompleteItem>>,
-    ) -> Self {
-        rt::set(&mut self.incomplete, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `pricing_version`.
-    pub fn with_pricing_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_version, value);
-        self
-    }
-    /// Sets `products`.
-    pub fn with_products(mut self, value: impl Into<Vec<Product>>) -> Self {
-        rt::set(&mut self.products, value);
-        self
-    }
-    /// Sets `property_list_applied`.
-    pub fn with_property_list_applied(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.property_list_applied, value);
-        self
-    }
-    /// Sets `proposals`.
-    pub fn with_proposals(mut self, value: impl Into<Vec<Proposal>>) -> Self {
-        rt::set(&mut self.proposals, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `refinement_applied`.
-    pub fn with_refinement_applied(
-        mut self,
-        value: impl Into<Vec<GetProductsResponseRefinementAppliedItem>>,
-    ) -> Self {
-        rt::set(&mut self.refinement_applied, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `unchanged`.
-    pub fn with_unchanged(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.unchanged, value);
-        self
-    }
-    /// Sets `wholesale_feed_version`.
-    pub fn with_wholesale_feed_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.wholesale_feed_version, value);
-        self
-    }
 }
+rt::setters!(GetProductsResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    cache_scope: with_cache_scope(GetProductsResponseCacheScope),
+    catalog_applied: with_catalog_applied(bool),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    extensions: with_extensions(GetProductsResponseExtensions),
+    filter_diagnostics: with_filter_diagnostics(GetProductsResponseFilterDiagnostics),
+    governance_context: with_governance_context(String),
+    incomplete: with_incomplete(Vec<GetProductsResponseIncompleteItem>),
+    message: with_message(String),
+    pagination: with_pagination(PaginationResponse),
+    payload: with_payload(Map<Json>),
+    pricing_version: with_pricing_version(String),
+    products: with_products(Vec<Product>),
+    property_list_applied: with_property_list_applied(bool),
+    proposals: with_proposals(Vec<Proposal>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    refinement_applied: with_refinement_applied(Vec<GetProductsResponseRefinementAppliedItem>),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    unchanged: with_unchanged(bool),
+    wholesale_feed_version: with_wholesale_feed_version(String)
+});
 rt::object!(GetProductsResponse [] {
     status: "status"
 } {
@@ -388,17 +260,11 @@ impl GetProductsResponseExtensionsEntry {
         _new.fields = fields.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
 }
+rt::setters!(GetProductsResponseExtensionsEntry {
+    description: with_description(String),
+    version: with_version(String)
+});
 rt::object!(GetProductsResponseExtensionsEntry [] {
     extends: "extends",
     fields: "fields"
@@ -430,27 +296,6 @@ impl GetProductsResponseFilterDiagnostics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `excluded_by`.
-    pub fn with_excluded_by(
-        mut self,
-        value: impl Into<Map<GetProductsResponseFilterDiagnosticsExcludedByEntry>>,
-    ) -> Self {
-        rt::set(&mut self.excluded_by, value);
-        self
-    }
-    /// Sets `semantics`.
-    pub fn with_semantics(
-        mut self,
-        value: impl Into<GetProductsResponseFilterDiagnosticsSemantics>,
-    ) -> Self {
-        rt::set(&mut self.semantics, value);
-        self
-    }
-    /// Sets `total_candidates`.
-    pub fn with_total_candidates(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_candidates, value);
-        self
-    }
 }
 impl Default for GetProductsResponseFilterDiagnostics {
     #[inline]
@@ -458,6 +303,11 @@ impl Default for GetProductsResponseFilterDiagnostics {
         Self::new()
     }
 }
+rt::setters!(GetProductsResponseFilterDiagnostics {
+    excluded_by: with_excluded_by(Map<GetProductsResponseFilterDiagnosticsExcludedByEntry>),
+    semantics: with_semantics(GetProductsResponseFilterDiagnosticsSemantics),
+    total_candidates: with_total_candidates(Integer)
+});
 rt::object!(GetProductsResponseFilterDiagnostics [] {} {
     excluded_by: "excluded_by",
     semantics: "semantics",
@@ -486,20 +336,11 @@ impl GetProductsResponseFilterDiagnosticsExcludedByEntry {
         _new.count = count.into();
         _new
     }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
-    /// Sets `values`.
-    pub fn with_values(
-        mut self,
-        value: impl Into<Vec<GetProductsResponseFilterDiagnosticsExcludedByEntryValue>>,
-    ) -> Self {
-        rt::set(&mut self.values, value);
-        self
-    }
 }
+rt::setters!(GetProductsResponseFilterDiagnosticsExcludedByEntry {
+    notes: with_notes(String),
+    values: with_values(Vec<GetProductsResponseFilterDiagnosticsExcludedByEntryValue>)
+});
 rt::object!(GetProductsResponseFilterDiagnosticsExcludedByEntry [] {
     count: "count"
 } {
@@ -618,12 +459,10 @@ impl GetProductsResponseIncompleteItem {
         _new.description = description.into();
         _new
     }
-    /// Sets `estimated_wait`.
-    pub fn with_estimated_wait(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.estimated_wait, value);
-        self
-    }
 }
+rt::setters!(GetProductsResponseIncompleteItem {
+    estimated_wait: with_estimated_wait(Duration)
+});
 rt::object!(GetProductsResponseIncompleteItem [] {
     scope: "scope",
     description: "description"
@@ -786,12 +625,10 @@ impl GetProductsResponseRefinementAppliedItemProduct {
         _new.status = status.into();
         _new
     }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
 }
+rt::setters!(GetProductsResponseRefinementAppliedItemProduct {
+    notes: with_notes(String)
+});
 rt::object!(GetProductsResponseRefinementAppliedItemProduct ["scope" = Text("product")] {
     product_id: "product_id",
     status: "status"
@@ -853,12 +690,10 @@ impl GetProductsResponseRefinementAppliedItemProposal {
         _new.status = status.into();
         _new
     }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
 }
+rt::setters!(GetProductsResponseRefinementAppliedItemProposal {
+    notes: with_notes(String)
+});
 rt::object!(GetProductsResponseRefinementAppliedItemProposal ["scope" = Text("proposal")] {
     proposal_id: "proposal_id",
     status: "status"
@@ -916,12 +751,10 @@ impl GetProductsResponseRefinementAppliedItemRequest {
         _new.status = status.into();
         _new
     }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
 }
+rt::setters!(GetProductsResponseRefinementAppliedItemRequest {
+    notes: with_notes(String)
+});
 rt::object!(GetProductsResponseRefinementAppliedItemRequest ["scope" = Text("request")] {
     status: "status"
 } {

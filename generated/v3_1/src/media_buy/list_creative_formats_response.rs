@@ -69,106 +69,27 @@ impl ListCreativeFormatsResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `creative_agents`.
-    pub fn with_creative_agents(
-        mut self,
-        value: impl Into<Vec<MediaBuyListCreativeFormatsResponseCreativeAgent>>,
-    ) -> Self {
-        rt::set(&mut self.creative_agents, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `source`.
-    pub fn with_source(
-        mut self,
-        value: impl Into<ListCreativeFormatsResponseSource>,
-    ) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(ListCreativeFormatsResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    creative_agents: with_creative_agents(Vec<MediaBuyListCreativeFormatsResponseCreativeAgent>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    pagination: with_pagination(PaginationResponse),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    source: with_source(ListCreativeFormatsResponseSource),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(ListCreativeFormatsResponse [] {
     formats: "formats",
     status: "status"
@@ -256,20 +177,11 @@ impl MediaBuyListCreativeFormatsResponseCreativeAgent {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `agent_name`.
-    pub fn with_agent_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agent_name, value);
-        self
-    }
-    /// Sets `capabilities`.
-    pub fn with_capabilities(
-        mut self,
-        value: impl Into<Vec<CreativeAgentCapability>>,
-    ) -> Self {
-        rt::set(&mut self.capabilities, value);
-        self
-    }
 }
+rt::setters!(MediaBuyListCreativeFormatsResponseCreativeAgent {
+    agent_name: with_agent_name(String),
+    capabilities: with_capabilities(Vec<CreativeAgentCapability>)
+});
 rt::object!(MediaBuyListCreativeFormatsResponseCreativeAgent [] {
     agent_url: "agent_url"
 } {

@@ -105,137 +105,32 @@ impl PackageRequest {
         _new.pricing_option_id = pricing_option_id.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `agency_estimate_number`.
-    pub fn with_agency_estimate_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agency_estimate_number, value);
-        self
-    }
-    /// Sets `bid_price`.
-    pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bid_price, value);
-        self
-    }
-    /// Sets `catalogs`.
-    pub fn with_catalogs(mut self, value: impl Into<Vec<Catalog>>) -> Self {
-        rt::set(&mut self.catalogs, value);
-        self
-    }
-    /// Sets `committed_metrics`.
-    pub fn with_committed_metrics(
-        mut self,
-        value: impl Into<Vec<PackageRequestCommittedMetric>>,
-    ) -> Self {
-        rt::set(&mut self.committed_metrics, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_assignments`.
-    pub fn with_creative_assignments(
-        mut self,
-        value: impl Into<Vec<CreativeAssignment>>,
-    ) -> Self {
-        rt::set(&mut self.creative_assignments, value);
-        self
-    }
-    /// Sets `creatives`.
-    pub fn with_creatives(mut self, value: impl Into<Vec<CreativeAsset>>) -> Self {
-        rt::set(&mut self.creatives, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `format_kind`.
-    pub fn with_format_kind(mut self, value: impl Into<CanonicalFormatKind>) -> Self {
-        rt::set(&mut self.format_kind, value);
-        self
-    }
-    /// Sets `format_option_refs`.
-    pub fn with_format_option_refs(
-        mut self,
-        value: impl Into<Vec<FormatOptionRef>>,
-    ) -> Self {
-        rt::set(&mut self.format_option_refs, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `measurement_terms`.
-    pub fn with_measurement_terms(mut self, value: impl Into<MeasurementTerms>) -> Self {
-        rt::set(&mut self.measurement_terms, value);
-        self
-    }
-    /// Sets `optimization_goals`.
-    pub fn with_optimization_goals(
-        mut self,
-        value: impl Into<Vec<OptimizationGoal>>,
-    ) -> Self {
-        rt::set(&mut self.optimization_goals, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `params`.
-    pub fn with_params(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.params, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `performance_standards`.
-    pub fn with_performance_standards(
-        mut self,
-        value: impl Into<Vec<PerformanceStandard>>,
-    ) -> Self {
-        rt::set(&mut self.performance_standards, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<Targeting>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
 }
+rt::setters!(PackageRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    agency_estimate_number: with_agency_estimate_number(String),
+    bid_price: with_bid_price(Number),
+    catalogs: with_catalogs(Vec<Catalog>),
+    committed_metrics: with_committed_metrics(Vec<PackageRequestCommittedMetric>),
+    context: with_context(Map<Json>),
+    creative_assignments: with_creative_assignments(Vec<CreativeAssignment>),
+    creatives: with_creatives(Vec<CreativeAsset>),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    format_kind: with_format_kind(CanonicalFormatKind),
+    format_option_refs: with_format_option_refs(Vec<FormatOptionRef>),
+    impressions: with_impressions(Number),
+    measurement_terms: with_measurement_terms(MeasurementTerms),
+    optimization_goals: with_optimization_goals(Vec<OptimizationGoal>),
+    pacing: with_pacing(Pacing),
+    params: with_params(Map<Json>),
+    paused: with_paused(bool),
+    performance_standards: with_performance_standards(Vec<PerformanceStandard>),
+    start_time: with_start_time(String),
+    targeting_overlay: with_targeting_overlay(Targeting)
+});
 rt::object!(PackageRequest [] {
     product_id: "product_id",
     budget: "budget",
@@ -375,15 +270,10 @@ impl PackageRequestCommittedMetricStandard {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<PackageRequestCommittedMetricStandardQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(PackageRequestCommittedMetricStandard {
+    qualifier: with_qualifier(PackageRequestCommittedMetricStandardQualifier)
+});
 rt::object!(PackageRequestCommittedMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
@@ -419,37 +309,6 @@ impl PackageRequestCommittedMetricStandardQualifier {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
 }
 impl Default for PackageRequestCommittedMetricStandardQualifier {
     #[inline]
@@ -457,6 +316,13 @@ impl Default for PackageRequestCommittedMetricStandardQualifier {
         Self::new()
     }
 }
+rt::setters!(PackageRequestCommittedMetricStandardQualifier {
+    attribution_methodology: with_attribution_methodology(AttributionMethodology),
+    attribution_window: with_attribution_window(Duration),
+    completion_source: with_completion_source(CompletionSource),
+    lift_dimension: with_lift_dimension(LiftDimension),
+    viewability_standard: with_viewability_standard(ViewabilityStandard)
+});
 rt::object!(PackageRequestCommittedMetricStandardQualifier [] {} {
     attribution_methodology: "attribution_methodology",
     attribution_window: "attribution_window",

@@ -72,125 +72,29 @@ impl PackageUpdate {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `bid_price`.
-    pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bid_price, value);
-        self
-    }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
-    /// Sets `canceled`.
-    pub fn with_canceled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canceled, value);
-        self
-    }
-    /// Sets `cancellation_reason`.
-    pub fn with_cancellation_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cancellation_reason, value);
-        self
-    }
-    /// Sets `catalogs`.
-    pub fn with_catalogs(mut self, value: impl Into<Vec<Catalog>>) -> Self {
-        rt::set(&mut self.catalogs, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_assignments`.
-    pub fn with_creative_assignments(
-        mut self,
-        value: impl Into<Vec<CreativeAssignment>>,
-    ) -> Self {
-        rt::set(&mut self.creative_assignments, value);
-        self
-    }
-    /// Sets `creatives`.
-    pub fn with_creatives(mut self, value: impl Into<Vec<CreativeAsset>>) -> Self {
-        rt::set(&mut self.creatives, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `keyword_targets_add`.
-    pub fn with_keyword_targets_add(
-        mut self,
-        value: impl Into<Vec<PackageUpdateKeywordTargetsAddItem>>,
-    ) -> Self {
-        rt::set(&mut self.keyword_targets_add, value);
-        self
-    }
-    /// Sets `keyword_targets_remove`.
-    pub fn with_keyword_targets_remove(
-        mut self,
-        value: impl Into<Vec<PackageUpdateKeywordTargetsRemoveItem>>,
-    ) -> Self {
-        rt::set(&mut self.keyword_targets_remove, value);
-        self
-    }
-    /// Sets `negative_keywords_add`.
-    pub fn with_negative_keywords_add(
-        mut self,
-        value: impl Into<Vec<PackageUpdateNegativeKeywordsAddItem>>,
-    ) -> Self {
-        rt::set(&mut self.negative_keywords_add, value);
-        self
-    }
-    /// Sets `negative_keywords_remove`.
-    pub fn with_negative_keywords_remove(
-        mut self,
-        value: impl Into<Vec<PackageUpdateNegativeKeywordsRemoveItem>>,
-    ) -> Self {
-        rt::set(&mut self.negative_keywords_remove, value);
-        self
-    }
-    /// Sets `optimization_goals`.
-    pub fn with_optimization_goals(
-        mut self,
-        value: impl Into<Vec<OptimizationGoal>>,
-    ) -> Self {
-        rt::set(&mut self.optimization_goals, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<Targeting>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
 }
+rt::setters!(PackageUpdate {
+    bid_price: with_bid_price(Number),
+    budget: with_budget(Number),
+    canceled: with_canceled(bool),
+    cancellation_reason: with_cancellation_reason(String),
+    catalogs: with_catalogs(Vec<Catalog>),
+    context: with_context(Map<Json>),
+    creative_assignments: with_creative_assignments(Vec<CreativeAssignment>),
+    creatives: with_creatives(Vec<CreativeAsset>),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    impressions: with_impressions(Number),
+    keyword_targets_add: with_keyword_targets_add(Vec<PackageUpdateKeywordTargetsAddItem>),
+    keyword_targets_remove: with_keyword_targets_remove(Vec<PackageUpdateKeywordTargetsRemoveItem>),
+    negative_keywords_add: with_negative_keywords_add(Vec<PackageUpdateNegativeKeywordsAddItem>),
+    negative_keywords_remove: with_negative_keywords_remove(Vec<PackageUpdateNegativeKeywordsRemoveItem>),
+    optimization_goals: with_optimization_goals(Vec<OptimizationGoal>),
+    pacing: with_pacing(Pacing),
+    paused: with_paused(bool),
+    start_time: with_start_time(String),
+    targeting_overlay: with_targeting_overlay(Targeting)
+});
 rt::object!(PackageUpdate [] {
     package_id: "package_id"
 } {
@@ -253,12 +157,10 @@ impl PackageUpdateKeywordTargetsAddItem {
         _new.match_type = match_type.into();
         _new
     }
-    /// Sets `bid_price`.
-    pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bid_price, value);
-        self
-    }
 }
+rt::setters!(PackageUpdateKeywordTargetsAddItem {
+    bid_price: with_bid_price(Number)
+});
 rt::object!(PackageUpdateKeywordTargetsAddItem [] {
     keyword: "keyword",
     match_type: "match_type"

@@ -56,47 +56,17 @@ impl ProvidePerformanceFeedbackRequest {
         _new.performance_index = performance_index.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feedback_source`.
-    pub fn with_feedback_source(mut self, value: impl Into<FeedbackSource>) -> Self {
-        rt::set(&mut self.feedback_source, value);
-        self
-    }
-    /// Sets `metric_type`.
-    pub fn with_metric_type(mut self, value: impl Into<MetricType>) -> Self {
-        rt::set(&mut self.metric_type, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
 }
+rt::setters!(ProvidePerformanceFeedbackRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    creative_id: with_creative_id(String),
+    ext: with_ext(Map<Json>),
+    feedback_source: with_feedback_source(FeedbackSource),
+    metric_type: with_metric_type(MetricType),
+    package_id: with_package_id(String)
+});
 rt::object!(ProvidePerformanceFeedbackRequest [] {
     idempotency_key: "idempotency_key",
     media_buy_id: "media_buy_id",

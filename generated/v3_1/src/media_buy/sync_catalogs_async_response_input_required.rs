@@ -27,24 +27,6 @@ impl SyncCatalogsInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<SyncCatalogsInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for SyncCatalogsInputRequired {
     #[inline]
@@ -52,6 +34,11 @@ impl Default for SyncCatalogsInputRequired {
         Self::new()
     }
 }
+rt::setters!(SyncCatalogsInputRequired {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(SyncCatalogsInputRequiredReason)
+});
 rt::object!(SyncCatalogsInputRequired [] {} {
     context: "context",
     ext: "ext",
@@ -108,24 +95,6 @@ impl SyncCatalogsResponseInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<SyncCatalogsInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for SyncCatalogsResponseInputRequired {
     #[inline]
@@ -133,6 +102,11 @@ impl Default for SyncCatalogsResponseInputRequired {
         Self::new()
     }
 }
+rt::setters!(SyncCatalogsResponseInputRequired {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(SyncCatalogsInputRequiredReason)
+});
 rt::object!(SyncCatalogsResponseInputRequired ["status" = Text("input-required")] {} {
     context: "context",
     ext: "ext",

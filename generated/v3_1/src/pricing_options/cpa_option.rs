@@ -50,35 +50,14 @@ impl CpaOption {
         _new.fixed_price = fixed_price.into();
         _new
     }
-    /// Sets `custom_event_name`.
-    pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.custom_event_name, value);
-        self
-    }
-    /// Sets `eligible_adjustments`.
-    pub fn with_eligible_adjustments(
-        mut self,
-        value: impl Into<Vec<AdjustmentKind>>,
-    ) -> Self {
-        rt::set(&mut self.eligible_adjustments, value);
-        self
-    }
-    /// Sets `event_source_id`.
-    pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.event_source_id, value);
-        self
-    }
-    /// Sets `min_spend_per_package`.
-    pub fn with_min_spend_per_package(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_spend_per_package, value);
-        self
-    }
-    /// Sets `price_breakdown`.
-    pub fn with_price_breakdown(mut self, value: impl Into<PriceBreakdown>) -> Self {
-        rt::set(&mut self.price_breakdown, value);
-        self
-    }
 }
+rt::setters!(CpaOption {
+    custom_event_name: with_custom_event_name(String),
+    eligible_adjustments: with_eligible_adjustments(Vec<AdjustmentKind>),
+    event_source_id: with_event_source_id(String),
+    min_spend_per_package: with_min_spend_per_package(Number),
+    price_breakdown: with_price_breakdown(PriceBreakdown)
+});
 rt::object!(CpaOption ["pricing_model" = Text("cpa")] {
     pricing_option_id: "pricing_option_id",
     event_type: "event_type",

@@ -46,48 +46,16 @@ impl FlatRateOption {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `eligible_adjustments`.
-    pub fn with_eligible_adjustments(
-        mut self,
-        value: impl Into<Vec<AdjustmentKind>>,
-    ) -> Self {
-        rt::set(&mut self.eligible_adjustments, value);
-        self
-    }
-    /// Sets `fixed_price`.
-    pub fn with_fixed_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.fixed_price, value);
-        self
-    }
-    /// Sets `floor_price`.
-    pub fn with_floor_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.floor_price, value);
-        self
-    }
-    /// Sets `min_spend_per_package`.
-    pub fn with_min_spend_per_package(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_spend_per_package, value);
-        self
-    }
-    /// Sets `parameters`.
-    pub fn with_parameters(
-        mut self,
-        value: impl Into<FlatRateOptionParameters>,
-    ) -> Self {
-        rt::set(&mut self.parameters, value);
-        self
-    }
-    /// Sets `price_breakdown`.
-    pub fn with_price_breakdown(mut self, value: impl Into<PriceBreakdown>) -> Self {
-        rt::set(&mut self.price_breakdown, value);
-        self
-    }
-    /// Sets `price_guidance`.
-    pub fn with_price_guidance(mut self, value: impl Into<PriceGuidance>) -> Self {
-        rt::set(&mut self.price_guidance, value);
-        self
-    }
 }
+rt::setters!(FlatRateOption {
+    eligible_adjustments: with_eligible_adjustments(Vec<AdjustmentKind>),
+    fixed_price: with_fixed_price(Number),
+    floor_price: with_floor_price(Number),
+    min_spend_per_package: with_min_spend_per_package(Number),
+    parameters: with_parameters(FlatRateOptionParameters),
+    price_breakdown: with_price_breakdown(PriceBreakdown),
+    price_guidance: with_price_guidance(PriceGuidance)
+});
 rt::object!(FlatRateOption ["pricing_model" = Text("flat_rate")] {
     pricing_option_id: "pricing_option_id",
     currency: "currency"
@@ -135,41 +103,6 @@ impl FlatRateOptionParameters {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `daypart`.
-    pub fn with_daypart(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.daypart, value);
-        self
-    }
-    /// Sets `duration_hours`.
-    pub fn with_duration_hours(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.duration_hours, value);
-        self
-    }
-    /// Sets `estimated_impressions`.
-    pub fn with_estimated_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.estimated_impressions, value);
-        self
-    }
-    /// Sets `loop_duration_seconds`.
-    pub fn with_loop_duration_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.loop_duration_seconds, value);
-        self
-    }
-    /// Sets `min_plays_per_hour`.
-    pub fn with_min_plays_per_hour(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_plays_per_hour, value);
-        self
-    }
-    /// Sets `sov_percentage`.
-    pub fn with_sov_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.sov_percentage, value);
-        self
-    }
-    /// Sets `venue_package`.
-    pub fn with_venue_package(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.venue_package, value);
-        self
-    }
 }
 impl Default for FlatRateOptionParameters {
     #[inline]
@@ -177,6 +110,15 @@ impl Default for FlatRateOptionParameters {
         Self::new()
     }
 }
+rt::setters!(FlatRateOptionParameters {
+    daypart: with_daypart(String),
+    duration_hours: with_duration_hours(Number),
+    estimated_impressions: with_estimated_impressions(Integer),
+    loop_duration_seconds: with_loop_duration_seconds(Integer),
+    min_plays_per_hour: with_min_plays_per_hour(Integer),
+    sov_percentage: with_sov_percentage(Number),
+    venue_package: with_venue_package(String)
+});
 rt::object!(FlatRateOptionParameters ["type" = Text("dooh")] {} {
     daypart: "daypart",
     duration_hours: "duration_hours",

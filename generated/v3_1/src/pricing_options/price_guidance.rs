@@ -26,26 +26,6 @@ impl PriceGuidance {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `p25`.
-    pub fn with_p25(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.p25, value);
-        self
-    }
-    /// Sets `p50`.
-    pub fn with_p50(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.p50, value);
-        self
-    }
-    /// Sets `p75`.
-    pub fn with_p75(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.p75, value);
-        self
-    }
-    /// Sets `p90`.
-    pub fn with_p90(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.p90, value);
-        self
-    }
 }
 impl Default for PriceGuidance {
     #[inline]
@@ -53,6 +33,12 @@ impl Default for PriceGuidance {
         Self::new()
     }
 }
+rt::setters!(PriceGuidance {
+    p25: with_p25(Number),
+    p50: with_p50(Number),
+    p75: with_p75(Number),
+    p90: with_p90(Number)
+});
 rt::object!(PriceGuidance [] {} {
     p25: "p25",
     p50: "p50",

@@ -48,40 +48,15 @@ impl TimeOption {
         _new.parameters = parameters.into();
         _new
     }
-    /// Sets `eligible_adjustments`.
-    pub fn with_eligible_adjustments(
-        mut self,
-        value: impl Into<Vec<AdjustmentKind>>,
-    ) -> Self {
-        rt::set(&mut self.eligible_adjustments, value);
-        self
-    }
-    /// Sets `fixed_price`.
-    pub fn with_fixed_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.fixed_price, value);
-        self
-    }
-    /// Sets `floor_price`.
-    pub fn with_floor_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.floor_price, value);
-        self
-    }
-    /// Sets `min_spend_per_package`.
-    pub fn with_min_spend_per_package(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_spend_per_package, value);
-        self
-    }
-    /// Sets `price_breakdown`.
-    pub fn with_price_breakdown(mut self, value: impl Into<PriceBreakdown>) -> Self {
-        rt::set(&mut self.price_breakdown, value);
-        self
-    }
-    /// Sets `price_guidance`.
-    pub fn with_price_guidance(mut self, value: impl Into<PriceGuidance>) -> Self {
-        rt::set(&mut self.price_guidance, value);
-        self
-    }
 }
+rt::setters!(TimeOption {
+    eligible_adjustments: with_eligible_adjustments(Vec<AdjustmentKind>),
+    fixed_price: with_fixed_price(Number),
+    floor_price: with_floor_price(Number),
+    min_spend_per_package: with_min_spend_per_package(Number),
+    price_breakdown: with_price_breakdown(PriceBreakdown),
+    price_guidance: with_price_guidance(PriceGuidance)
+});
 rt::object!(TimeOption ["pricing_model" = Text("time")] {
     pricing_option_id: "pricing_option_id",
     currency: "currency",
@@ -122,17 +97,11 @@ impl TimeOptionParameters {
         _new.time_unit = time_unit.into();
         _new
     }
-    /// Sets `max_duration`.
-    pub fn with_max_duration(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_duration, value);
-        self
-    }
-    /// Sets `min_duration`.
-    pub fn with_min_duration(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_duration, value);
-        self
-    }
 }
+rt::setters!(TimeOptionParameters {
+    max_duration: with_max_duration(Integer),
+    min_duration: with_min_duration(Integer)
+});
 rt::object!(TimeOptionParameters [] {
     time_unit: "time_unit"
 } {

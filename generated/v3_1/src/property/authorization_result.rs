@@ -27,25 +27,12 @@ impl AuthorizationResult {
         _new.status = status.into();
         _new
     }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `sales_agent_url`.
-    pub fn with_sales_agent_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.sales_agent_url, value);
-        self
-    }
-    /// Sets `violation`.
-    pub fn with_violation(
-        mut self,
-        value: impl Into<AuthorizationResultViolation>,
-    ) -> Self {
-        rt::set(&mut self.violation, value);
-        self
-    }
 }
+rt::setters!(AuthorizationResult {
+    publisher_domain: with_publisher_domain(String),
+    sales_agent_url: with_sales_agent_url(String),
+    violation: with_violation(AuthorizationResultViolation)
+});
 rt::object!(AuthorizationResult [] {
     status: "status"
 } {

@@ -27,12 +27,10 @@ impl PropertyError {
         _new.message = message.into();
         _new
     }
-    /// Sets `property`.
-    pub fn with_property(mut self, value: impl Into<Property>) -> Self {
-        rt::set(&mut self.property, value);
-        self
-    }
 }
+rt::setters!(PropertyError {
+    property: with_property(Property)
+});
 rt::object!(PropertyError [] {
     code: "code",
     message: "message"

@@ -50,43 +50,15 @@ impl PropertyFeatureDefinition {
         _new.methodology_url = methodology_url.into();
         _new
     }
-    /// Sets `allowed_values`.
-    pub fn with_allowed_values(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.allowed_values, value);
-        self
-    }
-    /// Sets `coverage`.
-    pub fn with_coverage(
-        mut self,
-        value: impl Into<PropertyFeatureDefinitionCoverage>,
-    ) -> Self {
-        rt::set(&mut self.coverage, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `methodology_version`.
-    pub fn with_methodology_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_version, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(
-        mut self,
-        value: impl Into<PropertyFeatureDefinitionRange>,
-    ) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
 }
+rt::setters!(PropertyFeatureDefinition {
+    allowed_values: with_allowed_values(Vec<String>),
+    coverage: with_coverage(PropertyFeatureDefinitionCoverage),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    methodology_version: with_methodology_version(String),
+    range: with_range(PropertyFeatureDefinitionRange)
+});
 rt::object!(PropertyFeatureDefinition [] {
     feature_id: "feature_id",
     name: "name",
@@ -126,16 +98,6 @@ impl PropertyFeatureDefinitionCoverage {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `property_types`.
-    pub fn with_property_types(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.property_types, value);
-        self
-    }
 }
 impl Default for PropertyFeatureDefinitionCoverage {
     #[inline]
@@ -143,6 +105,10 @@ impl Default for PropertyFeatureDefinitionCoverage {
         Self::new()
     }
 }
+rt::setters!(PropertyFeatureDefinitionCoverage {
+    countries: with_countries(Vec<String>),
+    property_types: with_property_types(Vec<String>)
+});
 rt::object!(PropertyFeatureDefinitionCoverage [] {} {
     countries: "countries",
     property_types: "property_types"

@@ -34,22 +34,12 @@ impl PropertyFeatureResult {
         _new.coverage_status = coverage_status.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `features`.
-    pub fn with_features(mut self, value: impl Into<Map<PropertyFeatureValue>>) -> Self {
-        rt::set(&mut self.features, value);
-        self
-    }
-    /// Sets `last_evaluated`.
-    pub fn with_last_evaluated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_evaluated, value);
-        self
-    }
 }
+rt::setters!(PropertyFeatureResult {
+    ext: with_ext(Map<Json>),
+    features: with_features(Map<PropertyFeatureValue>),
+    last_evaluated: with_last_evaluated(String)
+});
 rt::object!(PropertyFeatureResult [] {
     property: "property",
     coverage_status: "coverage_status"

@@ -52,65 +52,20 @@ impl UpdatePropertyListRequest {
         _new.list_id = list_id.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `base_properties`.
-    pub fn with_base_properties(
-        mut self,
-        value: impl Into<Vec<BasePropertySource>>,
-    ) -> Self {
-        rt::set(&mut self.base_properties, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `filters`.
-    pub fn with_filters(mut self, value: impl Into<PropertyListFilters>) -> Self {
-        rt::set(&mut self.filters, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `webhook_url`.
-    pub fn with_webhook_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.webhook_url, value);
-        self
-    }
 }
+rt::setters!(UpdatePropertyListRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    base_properties: with_base_properties(Vec<BasePropertySource>),
+    brand: with_brand(BrandRef),
+    context: with_context(Map<Json>),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    filters: with_filters(PropertyListFilters),
+    name: with_name(String),
+    webhook_url: with_webhook_url(String)
+});
 rt::object!(UpdatePropertyListRequest [] {
     idempotency_key: "idempotency_key",
     list_id: "list_id"

@@ -81,101 +81,26 @@ impl ValidatePropertyDeliveryResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `aggregate`.
-    pub fn with_aggregate(
-        mut self,
-        value: impl Into<ValidatePropertyDeliveryResponseAggregate>,
-    ) -> Self {
-        rt::set(&mut self.aggregate, value);
-        self
-    }
-    /// Sets `authorization_summary`.
-    pub fn with_authorization_summary(
-        mut self,
-        value: impl Into<ValidatePropertyDeliveryResponseAuthorizationSummary>,
-    ) -> Self {
-        rt::set(&mut self.authorization_summary, value);
-        self
-    }
-    /// Sets `compliant`.
-    pub fn with_compliant(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.compliant, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `list_resolved_at`.
-    pub fn with_list_resolved_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.list_resolved_at, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(ValidatePropertyDeliveryResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    aggregate: with_aggregate(ValidatePropertyDeliveryResponseAggregate),
+    authorization_summary: with_authorization_summary(ValidatePropertyDeliveryResponseAuthorizationSummary),
+    compliant: with_compliant(bool),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    list_resolved_at: with_list_resolved_at(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(ValidatePropertyDeliveryResponse [] {
     list_id: "list_id",
     summary: "summary",
@@ -240,26 +165,6 @@ impl ValidatePropertyDeliveryResponseAggregate {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `grade`.
-    pub fn with_grade(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.grade, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `score`.
-    pub fn with_score(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.score, value);
-        self
-    }
 }
 impl Default for ValidatePropertyDeliveryResponseAggregate {
     #[inline]
@@ -267,6 +172,12 @@ impl Default for ValidatePropertyDeliveryResponseAggregate {
         Self::new()
     }
 }
+rt::setters!(ValidatePropertyDeliveryResponseAggregate {
+    grade: with_grade(String),
+    label: with_label(String),
+    methodology_url: with_methodology_url(String),
+    score: with_score(Number)
+});
 rt::object!(ValidatePropertyDeliveryResponseAggregate [] {} {
     grade: "grade",
     label: "label",

@@ -31,34 +31,6 @@ impl GetAdcpCapabilitiesRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `protocols`.
-    pub fn with_protocols(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesRequestProtocol>>,
-    ) -> Self {
-        rt::set(&mut self.protocols, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesRequest {
     #[inline]
@@ -66,6 +38,13 @@ impl Default for GetAdcpCapabilitiesRequest {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    protocols: with_protocols(Vec<GetAdcpCapabilitiesRequestProtocol>)
+});
 rt::object!(GetAdcpCapabilitiesRequest [] {} {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version",

@@ -94,106 +94,27 @@ impl GetTaskStatusResponse {
         _new.updated_at = updated_at.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `completed_at`.
-    pub fn with_completed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.completed_at, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `error`.
-    pub fn with_error(mut self, value: impl Into<GetTaskStatusResponseError>) -> Self {
-        rt::set(&mut self.error, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `has_webhook`.
-    pub fn with_has_webhook(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.has_webhook, value);
-        self
-    }
-    /// Sets `history`.
-    pub fn with_history(
-        mut self,
-        value: impl Into<Vec<GetTaskStatusResponseHistoryItem>>,
-    ) -> Self {
-        rt::set(&mut self.history, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `progress`.
-    pub fn with_progress(
-        mut self,
-        value: impl Into<GetTaskStatusResponseProgress>,
-    ) -> Self {
-        rt::set(&mut self.progress, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `result`.
-    pub fn with_result(mut self, value: impl Into<AsyncResponseData>) -> Self {
-        rt::set(&mut self.result, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetTaskStatusResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    completed_at: with_completed_at(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    error: with_error(GetTaskStatusResponseError),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    has_webhook: with_has_webhook(bool),
+    history: with_history(Vec<GetTaskStatusResponseHistoryItem>),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    progress: with_progress(GetTaskStatusResponseProgress),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    result: with_result(AsyncResponseData),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetTaskStatusResponse [] {
     task_id: "task_id",
     task_type: "task_type",
@@ -266,15 +187,10 @@ impl GetTaskStatusResponseError {
         _new.message = message.into();
         _new
     }
-    /// Sets `details`.
-    pub fn with_details(
-        mut self,
-        value: impl Into<GetTaskStatusResponseErrorDetails>,
-    ) -> Self {
-        rt::set(&mut self.details, value);
-        self
-    }
 }
+rt::setters!(GetTaskStatusResponseError {
+    details: with_details(GetTaskStatusResponseErrorDetails)
+});
 rt::object!(GetTaskStatusResponseError [] {
     code: "code",
     message: "message"
@@ -306,21 +222,6 @@ impl GetTaskStatusResponseErrorDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `operation`.
-    pub fn with_operation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.operation, value);
-        self
-    }
-    /// Sets `protocol`.
-    pub fn with_protocol(mut self, value: impl Into<AdcpProtocol>) -> Self {
-        rt::set(&mut self.protocol, value);
-        self
-    }
-    /// Sets `specific_context`.
-    pub fn with_specific_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.specific_context, value);
-        self
-    }
 }
 impl Default for GetTaskStatusResponseErrorDetails {
     #[inline]
@@ -328,6 +229,11 @@ impl Default for GetTaskStatusResponseErrorDetails {
         Self::new()
     }
 }
+rt::setters!(GetTaskStatusResponseErrorDetails {
+    operation: with_operation(String),
+    protocol: with_protocol(AdcpProtocol),
+    specific_context: with_specific_context(Map<Json>)
+});
 rt::object!(GetTaskStatusResponseErrorDetails [] {} {
     operation: "operation",
     protocol: "protocol",
@@ -424,26 +330,6 @@ impl GetTaskStatusResponseProgress {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `current_step`.
-    pub fn with_current_step(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.current_step, value);
-        self
-    }
-    /// Sets `percentage`.
-    pub fn with_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.percentage, value);
-        self
-    }
-    /// Sets `step_number`.
-    pub fn with_step_number(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.step_number, value);
-        self
-    }
-    /// Sets `total_steps`.
-    pub fn with_total_steps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_steps, value);
-        self
-    }
 }
 impl Default for GetTaskStatusResponseProgress {
     #[inline]
@@ -451,6 +337,12 @@ impl Default for GetTaskStatusResponseProgress {
         Self::new()
     }
 }
+rt::setters!(GetTaskStatusResponseProgress {
+    current_step: with_current_step(String),
+    percentage: with_percentage(Number),
+    step_number: with_step_number(Integer),
+    total_steps: with_total_steps(Integer)
+});
 rt::object!(GetTaskStatusResponseProgress [] {} {
     current_step: "current_step",
     percentage: "percentage",

@@ -76,75 +76,22 @@ impl ListTasksResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(ListTasksResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(ListTasksResponse [] {
     query_summary: "query_summary",
     tasks: "tasks",
@@ -208,42 +155,6 @@ impl ListTasksResponseQuerySummary {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `domain_breakdown`.
-    pub fn with_domain_breakdown(
-        mut self,
-        value: impl Into<ListTasksResponseQuerySummaryDomainBreakdown>,
-    ) -> Self {
-        rt::set(&mut self.domain_breakdown, value);
-        self
-    }
-    /// Sets `filters_applied`.
-    pub fn with_filters_applied(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.filters_applied, value);
-        self
-    }
-    /// Sets `returned`.
-    pub fn with_returned(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.returned, value);
-        self
-    }
-    /// Sets `sort_applied`.
-    pub fn with_sort_applied(
-        mut self,
-        value: impl Into<ListTasksResponseQuerySummarySortApplied>,
-    ) -> Self {
-        rt::set(&mut self.sort_applied, value);
-        self
-    }
-    /// Sets `status_breakdown`.
-    pub fn with_status_breakdown(mut self, value: impl Into<Map<Integer>>) -> Self {
-        rt::set(&mut self.status_breakdown, value);
-        self
-    }
-    /// Sets `total_matching`.
-    pub fn with_total_matching(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_matching, value);
-        self
-    }
 }
 impl Default for ListTasksResponseQuerySummary {
     #[inline]
@@ -251,6 +162,14 @@ impl Default for ListTasksResponseQuerySummary {
         Self::new()
     }
 }
+rt::setters!(ListTasksResponseQuerySummary {
+    domain_breakdown: with_domain_breakdown(ListTasksResponseQuerySummaryDomainBreakdown),
+    filters_applied: with_filters_applied(Vec<String>),
+    returned: with_returned(Integer),
+    sort_applied: with_sort_applied(ListTasksResponseQuerySummarySortApplied),
+    status_breakdown: with_status_breakdown(Map<Integer>),
+    total_matching: with_total_matching(Integer)
+});
 rt::object!(ListTasksResponseQuerySummary [] {} {
     domain_breakdown: "domain_breakdown",
     filters_applied: "filters_applied",
@@ -290,21 +209,6 @@ impl ListTasksResponseQuerySummaryDomainBreakdown {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `creative`.
-    pub fn with_creative(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.creative, value);
-        self
-    }
-    /// Sets `media_buy`.
-    pub fn with_media_buy(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.media_buy, value);
-        self
-    }
-    /// Sets `signals`.
-    pub fn with_signals(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.signals, value);
-        self
-    }
 }
 impl Default for ListTasksResponseQuerySummaryDomainBreakdown {
     #[inline]
@@ -312,6 +216,11 @@ impl Default for ListTasksResponseQuerySummaryDomainBreakdown {
         Self::new()
     }
 }
+rt::setters!(ListTasksResponseQuerySummaryDomainBreakdown {
+    creative: with_creative(Integer),
+    media_buy: with_media_buy(Integer),
+    signals: with_signals(Integer)
+});
 rt::object!(ListTasksResponseQuerySummaryDomainBreakdown [] {} {
     creative: "creative",
     media_buy: "media-buy",
@@ -421,17 +330,11 @@ impl ListTasksResponseTask {
         _new.updated_at = updated_at.into();
         _new
     }
-    /// Sets `completed_at`.
-    pub fn with_completed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.completed_at, value);
-        self
-    }
-    /// Sets `has_webhook`.
-    pub fn with_has_webhook(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.has_webhook, value);
-        self
-    }
 }
+rt::setters!(ListTasksResponseTask {
+    completed_at: with_completed_at(String),
+    has_webhook: with_has_webhook(bool)
+});
 rt::object!(ListTasksResponseTask [] {
     task_id: "task_id",
     task_type: "task_type",

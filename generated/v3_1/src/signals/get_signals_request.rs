@@ -65,102 +65,6 @@ impl GetSignalsRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `destinations`.
-    pub fn with_destinations(mut self, value: impl Into<Vec<Destination>>) -> Self {
-        rt::set(&mut self.destinations, value);
-        self
-    }
-    /// Sets `discovery_mode`.
-    pub fn with_discovery_mode(
-        mut self,
-        value: impl Into<GetSignalsRequestDiscoveryMode>,
-    ) -> Self {
-        rt::set(&mut self.discovery_mode, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `fields`.
-    pub fn with_fields(mut self, value: impl Into<Vec<GetSignalsRequestField>>) -> Self {
-        rt::set(&mut self.fields, value);
-        self
-    }
-    /// Sets `filters`.
-    pub fn with_filters(mut self, value: impl Into<SignalFilters>) -> Self {
-        rt::set(&mut self.filters, value);
-        self
-    }
-    /// Sets `if_pricing_version`.
-    pub fn with_if_pricing_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.if_pricing_version, value);
-        self
-    }
-    /// Sets `if_wholesale_feed_version`.
-    pub fn with_if_wholesale_feed_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.if_wholesale_feed_version, value);
-        self
-    }
-    /// Sets `max_results`.
-    pub fn with_max_results(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_results, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `signal_ids`.
-    pub fn with_signal_ids(mut self, value: impl Into<Vec<SignalId>>) -> Self {
-        rt::set(&mut self.signal_ids, value);
-        self
-    }
-    /// Sets `signal_refs`.
-    pub fn with_signal_refs(mut self, value: impl Into<Vec<SignalRef>>) -> Self {
-        rt::set(&mut self.signal_refs, value);
-        self
-    }
-    /// Sets `signal_spec`.
-    pub fn with_signal_spec(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_spec, value);
-        self
-    }
 }
 impl Default for GetSignalsRequest {
     #[inline]
@@ -168,6 +72,26 @@ impl Default for GetSignalsRequest {
         Self::new()
     }
 }
+rt::setters!(GetSignalsRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    countries: with_countries(Vec<String>),
+    destinations: with_destinations(Vec<Destination>),
+    discovery_mode: with_discovery_mode(GetSignalsRequestDiscoveryMode),
+    ext: with_ext(Map<Json>),
+    fields: with_fields(Vec<GetSignalsRequestField>),
+    filters: with_filters(SignalFilters),
+    if_pricing_version: with_if_pricing_version(String),
+    if_wholesale_feed_version: with_if_wholesale_feed_version(String),
+    max_results: with_max_results(Integer),
+    pagination: with_pagination(PaginationRequest),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    signal_ids: with_signal_ids(Vec<SignalId>),
+    signal_refs: with_signal_refs(Vec<SignalRef>),
+    signal_spec: with_signal_spec(String)
+});
 rt::object!(GetSignalsRequest [] {} {
     account: "account",
     adcp_major_version: "adcp_major_version",

@@ -94,129 +94,31 @@ impl GetSignalsResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `cache_scope`.
-    pub fn with_cache_scope(
-        mut self,
-        value: impl Into<GetSignalsResponseCacheScope>,
-    ) -> Self {
-        rt::set(&mut self.cache_scope, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `incomplete`.
-    pub fn with_incomplete(
-        mut self,
-        value: impl Into<Vec<GetSignalsResponseIncompleteItem>>,
-    ) -> Self {
-        rt::set(&mut self.incomplete, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `pricing_version`.
-    pub fn with_pricing_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_version, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `signals`.
-    pub fn with_signals(
-        mut self,
-        value: impl Into<Vec<GetSignalsResponseSignal>>,
-    ) -> Self {
-        rt::set(&mut self.signals, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `unchanged`.
-    pub fn with_unchanged(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.unchanged, value);
-        self
-    }
-    /// Sets `wholesale_feed_version`.
-    pub fn with_wholesale_feed_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.wholesale_feed_version, value);
-        self
-    }
 }
+rt::setters!(GetSignalsResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    cache_scope: with_cache_scope(GetSignalsResponseCacheScope),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    incomplete: with_incomplete(Vec<GetSignalsResponseIncompleteItem>),
+    message: with_message(String),
+    pagination: with_pagination(PaginationResponse),
+    payload: with_payload(Map<Json>),
+    pricing_version: with_pricing_version(String),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    signals: with_signals(Vec<GetSignalsResponseSignal>),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    unchanged: with_unchanged(bool),
+    wholesale_feed_version: with_wholesale_feed_version(String)
+});
 rt::object!(GetSignalsResponse [] {
     status: "status"
 } {
@@ -309,12 +211,10 @@ impl GetSignalsResponseIncompleteItem {
         _new.description = description.into();
         _new
     }
-    /// Sets `estimated_wait`.
-    pub fn with_estimated_wait(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.estimated_wait, value);
-        self
-    }
 }
+rt::setters!(GetSignalsResponseIncompleteItem {
+    estimated_wait: with_estimated_wait(Duration)
+});
 rt::object!(GetSignalsResponseIncompleteItem [] {
     scope: "scope",
     description: "description"
@@ -438,191 +338,38 @@ impl GetSignalsResponseSignal {
         _new.deployments = deployments.into();
         _new
     }
-    /// Sets `art9_basis`.
-    pub fn with_art9_basis(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentArt9Basis>,
-    ) -> Self {
-        rt::set(&mut self.art9_basis, value);
-        self
-    }
-    /// Sets `audience_expansion`.
-    pub fn with_audience_expansion(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.audience_expansion, value);
-        self
-    }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `consent_basis`.
-    pub fn with_consent_basis(mut self, value: impl Into<Vec<ConsentBasis>>) -> Self {
-        rt::set(&mut self.consent_basis, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `coverage_forecast`.
-    pub fn with_coverage_forecast(
-        mut self,
-        value: impl Into<SignalCoverageForecast>,
-    ) -> Self {
-        rt::set(&mut self.coverage_forecast, value);
-        self
-    }
-    /// Sets `coverage_percentage`.
-    pub fn with_coverage_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.coverage_percentage, value);
-        self
-    }
-    /// Sets `criteria_url`.
-    pub fn with_criteria_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.criteria_url, value);
-        self
-    }
-    /// Sets `data_provider`.
-    pub fn with_data_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.data_provider, value);
-        self
-    }
-    /// Sets `data_sources`.
-    pub fn with_data_sources(
-        mut self,
-        value: impl Into<Vec<SignalDefinitionEnrichmentDataSource>>,
-    ) -> Self {
-        rt::set(&mut self.data_sources, value);
-        self
-    }
-    /// Sets `data_subject_rights`.
-    pub fn with_data_subject_rights(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentDataSubjectRights>,
-    ) -> Self {
-        rt::set(&mut self.data_subject_rights, value);
-        self
-    }
-    /// Sets `device_expansion`.
-    pub fn with_device_expansion(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.device_expansion, value);
-        self
-    }
-    /// Sets `dts_compliant_version`.
-    pub fn with_dts_compliant_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.dts_compliant_version, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `lookback_window`.
-    pub fn with_lookback_window(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentLookbackWindow>,
-    ) -> Self {
-        rt::set(&mut self.lookback_window, value);
-        self
-    }
-    /// Sets `methodology`.
-    pub fn with_methodology(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentMethodology>,
-    ) -> Self {
-        rt::set(&mut self.methodology, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `modeling`.
-    pub fn with_modeling(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentModeling>,
-    ) -> Self {
-        rt::set(&mut self.modeling, value);
-        self
-    }
-    /// Sets `onboarder`.
-    pub fn with_onboarder(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentOnboarder>,
-    ) -> Self {
-        rt::set(&mut self.onboarder, value);
-        self
-    }
-    /// Sets `policy_categories`.
-    pub fn with_policy_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_categories, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(
-        mut self,
-        value: impl Into<GetSignalsResponseSignalRange>,
-    ) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
-    /// Sets `refresh_cadence`.
-    pub fn with_refresh_cadence(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentRefreshCadence>,
-    ) -> Self {
-        rt::set(&mut self.refresh_cadence, value);
-        self
-    }
-    /// Sets `restricted_attributes`.
-    pub fn with_restricted_attributes(
-        mut self,
-        value: impl Into<Vec<RestrictedAttribute>>,
-    ) -> Self {
-        rt::set(&mut self.restricted_attributes, value);
-        self
-    }
-    /// Sets `segmentation_criteria`.
-    pub fn with_segmentation_criteria(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.segmentation_criteria, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-    /// Sets `taxonomy`.
-    pub fn with_taxonomy(
-        mut self,
-        value: impl Into<SignalDefinitionEnrichmentTaxonomy>,
-    ) -> Self {
-        rt::set(&mut self.taxonomy, value);
-        self
-    }
-    /// Sets `value_type`.
-    pub fn with_value_type(mut self, value: impl Into<SignalValueType>) -> Self {
-        rt::set(&mut self.value_type, value);
-        self
-    }
 }
+rt::setters!(GetSignalsResponseSignal {
+    art9_basis: with_art9_basis(SignalDefinitionEnrichmentArt9Basis),
+    audience_expansion: with_audience_expansion(bool),
+    categories: with_categories(Vec<String>),
+    consent_basis: with_consent_basis(Vec<ConsentBasis>),
+    countries: with_countries(Vec<String>),
+    coverage_forecast: with_coverage_forecast(SignalCoverageForecast),
+    coverage_percentage: with_coverage_percentage(Number),
+    criteria_url: with_criteria_url(String),
+    data_provider: with_data_provider(String),
+    data_sources: with_data_sources(Vec<SignalDefinitionEnrichmentDataSource>),
+    data_subject_rights: with_data_subject_rights(SignalDefinitionEnrichmentDataSubjectRights),
+    device_expansion: with_device_expansion(bool),
+    dts_compliant_version: with_dts_compliant_version(String),
+    last_updated: with_last_updated(String),
+    lookback_window: with_lookback_window(SignalDefinitionEnrichmentLookbackWindow),
+    methodology: with_methodology(SignalDefinitionEnrichmentMethodology),
+    methodology_url: with_methodology_url(String),
+    modeling: with_modeling(SignalDefinitionEnrichmentModeling),
+    onboarder: with_onboarder(SignalDefinitionEnrichmentOnboarder),
+    policy_categories: with_policy_categories(Vec<String>),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    range: with_range(GetSignalsResponseSignalRange),
+    refresh_cadence: with_refresh_cadence(SignalDefinitionEnrichmentRefreshCadence),
+    restricted_attributes: with_restricted_attributes(Vec<RestrictedAttribute>),
+    segmentation_criteria: with_segmentation_criteria(String),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef),
+    taxonomy: with_taxonomy(SignalDefinitionEnrichmentTaxonomy),
+    value_type: with_value_type(SignalValueType)
+});
 rt::object!(GetSignalsResponseSignal [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     name: "name",

@@ -77,137 +77,32 @@ impl SiGetOfferingResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `alternative_offering_ids`.
-    pub fn with_alternative_offering_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.alternative_offering_ids, value);
-        self
-    }
-    /// Sets `checked_at`.
-    pub fn with_checked_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.checked_at, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `matching_products`.
-    pub fn with_matching_products(
-        mut self,
-        value: impl Into<Vec<SiGetOfferingResponseMatchingProduct>>,
-    ) -> Self {
-        rt::set(&mut self.matching_products, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `offering`.
-    pub fn with_offering(
-        mut self,
-        value: impl Into<SiGetOfferingResponseOffering>,
-    ) -> Self {
-        rt::set(&mut self.offering, value);
-        self
-    }
-    /// Sets `offering_token`.
-    pub fn with_offering_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.offering_token, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sponsored_context`.
-    pub fn with_sponsored_context(
-        mut self,
-        value: impl Into<SiSponsoredContext>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_context, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `total_matching`.
-    pub fn with_total_matching(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_matching, value);
-        self
-    }
-    /// Sets `ttl_seconds`.
-    pub fn with_ttl_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.ttl_seconds, value);
-        self
-    }
-    /// Sets `unavailable_reason`.
-    pub fn with_unavailable_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unavailable_reason, value);
-        self
-    }
 }
+rt::setters!(SiGetOfferingResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    alternative_offering_ids: with_alternative_offering_ids(Vec<String>),
+    checked_at: with_checked_at(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    matching_products: with_matching_products(Vec<SiGetOfferingResponseMatchingProduct>),
+    message: with_message(String),
+    offering: with_offering(SiGetOfferingResponseOffering),
+    offering_token: with_offering_token(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sponsored_context: with_sponsored_context(SiSponsoredContext),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    total_matching: with_total_matching(Integer),
+    ttl_seconds: with_ttl_seconds(Integer),
+    unavailable_reason: with_unavailable_reason(String)
+});
 rt::object!(SiGetOfferingResponse [] {
     available: "available",
     status: "status"
@@ -292,40 +187,15 @@ impl SiGetOfferingResponseMatchingProduct {
         _new.name = name.into();
         _new
     }
-    /// Sets `availability_status`.
-    pub fn with_availability_status(
-        mut self,
-        value: impl Into<OfferingAvailabilityStatus>,
-    ) -> Self {
-        rt::set(&mut self.availability_status, value);
-        self
-    }
-    /// Sets `availability_summary`.
-    pub fn with_availability_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.availability_summary, value);
-        self
-    }
-    /// Sets `image_url`.
-    pub fn with_image_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.image_url, value);
-        self
-    }
-    /// Sets `original_price`.
-    pub fn with_original_price(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.original_price, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(SiGetOfferingResponseMatchingProduct {
+    availability_status: with_availability_status(OfferingAvailabilityStatus),
+    availability_summary: with_availability_summary(String),
+    image_url: with_image_url(String),
+    original_price: with_original_price(String),
+    price: with_price(String),
+    url: with_url(String)
+});
 rt::object!(SiGetOfferingResponseMatchingProduct [] {
     product_id: "product_id",
     name: "name"
@@ -371,54 +241,6 @@ impl SiGetOfferingResponseOffering {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `availability_status`.
-    pub fn with_availability_status(
-        mut self,
-        value: impl Into<OfferingAvailabilityStatus>,
-    ) -> Self {
-        rt::set(&mut self.availability_status, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `image_url`.
-    pub fn with_image_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.image_url, value);
-        self
-    }
-    /// Sets `landing_url`.
-    pub fn with_landing_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.landing_url, value);
-        self
-    }
-    /// Sets `offering_id`.
-    pub fn with_offering_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.offering_id, value);
-        self
-    }
-    /// Sets `price_hint`.
-    pub fn with_price_hint(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.price_hint, value);
-        self
-    }
-    /// Sets `summary`.
-    pub fn with_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.summary, value);
-        self
-    }
-    /// Sets `tagline`.
-    pub fn with_tagline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tagline, value);
-        self
-    }
-    /// Sets `title`.
-    pub fn with_title(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.title, value);
-        self
-    }
 }
 impl Default for SiGetOfferingResponseOffering {
     #[inline]
@@ -426,6 +248,17 @@ impl Default for SiGetOfferingResponseOffering {
         Self::new()
     }
 }
+rt::setters!(SiGetOfferingResponseOffering {
+    availability_status: with_availability_status(OfferingAvailabilityStatus),
+    expires_at: with_expires_at(String),
+    image_url: with_image_url(String),
+    landing_url: with_landing_url(String),
+    offering_id: with_offering_id(String),
+    price_hint: with_price_hint(String),
+    summary: with_summary(String),
+    tagline: with_tagline(String),
+    title: with_title(String)
+});
 rt::object!(SiGetOfferingResponseOffering [] {} {
     availability_status: "availability_status",
     expires_at: "expires_at",

@@ -33,38 +33,14 @@ impl SiIdentity {
         _new.consent_granted = consent_granted.into();
         _new
     }
-    /// Sets `anonymous_session_id`.
-    pub fn with_anonymous_session_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.anonymous_session_id, value);
-        self
-    }
-    /// Sets `consent_scope`.
-    pub fn with_consent_scope(
-        mut self,
-        value: impl Into<Vec<SiIdentityConsentScopeItem>>,
-    ) -> Self {
-        rt::set(&mut self.consent_scope, value);
-        self
-    }
-    /// Sets `consent_timestamp`.
-    pub fn with_consent_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.consent_timestamp, value);
-        self
-    }
-    /// Sets `privacy_policy_acknowledged`.
-    pub fn with_privacy_policy_acknowledged(
-        mut self,
-        value: impl Into<SiIdentityPrivacyPolicyAcknowledged>,
-    ) -> Self {
-        rt::set(&mut self.privacy_policy_acknowledged, value);
-        self
-    }
-    /// Sets `user`.
-    pub fn with_user(mut self, value: impl Into<SiIdentityUser>) -> Self {
-        rt::set(&mut self.user, value);
-        self
-    }
 }
+rt::setters!(SiIdentity {
+    anonymous_session_id: with_anonymous_session_id(String),
+    consent_scope: with_consent_scope(Vec<SiIdentityConsentScopeItem>),
+    consent_timestamp: with_consent_timestamp(String),
+    privacy_policy_acknowledged: with_privacy_policy_acknowledged(SiIdentityPrivacyPolicyAcknowledged),
+    user: with_user(SiIdentityUser)
+});
 rt::object!(SiIdentity [] {
     consent_granted: "consent_granted"
 } {
@@ -128,16 +104,6 @@ impl SiIdentityPrivacyPolicyAcknowledged {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `brand_policy_url`.
-    pub fn with_brand_policy_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_policy_url, value);
-        self
-    }
-    /// Sets `brand_policy_version`.
-    pub fn with_brand_policy_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_policy_version, value);
-        self
-    }
 }
 impl Default for SiIdentityPrivacyPolicyAcknowledged {
     #[inline]
@@ -145,6 +111,10 @@ impl Default for SiIdentityPrivacyPolicyAcknowledged {
         Self::new()
     }
 }
+rt::setters!(SiIdentityPrivacyPolicyAcknowledged {
+    brand_policy_url: with_brand_policy_url(String),
+    brand_policy_version: with_brand_policy_version(String)
+});
 rt::object!(SiIdentityPrivacyPolicyAcknowledged [] {} {
     brand_policy_url: "brand_policy_url",
     brand_policy_version: "brand_policy_version"
@@ -175,34 +145,6 @@ impl SiIdentityUser {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `locale`.
-    pub fn with_locale(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.locale, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `phone`.
-    pub fn with_phone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.phone, value);
-        self
-    }
-    /// Sets `shipping_address`.
-    pub fn with_shipping_address(
-        mut self,
-        value: impl Into<SiIdentityUserShippingAddress>,
-    ) -> Self {
-        rt::set(&mut self.shipping_address, value);
-        self
-    }
 }
 impl Default for SiIdentityUser {
     #[inline]
@@ -210,6 +152,13 @@ impl Default for SiIdentityUser {
         Self::new()
     }
 }
+rt::setters!(SiIdentityUser {
+    email: with_email(String),
+    locale: with_locale(String),
+    name: with_name(String),
+    phone: with_phone(String),
+    shipping_address: with_shipping_address(SiIdentityUserShippingAddress)
+});
 rt::object!(SiIdentityUser [] {} {
     email: "email",
     locale: "locale",
@@ -243,31 +192,6 @@ impl SiIdentityUserShippingAddress {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `city`.
-    pub fn with_city(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.city, value);
-        self
-    }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `postal_code`.
-    pub fn with_postal_code(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.postal_code, value);
-        self
-    }
-    /// Sets `state`.
-    pub fn with_state(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.state, value);
-        self
-    }
-    /// Sets `street`.
-    pub fn with_street(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.street, value);
-        self
-    }
 }
 impl Default for SiIdentityUserShippingAddress {
     #[inline]
@@ -275,6 +199,13 @@ impl Default for SiIdentityUserShippingAddress {
         Self::new()
     }
 }
+rt::setters!(SiIdentityUserShippingAddress {
+    city: with_city(String),
+    country: with_country(String),
+    postal_code: with_postal_code(String),
+    state: with_state(String),
+    street: with_street(String)
+});
 rt::object!(SiIdentityUserShippingAddress [] {} {
     city: "city",
     country: "country",

@@ -76,109 +76,27 @@ impl SiInitiateSessionResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `negotiated_capabilities`.
-    pub fn with_negotiated_capabilities(
-        mut self,
-        value: impl Into<SiCapabilities>,
-    ) -> Self {
-        rt::set(&mut self.negotiated_capabilities, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `response`.
-    pub fn with_response(
-        mut self,
-        value: impl Into<SiInitiateSessionResponseResponse>,
-    ) -> Self {
-        rt::set(&mut self.response, value);
-        self
-    }
-    /// Sets `session_ttl_seconds`.
-    pub fn with_session_ttl_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.session_ttl_seconds, value);
-        self
-    }
-    /// Sets `sponsored_context`.
-    pub fn with_sponsored_context(
-        mut self,
-        value: impl Into<SiSponsoredContext>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_context, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SiInitiateSessionResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    negotiated_capabilities: with_negotiated_capabilities(SiCapabilities),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    response: with_response(SiInitiateSessionResponseResponse),
+    session_ttl_seconds: with_session_ttl_seconds(Integer),
+    sponsored_context: with_sponsored_context(SiSponsoredContext),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SiInitiateSessionResponse [] {
     session_id: "session_id",
     session_status: "session_status",
@@ -239,16 +157,6 @@ impl SiInitiateSessionResponseResponse {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `ui_elements`.
-    pub fn with_ui_elements(mut self, value: impl Into<Vec<SiUiElement>>) -> Self {
-        rt::set(&mut self.ui_elements, value);
-        self
-    }
 }
 impl Default for SiInitiateSessionResponseResponse {
     #[inline]
@@ -256,6 +164,10 @@ impl Default for SiInitiateSessionResponseResponse {
         Self::new()
     }
 }
+rt::setters!(SiInitiateSessionResponseResponse {
+    message: with_message(String),
+    ui_elements: with_ui_elements(Vec<SiUiElement>)
+});
 rt::object!(SiInitiateSessionResponseResponse [] {} {
     message: "message",
     ui_elements: "ui_elements"

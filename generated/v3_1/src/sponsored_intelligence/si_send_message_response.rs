@@ -76,109 +76,27 @@ impl SiSendMessageResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `handoff`.
-    pub fn with_handoff(
-        mut self,
-        value: impl Into<SiSendMessageResponseHandoff>,
-    ) -> Self {
-        rt::set(&mut self.handoff, value);
-        self
-    }
-    /// Sets `mcp_resource_uri`.
-    pub fn with_mcp_resource_uri(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.mcp_resource_uri, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `response`.
-    pub fn with_response(
-        mut self,
-        value: impl Into<SiSendMessageResponseResponse>,
-    ) -> Self {
-        rt::set(&mut self.response, value);
-        self
-    }
-    /// Sets `sponsored_context`.
-    pub fn with_sponsored_context(
-        mut self,
-        value: impl Into<SiSponsoredContext>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_context, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SiSendMessageResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    handoff: with_handoff(SiSendMessageResponseHandoff),
+    mcp_resource_uri: with_mcp_resource_uri(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    response: with_response(SiSendMessageResponseResponse),
+    sponsored_context: with_sponsored_context(SiSponsoredContext),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SiSendMessageResponse [] {
     session_id: "session_id",
     session_status: "session_status",
@@ -241,30 +159,6 @@ impl SiSendMessageResponseHandoff {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context_for_checkout`.
-    pub fn with_context_for_checkout(
-        mut self,
-        value: impl Into<SiSendMessageResponseHandoffContextForCheckout>,
-    ) -> Self {
-        rt::set(&mut self.context_for_checkout, value);
-        self
-    }
-    /// Sets `intent`.
-    pub fn with_intent(
-        mut self,
-        value: impl Into<SiSendMessageResponseHandoffIntent>,
-    ) -> Self {
-        rt::set(&mut self.intent, value);
-        self
-    }
-    /// Sets `type_`.
-    pub fn with_type(
-        mut self,
-        value: impl Into<SiSendMessageResponseHandoffType>,
-    ) -> Self {
-        rt::set(&mut self.type_, value);
-        self
-    }
 }
 impl Default for SiSendMessageResponseHandoff {
     #[inline]
@@ -272,6 +166,11 @@ impl Default for SiSendMessageResponseHandoff {
         Self::new()
     }
 }
+rt::setters!(SiSendMessageResponseHandoff {
+    context_for_checkout: with_context_for_checkout(SiSendMessageResponseHandoffContextForCheckout),
+    intent: with_intent(SiSendMessageResponseHandoffIntent),
+    type_: with_type(SiSendMessageResponseHandoffType)
+});
 rt::object!(SiSendMessageResponseHandoff [] {} {
     context_for_checkout: "context_for_checkout",
     intent: "intent",
@@ -297,16 +196,6 @@ impl SiSendMessageResponseHandoffContextForCheckout {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `applied_offers`.
-    pub fn with_applied_offers(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.applied_offers, value);
-        self
-    }
-    /// Sets `conversation_summary`.
-    pub fn with_conversation_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.conversation_summary, value);
-        self
-    }
 }
 impl Default for SiSendMessageResponseHandoffContextForCheckout {
     #[inline]
@@ -314,6 +203,10 @@ impl Default for SiSendMessageResponseHandoffContextForCheckout {
         Self::new()
     }
 }
+rt::setters!(SiSendMessageResponseHandoffContextForCheckout {
+    applied_offers: with_applied_offers(Vec<String>),
+    conversation_summary: with_conversation_summary(String)
+});
 rt::object!(SiSendMessageResponseHandoffContextForCheckout [] {} {
     applied_offers: "applied_offers",
     conversation_summary: "conversation_summary"
@@ -346,24 +239,6 @@ impl SiSendMessageResponseHandoffIntent {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `action`.
-    pub fn with_action(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(
-        mut self,
-        value: impl Into<SiSendMessageResponseHandoffIntentPrice>,
-    ) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `product`.
-    pub fn with_product(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.product, value);
-        self
-    }
 }
 impl Default for SiSendMessageResponseHandoffIntent {
     #[inline]
@@ -371,6 +246,11 @@ impl Default for SiSendMessageResponseHandoffIntent {
         Self::new()
     }
 }
+rt::setters!(SiSendMessageResponseHandoffIntent {
+    action: with_action(String),
+    price: with_price(SiSendMessageResponseHandoffIntentPrice),
+    product: with_product(Map<Json>)
+});
 rt::object!(SiSendMessageResponseHandoffIntent [] {} {
     action: "action",
     price: "price",
@@ -396,16 +276,6 @@ impl SiSendMessageResponseHandoffIntentPrice {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `amount`.
-    pub fn with_amount(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.amount, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
 }
 impl Default for SiSendMessageResponseHandoffIntentPrice {
     #[inline]
@@ -413,6 +283,10 @@ impl Default for SiSendMessageResponseHandoffIntentPrice {
         Self::new()
     }
 }
+rt::setters!(SiSendMessageResponseHandoffIntentPrice {
+    amount: with_amount(Number),
+    currency: with_currency(String)
+});
 rt::object!(SiSendMessageResponseHandoffIntentPrice [] {} {
     amount: "amount",
     currency: "currency"
@@ -458,21 +332,6 @@ impl SiSendMessageResponseResponse {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `surface`.
-    pub fn with_surface(mut self, value: impl Into<A2uiSurface>) -> Self {
-        rt::set(&mut self.surface, value);
-        self
-    }
-    /// Sets `ui_elements`.
-    pub fn with_ui_elements(mut self, value: impl Into<Vec<SiUiElement>>) -> Self {
-        rt::set(&mut self.ui_elements, value);
-        self
-    }
 }
 impl Default for SiSendMessageResponseResponse {
     #[inline]
@@ -480,6 +339,11 @@ impl Default for SiSendMessageResponseResponse {
         Self::new()
     }
 }
+rt::setters!(SiSendMessageResponseResponse {
+    message: with_message(String),
+    surface: with_surface(A2uiSurface),
+    ui_elements: with_ui_elements(Vec<SiUiElement>)
+});
 rt::object!(SiSendMessageResponseResponse [] {} {
     message: "message",
     surface: "surface",

@@ -42,25 +42,12 @@ impl SiSponsoredContext {
         _new.disclosure_obligation = disclosure_obligation.into();
         _new
     }
-    /// Sets `declared_at`.
-    pub fn with_declared_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.declared_at, value);
-        self
-    }
-    /// Sets `declared_by`.
-    pub fn with_declared_by(
-        mut self,
-        value: impl Into<SiSponsoredContextDeclaredBy>,
-    ) -> Self {
-        rt::set(&mut self.declared_by, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContext {
+    declared_at: with_declared_at(String),
+    declared_by: with_declared_by(SiSponsoredContextDeclaredBy),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SiSponsoredContext [] {
     paying_principal: "paying_principal",
     context_use: "context_use",
@@ -96,12 +83,10 @@ impl SiSponsoredContextDeclaredBy {
         _new.role = role.into();
         _new
     }
-    /// Sets `agent_url`.
-    pub fn with_agent_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agent_url, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContextDeclaredBy {
+    agent_url: with_agent_url(String)
+});
 rt::object!(SiSponsoredContextDeclaredBy [] {
     role: "role"
 } {
@@ -163,36 +148,13 @@ impl SiSponsoredContextDisclosureObligation {
         _new.required = required.into();
         _new
     }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(
-        mut self,
-        value: impl Into<Vec<SiSponsoredContextDisclosureObligationJurisdiction>>,
-    ) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
-    /// Sets `label_text`.
-    pub fn with_label_text(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label_text, value);
-        self
-    }
-    /// Sets `proximity`.
-    pub fn with_proximity(
-        mut self,
-        value: impl Into<SiSponsoredContextDisclosureObligationProximity>,
-    ) -> Self {
-        rt::set(&mut self.proximity, value);
-        self
-    }
-    /// Sets `timing`.
-    pub fn with_timing(
-        mut self,
-        value: impl Into<SiSponsoredContextDisclosureObligationTiming>,
-    ) -> Self {
-        rt::set(&mut self.timing, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContextDisclosureObligation {
+    jurisdictions: with_jurisdictions(Vec<SiSponsoredContextDisclosureObligationJurisdiction>),
+    label_text: with_label_text(String),
+    proximity: with_proximity(SiSponsoredContextDisclosureObligationProximity),
+    timing: with_timing(SiSponsoredContextDisclosureObligationTiming)
+});
 rt::object!(SiSponsoredContextDisclosureObligation [] {
     required: "required"
 } {
@@ -230,12 +192,10 @@ impl SiSponsoredContextDisclosureObligationJurisdiction {
         _new.regulation = regulation.into();
         _new
     }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContextDisclosureObligationJurisdiction {
+    region: with_region(String)
+});
 rt::object!(SiSponsoredContextDisclosureObligationJurisdiction [] {
     country: "country",
     regulation: "regulation"
@@ -317,25 +277,12 @@ impl SiSponsoredContextPayingPrincipal {
         _new.brand = brand.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(
-        mut self,
-        value: impl Into<SiSponsoredContextPayingPrincipalAccount>,
-    ) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `operator`.
-    pub fn with_operator(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.operator, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContextPayingPrincipal {
+    account: with_account(SiSponsoredContextPayingPrincipalAccount),
+    display_name: with_display_name(String),
+    operator: with_operator(String)
+});
 rt::object!(SiSponsoredContextPayingPrincipal [] {
     brand: "brand"
 } {

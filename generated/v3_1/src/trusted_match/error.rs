@@ -31,12 +31,10 @@ impl TrustedMatchError {
         _new.code = code.into();
         _new
     }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
+rt::setters!(TrustedMatchError {
+    message: with_message(String)
+});
 rt::object!(TrustedMatchError ["type" = Text("error")] {
     request_id: "request_id",
     code: "code"

@@ -52,53 +52,17 @@ impl IdentityMatchRequest {
         _new.identities = identities.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `consent`.
-    pub fn with_consent(
-        mut self,
-        value: impl Into<IdentityMatchRequestConsent>,
-    ) -> Self {
-        rt::set(&mut self.consent, value);
-        self
-    }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `package_ids`.
-    pub fn with_package_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.package_ids, value);
-        self
-    }
-    /// Sets `protocol_version`.
-    pub fn with_protocol_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.protocol_version, value);
-        self
-    }
-    /// Sets `sealed_credentials`.
-    pub fn with_sealed_credentials(
-        mut self,
-        value: impl Into<Vec<IdentityMatchRequestSealedCredential>>,
-    ) -> Self {
-        rt::set(&mut self.sealed_credentials, value);
-        self
-    }
 }
+rt::setters!(IdentityMatchRequest {
+    schema: with_schema(String),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    consent: with_consent(IdentityMatchRequestConsent),
+    country: with_country(String),
+    package_ids: with_package_ids(Vec<String>),
+    protocol_version: with_protocol_version(String),
+    sealed_credentials: with_sealed_credentials(Vec<IdentityMatchRequestSealedCredential>)
+});
 rt::object!(IdentityMatchRequest ["type" = Text("identity_match_request")] {
     request_id: "request_id",
     seller_agent_url: "seller_agent_url",
@@ -146,26 +110,6 @@ impl IdentityMatchRequestConsent {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `gdpr`.
-    pub fn with_gdpr(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.gdpr, value);
-        self
-    }
-    /// Sets `gpp`.
-    pub fn with_gpp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.gpp, value);
-        self
-    }
-    /// Sets `tcf_consent`.
-    pub fn with_tcf_consent(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tcf_consent, value);
-        self
-    }
-    /// Sets `us_privacy`.
-    pub fn with_us_privacy(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.us_privacy, value);
-        self
-    }
 }
 impl Default for IdentityMatchRequestConsent {
     #[inline]
@@ -173,6 +117,12 @@ impl Default for IdentityMatchRequestConsent {
         Self::new()
     }
 }
+rt::setters!(IdentityMatchRequestConsent {
+    gdpr: with_gdpr(bool),
+    gpp: with_gpp(String),
+    tcf_consent: with_tcf_consent(String),
+    us_privacy: with_us_privacy(String)
+});
 rt::object!(IdentityMatchRequestConsent [] {} {
     gdpr: "gdpr",
     gpp: "gpp",
@@ -205,15 +155,10 @@ impl IdentityMatchRequestIdentity {
         _new.uid_type = uid_type.into();
         _new
     }
-    /// Sets `attestation`.
-    pub fn with_attestation(
-        mut self,
-        value: impl Into<IdentityMatchRequestIdentityAttestation>,
-    ) -> Self {
-        rt::set(&mut self.attestation, value);
-        self
-    }
 }
+rt::setters!(IdentityMatchRequestIdentity {
+    attestation: with_attestation(IdentityMatchRequestIdentityAttestation)
+});
 rt::object!(IdentityMatchRequestIdentity [] {
     user_token: "user_token",
     uid_type: "uid_type"
@@ -267,35 +212,14 @@ impl IdentityMatchRequestIdentityAttestation {
         _new.proof = proof.into();
         _new
     }
-    /// Sets `action`.
-    pub fn with_action(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `relying_party_id`.
-    pub fn with_relying_party_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.relying_party_id, value);
-        self
-    }
-    /// Sets `signal_binding`.
-    pub fn with_signal_binding(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_binding, value);
-        self
-    }
-    /// Sets `verification_level`.
-    pub fn with_verification_level(
-        mut self,
-        value: impl Into<IdentityMatchRequestIdentityAttestationVerificationLevel>,
-    ) -> Self {
-        rt::set(&mut self.verification_level, value);
-        self
-    }
 }
+rt::setters!(IdentityMatchRequestIdentityAttestation {
+    action: with_action(String),
+    expires_at: with_expires_at(String),
+    relying_party_id: with_relying_party_id(String),
+    signal_binding: with_signal_binding(String),
+    verification_level: with_verification_level(IdentityMatchRequestIdentityAttestationVerificationLevel)
+});
 rt::object!(IdentityMatchRequestIdentityAttestation [] {
     issuer: "issuer",
     scheme: "scheme",

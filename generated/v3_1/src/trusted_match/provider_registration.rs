@@ -45,52 +45,18 @@ impl ProviderRegistration {
         _new.endpoint = endpoint.into();
         _new
     }
-    /// Sets `context_match`.
-    pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.context_match, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `identity_match`.
-    pub fn with_identity_match(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.identity_match, value);
-        self
-    }
-    /// Sets `priority`.
-    pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.priority, value);
-        self
-    }
-    /// Sets `properties`.
-    pub fn with_properties(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.properties, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<ProviderRegistrationStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `timeout_ms`.
-    pub fn with_timeout_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.timeout_ms, value);
-        self
-    }
-    /// Sets `tmpx_slots`.
-    pub fn with_tmpx_slots(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tmpx_slots, value);
-        self
-    }
-    /// Sets `uid_types`.
-    pub fn with_uid_types(mut self, value: impl Into<Vec<UidType>>) -> Self {
-        rt::set(&mut self.uid_types, value);
-        self
-    }
 }
+rt::setters!(ProviderRegistration {
+    context_match: with_context_match(bool),
+    countries: with_countries(Vec<String>),
+    identity_match: with_identity_match(bool),
+    priority: with_priority(Integer),
+    properties: with_properties(Vec<String>),
+    status: with_status(ProviderRegistrationStatus),
+    timeout_ms: with_timeout_ms(Integer),
+    tmpx_slots: with_tmpx_slots(Vec<String>),
+    uid_types: with_uid_types(Vec<UidType>)
+});
 rt::object!(ProviderRegistration [] {
     provider_id: "provider_id",
     endpoint: "endpoint"

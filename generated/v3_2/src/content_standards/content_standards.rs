@@ -2,11 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::content_standards::artifact::Artifact;
-use crate::enums::channels::Channels;
-use crate::core_types::evaluator_spec::EvaluatorSpecExemplarsExemplars;
+use ::adcp_v3_2_part1::Channels;
+use ::adcp_v3_2_part1::ContentStandardsCalibrationExemplars;
 use crate::governance::policy_entry::PolicyEntry;
-use crate::core_types::vendor_pricing_option::VendorPricingOption;
+use ::adcp_v3_2_part1::VendorPricingOption;
 
 /// The schema `content-standards/content-standards.json`.
 ///
@@ -42,53 +41,17 @@ impl ContentStandards {
         _new.standards_id = standards_id.into();
         _new
     }
-    /// Sets `calibration_exemplars`.
-    pub fn with_calibration_exemplars(
-        mut self,
-        value: impl Into<ContentStandardsCalibrationExemplars>,
-    ) -> Self {
-        rt::set(&mut self.calibration_exemplars, value);
-        self
-    }
-    /// Sets `channels_any`.
-    pub fn with_channels_any(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels_any, value);
-        self
-    }
-    /// Sets `countries_all`.
-    pub fn with_countries_all(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries_all, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `languages_any`.
-    pub fn with_languages_any(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.languages_any, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `policies`.
-    pub fn with_policies(mut self, value: impl Into<Vec<PolicyEntry>>) -> Self {
-        rt::set(&mut self.policies, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
 }
+rt::setters!(ContentStandards {
+    calibration_exemplars: with_calibration_exemplars(ContentStandardsCalibrationExemplars),
+    channels_any: with_channels_any(Vec<Channels>),
+    countries_all: with_countries_all(Vec<String>),
+    ext: with_ext(Map<Json>),
+    languages_any: with_languages_any(Vec<String>),
+    name: with_name(String),
+    policies: with_policies(Vec<PolicyEntry>),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>)
+});
 rt::object!(ContentStandards [] {
     standards_id: "standards_id"
 } {
@@ -112,49 +75,3 @@ rt::text_lists!(ContentStandards {
     countries_all: with_countries_all_from,
     languages_any: with_languages_any_from
 });
-
-/// The schema `/properties/calibration_exemplars` in `content-standards/content-standards.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/content-standards/content-standards.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ContentStandardsCalibrationExemplars {
-    /// Optional: a list, each item an object with `property_rid`, `artifact_id` and `assets`.
-    pub fail: Option<Vec<Artifact>>,
-    /// Optional: a list, each item an object with `property_rid`, `artifact_id` and `assets`.
-    pub pass: Option<Vec<Artifact>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ContentStandardsCalibrationExemplars {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `fail`.
-    pub fn with_fail(mut self, value: impl Into<Vec<Artifact>>) -> Self {
-        rt::set(&mut self.fail, value);
-        self
-    }
-    /// Sets `pass`.
-    pub fn with_pass(mut self, value: impl Into<Vec<Artifact>>) -> Self {
-        rt::set(&mut self.pass, value);
-        self
-    }
-}
-impl Default for ContentStandardsCalibrationExemplars {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(ContentStandardsCalibrationExemplars [] {} {
-    fail: "fail",
-    pass: "pass"
-} required: 0 conditional: 0);
-rt::lists!(ContentStandardsCalibrationExemplars {
-    fail: fail -> &[Artifact],
-    pass: pass -> &[Artifact]
-});
-impl From<EvaluatorSpecExemplarsExemplars> for ContentStandardsCalibrationExemplars { #[inline] fn from(twin: EvaluatorSpecExemplarsExemplars) -> Self { Self { fail: twin.fail, pass: twin.pass, extra: twin.extra } } }

@@ -3,7 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyInputRequiredReason;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 
 /// The schema `core/async-response-refs/media-buy/create-media-buy-async-response-input-required.json`.
 ///
@@ -30,29 +30,6 @@ impl CreateMediaBuyAsyncResponseInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<CreateMediaBuyAsyncResponseInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for CreateMediaBuyAsyncResponseInputRequired {
     #[inline]
@@ -60,6 +37,12 @@ impl Default for CreateMediaBuyAsyncResponseInputRequired {
         Self::new()
     }
 }
+rt::setters!(CreateMediaBuyAsyncResponseInputRequired {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(CreateMediaBuyAsyncResponseInputRequiredReason)
+});
 rt::object!(CreateMediaBuyAsyncResponseInputRequired [] {} {
     context: "context",
     errors: "errors",

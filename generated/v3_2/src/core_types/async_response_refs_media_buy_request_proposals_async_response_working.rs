@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::compact_task_working::CompactTaskWorking;
+use ::adcp_v3_2_part1::CompactTaskWorking;
 
 /// The schema `core/async-response-refs/media-buy/request-proposals-async-response-working.json`.
 ///

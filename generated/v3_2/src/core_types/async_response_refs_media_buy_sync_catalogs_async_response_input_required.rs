@@ -27,24 +27,6 @@ impl SyncCatalogsAsyncResponseInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<SyncCatalogsAsyncResponseInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for SyncCatalogsAsyncResponseInputRequired {
     #[inline]
@@ -52,6 +34,11 @@ impl Default for SyncCatalogsAsyncResponseInputRequired {
         Self::new()
     }
 }
+rt::setters!(SyncCatalogsAsyncResponseInputRequired {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(SyncCatalogsAsyncResponseInputRequiredReason)
+});
 rt::object!(SyncCatalogsAsyncResponseInputRequired [] {} {
     context: "context",
     ext: "ext",

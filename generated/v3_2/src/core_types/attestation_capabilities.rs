@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::attestation_issuer::AttestationIssuer;
+use ::adcp_v3_2_part1::AttestationIssuer;
 
 /// The schema `core/attestation-capabilities.json`.
 ///
@@ -46,28 +46,12 @@ impl AttestationCapabilities {
         _new.accepted_issuers = accepted_issuers.into();
         _new
     }
-    /// Sets `accepted_verifiers`.
-    pub fn with_accepted_verifiers(
-        mut self,
-        value: impl Into<Vec<AttestationCapabilitiesAcceptedVerifier>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_verifiers, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `max_embedded_credential_bytes`.
-    pub fn with_max_embedded_credential_bytes(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.max_embedded_credential_bytes, value);
-        self
-    }
 }
+rt::setters!(AttestationCapabilities {
+    accepted_verifiers: with_accepted_verifiers(Vec<AttestationCapabilitiesAcceptedVerifier>),
+    ext: with_ext(Map<Json>),
+    max_embedded_credential_bytes: with_max_embedded_credential_bytes(Integer)
+});
 rt::object!(AttestationCapabilities [] {
     accepted_claim_types: "accepted_claim_types",
     accepted_proof_formats: "accepted_proof_formats",
@@ -116,35 +100,14 @@ impl AttestationCapabilitiesAcceptedIssuer {
         _new.issuer = issuer.into();
         _new
     }
-    /// Sets `claim_types`.
-    pub fn with_claim_types(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.claim_types, value);
-        self
-    }
-    /// Sets `credential_origins`.
-    pub fn with_credential_origins(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.credential_origins, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `proof_formats`.
-    pub fn with_proof_formats(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.proof_formats, value);
-        self
-    }
-    /// Sets `resolvers`.
-    pub fn with_resolvers(
-        mut self,
-        value: impl Into<Vec<AttestationCapabilitiesAcceptedIssuerResolver>>,
-    ) -> Self {
-        rt::set(&mut self.resolvers, value);
-        self
-    }
 }
+rt::setters!(AttestationCapabilitiesAcceptedIssuer {
+    claim_types: with_claim_types(Vec<String>),
+    credential_origins: with_credential_origins(Vec<String>),
+    ext: with_ext(Map<Json>),
+    proof_formats: with_proof_formats(Vec<String>),
+    resolvers: with_resolvers(Vec<AttestationCapabilitiesAcceptedIssuerResolver>)
+});
 rt::object!(AttestationCapabilitiesAcceptedIssuer [] {
     issuer: "issuer"
 } {
@@ -252,22 +215,12 @@ impl AttestationCapabilitiesAcceptedVerifier {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `claim_types`.
-    pub fn with_claim_types(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.claim_types, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `proof_formats`.
-    pub fn with_proof_formats(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.proof_formats, value);
-        self
-    }
 }
+rt::setters!(AttestationCapabilitiesAcceptedVerifier {
+    claim_types: with_claim_types(Vec<String>),
+    ext: with_ext(Map<Json>),
+    proof_formats: with_proof_formats(Vec<String>)
+});
 rt::object!(AttestationCapabilitiesAcceptedVerifier [] {
     agent_url: "agent_url"
 } {

@@ -39,12 +39,10 @@ impl AudienceEvidencePin {
         _new.content_digest = content_digest.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(AudienceEvidencePin {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(AudienceEvidencePin [] {
     evidence_id: "evidence_id",
     snapshot_id: "snapshot_id",

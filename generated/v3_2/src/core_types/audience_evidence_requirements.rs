@@ -2,17 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::attestation_issuer::AttestationIssuer;
-use crate::core_types::audience_evidence::AudienceEvidenceEvidenceType;
-use crate::enums::audience_evidence_methodology::AudienceEvidenceMethodology;
-use crate::enums::audience_resolution_method::AudienceResolutionMethod;
-use crate::enums::audience_subject_type::AudienceSubjectType;
-use crate::core_types::brand_ref::BrandRef;
-use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidenceEvidenceType;
-use crate::core_types::duration::Duration;
+use ::adcp_v3_2_part1::AttestationIssuer;
+use ::adcp_v3_2_part1::AudienceEvidenceMethodology;
+use ::adcp_v3_2_part1::AudienceEvidenceRequirementsAcceptedEvidenceType;
+use ::adcp_v3_2_part1::AudienceResolutionMethod;
+use ::adcp_v3_2_part1::AudienceSubjectType;
+use ::adcp_v3_2_part1::BrandRef;
+use ::adcp_v3_2_part1::Duration;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode;
-use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsAcceptedEvidenceType;
 use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsEvidencePresence;
 use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsRequirementMode;
 
@@ -72,104 +70,23 @@ impl AudienceEvidenceRequirements {
         _new.evidence_presence = evidence_presence.into();
         _new
     }
-    /// Sets `accepted_attestation_claim_types`.
-    pub fn with_accepted_attestation_claim_types(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_attestation_claim_types, value);
-        self
-    }
-    /// Sets `accepted_attestation_issuers`.
-    pub fn with_accepted_attestation_issuers(
-        mut self,
-        value: impl Into<Vec<AttestationIssuer>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_attestation_issuers, value);
-        self
-    }
-    /// Sets `accepted_evidence_types`.
-    pub fn with_accepted_evidence_types(
-        mut self,
-        value: impl Into<Vec<AudienceEvidenceRequirementsAcceptedEvidenceType>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_evidence_types, value);
-        self
-    }
-    /// Sets `accepted_methodologies`.
-    pub fn with_accepted_methodologies(
-        mut self,
-        value: impl Into<Vec<AudienceEvidenceMethodology>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_methodologies, value);
-        self
-    }
-    /// Sets `accepted_providers`.
-    pub fn with_accepted_providers(mut self, value: impl Into<Vec<BrandRef>>) -> Self {
-        rt::set(&mut self.accepted_providers, value);
-        self
-    }
-    /// Sets `accepted_resolution_methods`.
-    pub fn with_accepted_resolution_methods(
-        mut self,
-        value: impl Into<Vec<AudienceResolutionMethod>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_resolution_methods, value);
-        self
-    }
-    /// Sets `accepted_subject_types`.
-    pub fn with_accepted_subject_types(
-        mut self,
-        value: impl Into<Vec<AudienceSubjectType>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_subject_types, value);
-        self
-    }
-    /// Sets `excluded_methodologies`.
-    pub fn with_excluded_methodologies(
-        mut self,
-        value: impl Into<Vec<AudienceEvidenceMethodology>>,
-    ) -> Self {
-        rt::set(&mut self.excluded_methodologies, value);
-        self
-    }
-    /// Sets `excluded_providers`.
-    pub fn with_excluded_providers(mut self, value: impl Into<Vec<BrandRef>>) -> Self {
-        rt::set(&mut self.excluded_providers, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `independent_attestation_required`.
-    pub fn with_independent_attestation_required(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.independent_attestation_required, value);
-        self
-    }
-    /// Sets `maximum_age`.
-    pub fn with_maximum_age(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.maximum_age, value);
-        self
-    }
-    /// Sets `methodology_documentation_required`.
-    pub fn with_methodology_documentation_required(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.methodology_documentation_required, value);
-        self
-    }
-    /// Sets `minimum_confidence`.
-    pub fn with_minimum_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.minimum_confidence, value);
-        self
-    }
 }
+rt::setters!(AudienceEvidenceRequirements {
+    accepted_attestation_claim_types: with_accepted_attestation_claim_types(Vec<String>),
+    accepted_attestation_issuers: with_accepted_attestation_issuers(Vec<AttestationIssuer>),
+    accepted_evidence_types: with_accepted_evidence_types(Vec<AudienceEvidenceRequirementsAcceptedEvidenceType>),
+    accepted_methodologies: with_accepted_methodologies(Vec<AudienceEvidenceMethodology>),
+    accepted_providers: with_accepted_providers(Vec<BrandRef>),
+    accepted_resolution_methods: with_accepted_resolution_methods(Vec<AudienceResolutionMethod>),
+    accepted_subject_types: with_accepted_subject_types(Vec<AudienceSubjectType>),
+    excluded_methodologies: with_excluded_methodologies(Vec<AudienceEvidenceMethodology>),
+    excluded_providers: with_excluded_providers(Vec<BrandRef>),
+    ext: with_ext(Map<Json>),
+    independent_attestation_required: with_independent_attestation_required(bool),
+    maximum_age: with_maximum_age(Duration),
+    methodology_documentation_required: with_methodology_documentation_required(bool),
+    minimum_confidence: with_minimum_confidence(Number)
+});
 rt::object!(AudienceEvidenceRequirements [] {
     requirement_mode: "requirement_mode",
     evidence_presence: "evidence_presence"
@@ -203,33 +120,6 @@ rt::lists!(AudienceEvidenceRequirements {
 rt::text_lists!(AudienceEvidenceRequirements {
     accepted_attestation_claim_types: with_accepted_attestation_claim_types_from
 });
-
-/// The schema `/properties/accepted_evidence_types/items` in `core/audience-evidence-requirements.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence-requirements.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum AudienceEvidenceRequirementsAcceptedEvidenceType {
-    /// `"forecast"`.
-    Forecast,
-    /// `"measured"`.
-    Measured,
-    /// `"seller_declared"`.
-    SellerDeclared,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(AudienceEvidenceRequirementsAcceptedEvidenceType {
-    Forecast: "forecast",
-    Measured: "measured",
-    SellerDeclared: "seller_declared"
-});
-rt::ordered!(AudienceEvidenceRequirementsAcceptedEvidenceType);
-impl From<AudienceEvidenceEvidenceType> for AudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: AudienceEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }
-impl From<CanonicalAudienceEvidenceEvidenceType> for AudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: CanonicalAudienceEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }
-impl From<ProductAudienceEvidenceRequirementsAcceptedEvidenceType> for AudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: ProductAudienceEvidenceRequirementsAcceptedEvidenceType) -> Self { Self::from(twin.as_str()) } }
 
 /// Whether having no evidence at all counts as failing.
 ///

@@ -2,8 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::uid_type::UidType;
-use crate::core_types::user_match::UserMatchUid;
+use ::adcp_v3_2_part1::AudienceMemberUid;
 
 /// The schema `core/audience-member.json`.
 ///
@@ -31,27 +30,13 @@ impl AudienceMember {
         _new.external_id = external_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `hashed_email`.
-    pub fn with_hashed_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.hashed_email, value);
-        self
-    }
-    /// Sets `hashed_phone`.
-    pub fn with_hashed_phone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.hashed_phone, value);
-        self
-    }
-    /// Sets `uids`.
-    pub fn with_uids(mut self, value: impl Into<Vec<AudienceMemberUid>>) -> Self {
-        rt::set(&mut self.uids, value);
-        self
-    }
 }
+rt::setters!(AudienceMember {
+    ext: with_ext(Map<Json>),
+    hashed_email: with_hashed_email(String),
+    hashed_phone: with_hashed_phone(String),
+    uids: with_uids(Vec<AudienceMemberUid>)
+});
 rt::object!(AudienceMember [] {
     external_id: "external_id"
 } {
@@ -63,31 +48,3 @@ rt::object!(AudienceMember [] {
 rt::lists!(AudienceMember {
     uids: uids -> &[AudienceMemberUid]
 });
-
-/// The schema `/properties/uids/items` in `core/audience-member.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-member.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct AudienceMemberUid {
-    /// Required: one of 11 values. `type` on the wire. Loss class towards 3.0: binding in mutations.
-    pub type_: UidType,
-    /// Required: text.
-    pub value: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl AudienceMemberUid {
-    /// Takes the required members. Every other is absent.
-    pub fn new(type_: impl Into<UidType>, value: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.type_ = type_.into();
-        _new.value = value.into();
-        _new
-    }
-}
-rt::object!(AudienceMemberUid [] {
-    type_: "type",
-    value: "value"
-} {} required: 2 conditional: 0);
-impl From<UserMatchUid> for AudienceMemberUid { #[inline] fn from(twin: UserMatchUid) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::brand_ref::BrandRef;
+use ::adcp_v3_2_part1::BrandRef;
 
 /// The schema `core/audience-source.json`.
 ///
@@ -104,12 +104,10 @@ impl AudienceSourceDataset {
         _new.locator = locator.into();
         _new
     }
-    /// Sets `access_expires_at`.
-    pub fn with_access_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.access_expires_at, value);
-        self
-    }
 }
+rt::setters!(AudienceSourceDataset {
+    access_expires_at: with_access_expires_at(String)
+});
 rt::object!(AudienceSourceDataset ["kind" = Text("dataset")] {
     vendor: "vendor",
     locator: "locator"

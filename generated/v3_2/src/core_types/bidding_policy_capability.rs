@@ -2,9 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::bidding_policy::BiddingPolicyCostPerStrength;
-use crate::core_types::bidding_policy::BiddingPolicyRoasStrength;
-use crate::enums::outcome_target_cost_strength::OutcomeTargetCostStrength;
+use ::adcp_v3_2_part1::BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength;
+use ::adcp_v3_2_part1::BiddingPolicyCapabilityMaxBidWithRoasRoasStrength;
+use ::adcp_v3_2_part1::BiddingPolicyCapabilityPolicyProfileCostPerStrength;
+use ::adcp_v3_2_part1::BiddingPolicyCapabilityPolicyProfileRoasStrength;
 
 /// The schema `core/bidding-policy-capability.json`.
 ///
@@ -27,22 +28,6 @@ impl BiddingPolicyCapability {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `media_buy`.
-    pub fn with_media_buy(
-        mut self,
-        value: impl Into<BiddingPolicyCapabilityScopeCapability>,
-    ) -> Self {
-        rt::set(&mut self.media_buy, value);
-        self
-    }
-    /// Sets `package`.
-    pub fn with_package(
-        mut self,
-        value: impl Into<BiddingPolicyCapabilityScopeCapability>,
-    ) -> Self {
-        rt::set(&mut self.package, value);
-        self
-    }
 }
 impl Default for BiddingPolicyCapability {
     #[inline]
@@ -50,6 +35,10 @@ impl Default for BiddingPolicyCapability {
         Self::new()
     }
 }
+rt::setters!(BiddingPolicyCapability {
+    media_buy: with_media_buy(BiddingPolicyCapabilityScopeCapability),
+    package: with_package(BiddingPolicyCapabilityScopeCapability)
+});
 rt::object!(BiddingPolicyCapability [] {} {
     media_buy: "media_buy",
     package: "package"
@@ -84,30 +73,6 @@ rt::object!(BiddingPolicyCapabilityMaxBidWithCostPer ["kind" = Text("max_bid_wit
     cost_per_strengths: "cost_per_strengths"
 } {} required: 1 conditional: 0);
 
-/// The schema `/definitions/max_bid_with_cost_per/properties/cost_per_strengths/items` in `core/bidding-policy-capability.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy-capability.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength {
-    /// `"cap"`.
-    Cap,
-    /// `"target"`.
-    Target,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength {
-    Cap: "cap",
-    Target: "target"
-});
-rt::ordered!(BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength);
-impl From<BiddingPolicyCapabilityPolicyProfileCostPerStrength> for BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength { #[inline] fn from(twin: BiddingPolicyCapabilityPolicyProfileCostPerStrength) -> Self { Self::from(twin.as_str()) } }
-impl From<BiddingPolicyCostPerStrength> for BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength { #[inline] fn from(twin: BiddingPolicyCostPerStrength) -> Self { Self::from(twin.as_str()) } }
-impl From<OutcomeTargetCostStrength> for BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength { #[inline] fn from(twin: OutcomeTargetCostStrength) -> Self { Self::from(twin.as_str()) } }
-
 /// The schema `/definitions/max_bid_with_roas` in `core/bidding-policy-capability.json`.
 ///
 /// Its `kind` is always `"max_bid_with_roas"`. Added in 3.2.
@@ -134,29 +99,6 @@ impl BiddingPolicyCapabilityMaxBidWithRoas {
 rt::object!(BiddingPolicyCapabilityMaxBidWithRoas ["kind" = Text("max_bid_with_roas")] {
     roas_strengths: "roas_strengths"
 } {} required: 1 conditional: 0);
-
-/// The schema `/definitions/max_bid_with_roas/properties/roas_strengths/items` in `core/bidding-policy-capability.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy-capability.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum BiddingPolicyCapabilityMaxBidWithRoasRoasStrength {
-    /// `"floor"`.
-    Floor,
-    /// `"target"`.
-    Target,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(BiddingPolicyCapabilityMaxBidWithRoasRoasStrength {
-    Floor: "floor",
-    Target: "target"
-});
-rt::ordered!(BiddingPolicyCapabilityMaxBidWithRoasRoasStrength);
-impl From<BiddingPolicyCapabilityPolicyProfileRoasStrength> for BiddingPolicyCapabilityMaxBidWithRoasRoasStrength { #[inline] fn from(twin: BiddingPolicyCapabilityPolicyProfileRoasStrength) -> Self { Self::from(twin.as_str()) } }
-impl From<BiddingPolicyRoasStrength> for BiddingPolicyCapabilityMaxBidWithRoasRoasStrength { #[inline] fn from(twin: BiddingPolicyRoasStrength) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/policy_profile` in `core/bidding-policy-capability.json`.
 ///
@@ -187,38 +129,6 @@ impl BiddingPolicyCapabilityPolicyProfile {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cost_per_strengths`.
-    pub fn with_cost_per_strengths(
-        mut self,
-        value: impl Into<Vec<BiddingPolicyCapabilityPolicyProfileCostPerStrength>>,
-    ) -> Self {
-        rt::set(&mut self.cost_per_strengths, value);
-        self
-    }
-    /// Sets `modes`.
-    pub fn with_modes(
-        mut self,
-        value: impl Into<Vec<BiddingPolicyCapabilityPolicyProfileMode>>,
-    ) -> Self {
-        rt::set(&mut self.modes, value);
-        self
-    }
-    /// Sets `roas_strengths`.
-    pub fn with_roas_strengths(
-        mut self,
-        value: impl Into<Vec<BiddingPolicyCapabilityPolicyProfileRoasStrength>>,
-    ) -> Self {
-        rt::set(&mut self.roas_strengths, value);
-        self
-    }
-    /// Sets `supported_combinations`.
-    pub fn with_supported_combinations(
-        mut self,
-        value: impl Into<Vec<BiddingPolicyCapabilityPolicyProfileSupportedCombination>>,
-    ) -> Self {
-        rt::set(&mut self.supported_combinations, value);
-        self
-    }
 }
 impl Default for BiddingPolicyCapabilityPolicyProfile {
     #[inline]
@@ -226,6 +136,12 @@ impl Default for BiddingPolicyCapabilityPolicyProfile {
         Self::new()
     }
 }
+rt::setters!(BiddingPolicyCapabilityPolicyProfile {
+    cost_per_strengths: with_cost_per_strengths(Vec<BiddingPolicyCapabilityPolicyProfileCostPerStrength>),
+    modes: with_modes(Vec<BiddingPolicyCapabilityPolicyProfileMode>),
+    roas_strengths: with_roas_strengths(Vec<BiddingPolicyCapabilityPolicyProfileRoasStrength>),
+    supported_combinations: with_supported_combinations(Vec<BiddingPolicyCapabilityPolicyProfileSupportedCombination>)
+});
 rt::object!(BiddingPolicyCapabilityPolicyProfile [] {} {
     cost_per_strengths: "cost_per_strengths",
     modes: "modes",
@@ -238,30 +154,6 @@ rt::lists!(BiddingPolicyCapabilityPolicyProfile {
     roas_strengths: roas_strengths -> &[BiddingPolicyCapabilityPolicyProfileRoasStrength],
     supported_combinations: supported_combinations -> &[BiddingPolicyCapabilityPolicyProfileSupportedCombination]
 });
-
-/// The schema `/definitions/policy_profile/properties/cost_per_strengths/items` in `core/bidding-policy-capability.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy-capability.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum BiddingPolicyCapabilityPolicyProfileCostPerStrength {
-    /// `"cap"`.
-    Cap,
-    /// `"target"`.
-    Target,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(BiddingPolicyCapabilityPolicyProfileCostPerStrength {
-    Cap: "cap",
-    Target: "target"
-});
-rt::ordered!(BiddingPolicyCapabilityPolicyProfileCostPerStrength);
-impl From<BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength> for BiddingPolicyCapabilityPolicyProfileCostPerStrength { #[inline] fn from(twin: BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength) -> Self { Self::from(twin.as_str()) } }
-impl From<BiddingPolicyCostPerStrength> for BiddingPolicyCapabilityPolicyProfileCostPerStrength { #[inline] fn from(twin: BiddingPolicyCostPerStrength) -> Self { Self::from(twin.as_str()) } }
-impl From<OutcomeTargetCostStrength> for BiddingPolicyCapabilityPolicyProfileCostPerStrength { #[inline] fn from(twin: OutcomeTargetCostStrength) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/policy_profile/properties/modes/items` in `core/bidding-policy-capability.json`.
 ///
@@ -292,29 +184,6 @@ rt::text_enum!(BiddingPolicyCapabilityPolicyProfileMode {
     Roas: "roas"
 });
 rt::ordered!(BiddingPolicyCapabilityPolicyProfileMode);
-
-/// The schema `/definitions/policy_profile/properties/roas_strengths/items` in `core/bidding-policy-capability.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy-capability.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum BiddingPolicyCapabilityPolicyProfileRoasStrength {
-    /// `"floor"`.
-    Floor,
-    /// `"target"`.
-    Target,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(BiddingPolicyCapabilityPolicyProfileRoasStrength {
-    Floor: "floor",
-    Target: "target"
-});
-rt::ordered!(BiddingPolicyCapabilityPolicyProfileRoasStrength);
-impl From<BiddingPolicyCapabilityMaxBidWithRoasRoasStrength> for BiddingPolicyCapabilityPolicyProfileRoasStrength { #[inline] fn from(twin: BiddingPolicyCapabilityMaxBidWithRoasRoasStrength) -> Self { Self::from(twin.as_str()) } }
-impl From<BiddingPolicyRoasStrength> for BiddingPolicyCapabilityPolicyProfileRoasStrength { #[inline] fn from(twin: BiddingPolicyRoasStrength) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/policy_profile/properties/supported_combinations/items` in `core/bidding-policy-capability.json`.
 ///
@@ -410,22 +279,6 @@ impl BiddingPolicyCapabilityScopeCapability {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `fixed`.
-    pub fn with_fixed(
-        mut self,
-        value: impl Into<BiddingPolicyCapabilityPolicyProfile>,
-    ) -> Self {
-        rt::set(&mut self.fixed, value);
-        self
-    }
-    /// Sets `seller_optimized`.
-    pub fn with_seller_optimized(
-        mut self,
-        value: impl Into<BiddingPolicyCapabilityPolicyProfile>,
-    ) -> Self {
-        rt::set(&mut self.seller_optimized, value);
-        self
-    }
 }
 impl Default for BiddingPolicyCapabilityScopeCapability {
     #[inline]
@@ -433,6 +286,10 @@ impl Default for BiddingPolicyCapabilityScopeCapability {
         Self::new()
     }
 }
+rt::setters!(BiddingPolicyCapabilityScopeCapability {
+    fixed: with_fixed(BiddingPolicyCapabilityPolicyProfile),
+    seller_optimized: with_seller_optimized(BiddingPolicyCapabilityPolicyProfile)
+});
 rt::object!(BiddingPolicyCapabilityScopeCapability [] {} {
     fixed: "fixed",
     seller_optimized: "seller_optimized"

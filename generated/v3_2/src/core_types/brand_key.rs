@@ -27,17 +27,11 @@ impl BrandKey {
         _new.domain = domain.into();
         _new
     }
-    /// Sets `brand_id`.
-    pub fn with_brand_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_id, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
 }
+rt::setters!(BrandKey {
+    brand_id: with_brand_id(String),
+    countries: with_countries(Vec<String>)
+});
 rt::object!(BrandKey [] {
     domain: "domain"
 } {

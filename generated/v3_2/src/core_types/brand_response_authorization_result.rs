@@ -29,25 +29,12 @@ impl BrandResponseAuthorizationResult {
         _new.trust = trust.into();
         _new
     }
-    /// Sets `jwks_uri`.
-    pub fn with_jwks_uri(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.jwks_uri, value);
-        self
-    }
-    /// Sets `kid`.
-    pub fn with_kid(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.kid, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<BrandResponseAuthorizationResultReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
+rt::setters!(BrandResponseAuthorizationResult {
+    jwks_uri: with_jwks_uri(String),
+    kid: with_kid(String),
+    reason: with_reason(BrandResponseAuthorizationResultReason)
+});
 rt::object!(BrandResponseAuthorizationResult [] {
     trust: "trust"
 } {

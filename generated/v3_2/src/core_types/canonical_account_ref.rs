@@ -2,10 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRefAccountId;
 use crate::core_types::brand_key::BrandKey;
-use crate::core_types::operator_unit::OperatorUnit;
-use crate::sponsored_intelligence::si_sponsored_context::SiSponsoredContextPayingPrincipalAccount;
+use ::adcp_v3_2_part1::CanonicalAccountRefAccountId;
+use ::adcp_v3_2_part1::OperatorUnit;
 
 /// An account, as the tools that are new in 3.2 name it.
 ///
@@ -83,33 +82,6 @@ impl CanonicalAccountRef {
     #[inline] pub fn timezone(&self) -> Option<&str> { match self { Self::Brand(arm) => arm.timezone.as_deref(), _ => None } }
 }
 
-/// The schema `/anyOf/0` in `core/canonical-account-ref.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-account-ref.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalAccountRefAccountId {
-    /// The seller's id for the account. At least 1 character.
-    pub account_id: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalAccountRefAccountId {
-    /// Takes the required members. Every other is absent.
-    pub fn new(account_id: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.account_id = account_id.into();
-        _new
-    }
-}
-rt::object!(CanonicalAccountRefAccountId [] {
-    account_id: "account_id"
-} {} required: 1 conditional: 0);
-impl From<AccountRefAccountId> for CanonicalAccountRefAccountId { #[inline] fn from(twin: AccountRefAccountId) -> Self { Self { account_id: twin.account_id, extra: twin.extra } } }
-impl From<SiSponsoredContextPayingPrincipalAccount> for CanonicalAccountRefAccountId { #[inline] fn from(twin: SiSponsoredContextPayingPrincipalAccount) -> Self { Self { account_id: twin.account_id, extra: twin.extra } } }
-
 /// The schema `/anyOf/1` in `core/canonical-account-ref.json`.
 ///
 /// Added in 3.2.
@@ -141,27 +113,13 @@ impl CanonicalAccountRefBrand {
         _new.operator = operator.into();
         _new
     }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `operator_unit`.
-    pub fn with_operator_unit(mut self, value: impl Into<OperatorUnit>) -> Self {
-        rt::set(&mut self.operator_unit, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `timezone`.
-    pub fn with_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timezone, value);
-        self
-    }
 }
+rt::setters!(CanonicalAccountRefBrand {
+    currency: with_currency(String),
+    operator_unit: with_operator_unit(OperatorUnit),
+    sandbox: with_sandbox(bool),
+    timezone: with_timezone(String)
+});
 rt::object!(CanonicalAccountRefBrand [] {
     brand: "brand",
     operator: "operator"

@@ -2,18 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::audience_characteristic::AudienceCharacteristic;
-use crate::core_types::audience_evidence::AudienceEvidenceBaseline;
-use crate::core_types::audience_evidence::AudienceEvidenceEvidenceType;
-use crate::enums::audience_evidence_methodology::AudienceEvidenceMethodology;
-use crate::core_types::audience_evidence::AudienceEvidenceRelationship;
-use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsAcceptedEvidenceType;
-use crate::core_types::audience_evidence::AudienceEvidenceUnit;
-use crate::enums::audience_resolution_method::AudienceResolutionMethod;
-use crate::enums::audience_subject_type::AudienceSubjectType;
+use ::adcp_v3_2_part1::AudienceCharacteristic;
+use ::adcp_v3_2_part1::AudienceEvidenceMethodology;
+use ::adcp_v3_2_part1::AudienceResolutionMethod;
+use ::adcp_v3_2_part1::AudienceSubjectType;
 use crate::core_types::brand_key::BrandKey;
-use crate::core_types::date_range::DateRange;
-use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsAcceptedEvidenceType;
+use ::adcp_v3_2_part1::CanonicalAudienceEvidenceBaseline;
+use ::adcp_v3_2_part1::CanonicalAudienceEvidenceEvidenceType;
+use ::adcp_v3_2_part1::CanonicalAudienceEvidenceRelationship;
+use ::adcp_v3_2_part1::CanonicalAudienceEvidenceUnit;
+use ::adcp_v3_2_part1::DateRange;
 
 /// The schema `core/canonical-audience-evidence.json`.
 ///
@@ -105,40 +103,15 @@ impl CanonicalAudienceEvidence {
         _new.last_updated = last_updated.into();
         _new
     }
-    /// Sets `attestation_digests`.
-    pub fn with_attestation_digests(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.attestation_digests, value);
-        self
-    }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `resolution_method`.
-    pub fn with_resolution_method(
-        mut self,
-        value: impl Into<AudienceResolutionMethod>,
-    ) -> Self {
-        rt::set(&mut self.resolution_method, value);
-        self
-    }
-    /// Sets `sample_size`.
-    pub fn with_sample_size(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.sample_size, value);
-        self
-    }
 }
+rt::setters!(CanonicalAudienceEvidence {
+    attestation_digests: with_attestation_digests(Vec<String>),
+    confidence: with_confidence(Number),
+    ext: with_ext(Map<Json>),
+    methodology_url: with_methodology_url(String),
+    resolution_method: with_resolution_method(AudienceResolutionMethod),
+    sample_size: with_sample_size(Integer)
+});
 rt::object!(CanonicalAudienceEvidence [] {
     evidence_id: "evidence_id",
     snapshot_id: "snapshot_id",
@@ -172,127 +145,3 @@ rt::text_lists!(CanonicalAudienceEvidence {
 rt::times!(CanonicalAudienceEvidence {
     last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> rt::Timestamp
 });
-
-/// The population that the estimate is set against.
-///
-/// Its schema is `/properties/baseline` in `core/canonical-audience-evidence.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-audience-evidence.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalAudienceEvidenceBaseline {
-    /// The URI of the system that defines the population. A URI, matches `^https://`.
-    pub system: String,
-    /// The population's id in that system. At least 1 character.
-    pub population_id: String,
-    /// The version of the population's definition. At least 1 character.
-    pub version: String,
-    /// The population, for people.
-    pub description: Option<String>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalAudienceEvidenceBaseline {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        system: impl Into<String>,
-        population_id: impl Into<String>,
-        version: impl Into<String>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.system = system.into();
-        _new.population_id = population_id.into();
-        _new.version = version.into();
-        _new
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-}
-rt::object!(CanonicalAudienceEvidenceBaseline [] {
-    system: "system",
-    population_id: "population_id",
-    version: "version"
-} {
-    description: "description"
-} required: 3 conditional: 0);
-impl From<AudienceEvidenceBaseline> for CanonicalAudienceEvidenceBaseline { #[inline] fn from(twin: AudienceEvidenceBaseline) -> Self { Self { system: twin.system, population_id: twin.population_id, version: twin.version, description: twin.description, extra: twin.extra } } }
-
-/// How the figure came about, which says nothing of verification.
-///
-/// Its schema is `/properties/evidence_type` in `core/canonical-audience-evidence.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-audience-evidence.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalAudienceEvidenceEvidenceType {
-    /// `"forecast"`.
-    Forecast,
-    /// `"measured"`.
-    Measured,
-    /// `"seller_declared"`.
-    SellerDeclared,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalAudienceEvidenceEvidenceType {
-    Forecast: "forecast",
-    Measured: "measured",
-    SellerDeclared: "seller_declared"
-});
-rt::ordered!(CanonicalAudienceEvidenceEvidenceType);
-impl From<AudienceEvidenceEvidenceType> for CanonicalAudienceEvidenceEvidenceType { #[inline] fn from(twin: AudienceEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }
-impl From<AudienceEvidenceRequirementsAcceptedEvidenceType> for CanonicalAudienceEvidenceEvidenceType { #[inline] fn from(twin: AudienceEvidenceRequirementsAcceptedEvidenceType) -> Self { Self::from(twin.as_str()) } }
-impl From<ProductAudienceEvidenceRequirementsAcceptedEvidenceType> for CanonicalAudienceEvidenceEvidenceType { #[inline] fn from(twin: ProductAudienceEvidenceRequirementsAcceptedEvidenceType) -> Self { Self::from(twin.as_str()) } }
-
-/// Whether the estimate is a share, an index against a baseline, or a count.
-///
-/// Its schema is `/properties/relationship` in `core/canonical-audience-evidence.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-audience-evidence.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalAudienceEvidenceRelationship {
-    /// `"composition"`.
-    Composition,
-    /// `"index"`.
-    Index,
-    /// `"reach_estimate"`.
-    ReachEstimate,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalAudienceEvidenceRelationship {
-    Composition: "composition",
-    Index: "index",
-    ReachEstimate: "reach_estimate"
-});
-rt::ordered!(CanonicalAudienceEvidenceRelationship);
-impl From<AudienceEvidenceRelationship> for CanonicalAudienceEvidenceRelationship { #[inline] fn from(twin: AudienceEvidenceRelationship) -> Self { Self::from(twin.as_str()) } }
-
-/// A fraction for a share, a ratio for an index, or a count for reach.
-///
-/// Its schema is `/properties/unit` in `core/canonical-audience-evidence.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-audience-evidence.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalAudienceEvidenceUnit {
-    /// `"count"`.
-    Count,
-    /// `"fraction"`.
-    Fraction,
-    /// `"ratio"`.
-    Ratio,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalAudienceEvidenceUnit {
-    Count: "count",
-    Fraction: "fraction",
-    Ratio: "ratio"
-});
-rt::ordered!(CanonicalAudienceEvidenceUnit);
-impl From<AudienceEvidenceUnit> for CanonicalAudienceEvidenceUnit { #[inline] fn from(twin: AudienceEvidenceUnit) -> Self { Self::from(twin.as_str()) } }

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::audience_evidence_selection::AudienceEvidenceSelectionDecisionUse;
 use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidence;
+use ::adcp_v3_2_part1::CanonicalAudienceEvidenceSelectionDecisionUse;
 
 /// The schema `core/canonical-audience-evidence-selection.json`.
 ///
@@ -49,25 +49,12 @@ impl CanonicalAudienceEvidenceSelection {
         _new.decision_use = decision_use.into();
         _new
     }
-    /// Sets `evidence`.
-    pub fn with_evidence(mut self, value: impl Into<CanonicalAudienceEvidence>) -> Self {
-        rt::set(&mut self.evidence, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `verified_attestation_digests`.
-    pub fn with_verified_attestation_digests(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.verified_attestation_digests, value);
-        self
-    }
 }
+rt::setters!(CanonicalAudienceEvidenceSelection {
+    evidence: with_evidence(CanonicalAudienceEvidence),
+    ext: with_ext(Map<Json>),
+    verified_attestation_digests: with_verified_attestation_digests(Vec<String>)
+});
 rt::object!(CanonicalAudienceEvidenceSelection [] {
     evidence_id: "evidence_id",
     snapshot_id: "snapshot_id",
@@ -85,28 +72,3 @@ rt::lists!(CanonicalAudienceEvidenceSelection {
 rt::text_lists!(CanonicalAudienceEvidenceSelection {
     verified_attestation_digests: with_verified_attestation_digests_from
 });
-
-/// What the seller used the evidence for; it targets nothing.
-///
-/// Its schema is `/properties/decision_use` in `core/canonical-audience-evidence-selection.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-audience-evidence-selection.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalAudienceEvidenceSelectionDecisionUse {
-    /// `"eligibility"`.
-    Eligibility,
-    /// `"package_construction"`.
-    PackageConstruction,
-    /// `"recommendation"`.
-    Recommendation,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalAudienceEvidenceSelectionDecisionUse {
-    Eligibility: "eligibility",
-    PackageConstruction: "package_construction",
-    Recommendation: "recommendation"
-});
-rt::ordered!(CanonicalAudienceEvidenceSelectionDecisionUse);
-impl From<AudienceEvidenceSelectionDecisionUse> for CanonicalAudienceEvidenceSelectionDecisionUse { #[inline] fn from(twin: AudienceEvidenceSelectionDecisionUse) -> Self { Self::from(twin.as_str()) } }

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::availability_status::AvailabilityStatus;
+use ::adcp_v3_2_part1::AvailabilityStatus;
 use crate::core_types::brand_key::BrandKey;
 use crate::core_types::canonical_forecast_vendor_metric_value::CanonicalForecastVendorMetricValue;
-use crate::core_types::forecast_point_dimensions::ForecastPointDimension;
-use crate::core_types::forecast_range::ForecastRange;
-use crate::enums::viewability_standard::ViewabilityStandard;
+use ::adcp_v3_2_part1::ForecastPointDimension;
+use ::adcp_v3_2_part1::ForecastRange;
+use ::adcp_v3_2_part1::ViewabilityStandard;
 
 /// The schema `core/canonical-forecast-point.json`.
 ///
@@ -43,54 +43,16 @@ impl CanonicalForecastPoint {
         _new.metrics = metrics.into();
         _new
     }
-    /// Sets `availability_status`.
-    pub fn with_availability_status(
-        mut self,
-        value: impl Into<AvailabilityStatus>,
-    ) -> Self {
-        rt::set(&mut self.availability_status, value);
-        self
-    }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
-    /// Sets `dimensions`.
-    pub fn with_dimensions(
-        mut self,
-        value: impl Into<Vec<ForecastPointDimension>>,
-    ) -> Self {
-        rt::set(&mut self.dimensions, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `product_id`.
-    pub fn with_product_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.product_id, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<CanonicalForecastVendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<CanonicalForecastPointViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
 }
+rt::setters!(CanonicalForecastPoint {
+    availability_status: with_availability_status(AvailabilityStatus),
+    budget: with_budget(Number),
+    dimensions: with_dimensions(Vec<ForecastPointDimension>),
+    label: with_label(String),
+    product_id: with_product_id(String),
+    vendor_metric_values: with_vendor_metric_values(Vec<CanonicalForecastVendorMetricValue>),
+    viewability: with_viewability(CanonicalForecastPointViewability)
+});
 rt::object!(CanonicalForecastPoint [] {
     metrics: "metrics"
 } {
@@ -126,11 +88,6 @@ impl CanonicalForecastPointMetrics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `coverage_rate`.
-    pub fn with_coverage_rate(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.coverage_rate, value);
-        self
-    }
 }
 impl Default for CanonicalForecastPointMetrics {
     #[inline]
@@ -138,6 +95,9 @@ impl Default for CanonicalForecastPointMetrics {
         Self::new()
     }
 }
+rt::setters!(CanonicalForecastPointMetrics {
+    coverage_rate: with_coverage_rate(ForecastRange)
+});
 rt::object!(CanonicalForecastPointMetrics [] {} {
     coverage_rate: "coverage_rate"
 } required: 0 conditional: 0);
@@ -171,39 +131,6 @@ impl CanonicalForecastPointViewability {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(
-        mut self,
-        value: impl Into<ForecastRange>,
-    ) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandKey>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
-    /// Sets `viewable_impressions`.
-    pub fn with_viewable_impressions(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.viewable_impressions, value);
-        self
-    }
-    /// Sets `viewable_rate`.
-    pub fn with_viewable_rate(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.viewable_rate, value);
-        self
-    }
-    /// Sets `viewed_seconds`.
-    pub fn with_viewed_seconds(mut self, value: impl Into<ForecastRange>) -> Self {
-        rt::set(&mut self.viewed_seconds, value);
-        self
-    }
 }
 impl Default for CanonicalForecastPointViewability {
     #[inline]
@@ -211,6 +138,14 @@ impl Default for CanonicalForecastPointViewability {
         Self::new()
     }
 }
+rt::setters!(CanonicalForecastPointViewability {
+    measurable_impressions: with_measurable_impressions(ForecastRange),
+    standard: with_standard(ViewabilityStandard),
+    vendor: with_vendor(BrandKey),
+    viewable_impressions: with_viewable_impressions(ForecastRange),
+    viewable_rate: with_viewable_rate(ForecastRange),
+    viewed_seconds: with_viewed_seconds(ForecastRange)
+});
 rt::object!(CanonicalForecastPointViewability [] {} {
     measurable_impressions: "measurable_impressions",
     standard: "standard",

@@ -3,7 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::brand_key::BrandKey;
-use crate::core_types::forecast_range::ForecastRange;
+use ::adcp_v3_2_part1::ForecastRange;
 
 /// The schema `core/canonical-forecast-vendor-metric-value.json`.
 ///
@@ -41,25 +41,12 @@ impl CanonicalForecastVendorMetricValue {
         _new.value = value.into();
         _new
     }
-    /// Sets `breakdown`.
-    pub fn with_breakdown(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.breakdown, value);
-        self
-    }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(
-        mut self,
-        value: impl Into<ForecastRange>,
-    ) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
+rt::setters!(CanonicalForecastVendorMetricValue {
+    breakdown: with_breakdown(Map<Json>),
+    measurable_impressions: with_measurable_impressions(ForecastRange),
+    unit: with_unit(String)
+});
 rt::object!(CanonicalForecastVendorMetricValue [] {
     vendor: "vendor",
     metric_id: "metric_id",

@@ -2,13 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::channels::Channels;
-use crate::core_types::creative_locale_policy::CreativeLocalePolicy;
-use crate::core_types::creative_operation_format_declaration::CreativeOperationFormatDeclarationSellerPreference;
-use crate::core_types::macro_resolution_capability::MacroResolutionCapability;
-use crate::core_types::platform_extension_ref::PlatformExtensionRef;
-use crate::core_types::product_format_declaration::ProductFormatDeclarationSellerPreference;
-use crate::core_types::tracker_execution_contract::TrackerExecutionContract;
+use ::adcp_v3_2_part1::CanonicalFormatOptionSellerPreference;
+use ::adcp_v3_2_part1::Channels;
+use ::adcp_v3_2_part1::CreativeLocalePolicy;
+use ::adcp_v3_2_part1::MacroResolutionCapability;
+use ::adcp_v3_2_part1::PlatformExtensionRef;
+use ::adcp_v3_2_part1::TrackerExecutionContract;
 
 /// The schema `core/canonical-format-option.json`.
 ///
@@ -64,89 +63,23 @@ impl CanonicalFormatOption {
         _new.params = params.into();
         _new
     }
-    /// Sets `applies_to_channels`.
-    pub fn with_applies_to_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.applies_to_channels, value);
-        self
-    }
-    /// Sets `canonical_formats_only`.
-    pub fn with_canonical_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canonical_formats_only, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `format_option_id`.
-    pub fn with_format_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_option_id, value);
-        self
-    }
-    /// Sets `format_schema`.
-    pub fn with_format_schema(mut self, value: impl Into<PlatformExtensionRef>) -> Self {
-        rt::set(&mut self.format_schema, value);
-        self
-    }
-    /// Sets `format_shape`.
-    pub fn with_format_shape(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format_shape, value);
-        self
-    }
-    /// Sets `locale_policy`.
-    pub fn with_locale_policy(mut self, value: impl Into<CreativeLocalePolicy>) -> Self {
-        rt::set(&mut self.locale_policy, value);
-        self
-    }
-    /// Sets `macro_resolution_capabilities`.
-    pub fn with_macro_resolution_capabilities(
-        mut self,
-        value: impl Into<Vec<MacroResolutionCapability>>,
-    ) -> Self {
-        rt::set(&mut self.macro_resolution_capabilities, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `sample_render_url`.
-    pub fn with_sample_render_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.sample_render_url, value);
-        self
-    }
-    /// Sets `seller_preference`.
-    pub fn with_seller_preference(
-        mut self,
-        value: impl Into<CanonicalFormatOptionSellerPreference>,
-    ) -> Self {
-        rt::set(&mut self.seller_preference, value);
-        self
-    }
-    /// Sets `technical_requirements_complete`.
-    pub fn with_technical_requirements_complete(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.technical_requirements_complete, value);
-        self
-    }
-    /// Sets `tracker_execution_contract`.
-    pub fn with_tracker_execution_contract(
-        mut self,
-        value: impl Into<TrackerExecutionContract>,
-    ) -> Self {
-        rt::set(&mut self.tracker_execution_contract, value);
-        self
-    }
 }
+rt::setters!(CanonicalFormatOption {
+    applies_to_channels: with_applies_to_channels(Vec<Channels>),
+    canonical_formats_only: with_canonical_formats_only(bool),
+    display_name: with_display_name(String),
+    experimental: with_experimental(bool),
+    format_option_id: with_format_option_id(String),
+    format_schema: with_format_schema(PlatformExtensionRef),
+    format_shape: with_format_shape(String),
+    locale_policy: with_locale_policy(CreativeLocalePolicy),
+    macro_resolution_capabilities: with_macro_resolution_capabilities(Vec<MacroResolutionCapability>),
+    publisher_domain: with_publisher_domain(String),
+    sample_render_url: with_sample_render_url(String),
+    seller_preference: with_seller_preference(CanonicalFormatOptionSellerPreference),
+    technical_requirements_complete: with_technical_requirements_complete(bool),
+    tracker_execution_contract: with_tracker_execution_contract(TrackerExecutionContract)
+});
 rt::object!(CanonicalFormatOption [] {
     format_kind: "format_kind",
     params: "params"
@@ -227,29 +160,3 @@ rt::text_enum!(CanonicalFormatOptionFormatKind {
     VideoVast: "video_vast"
 });
 rt::ordered!(CanonicalFormatOptionFormatKind);
-
-/// How much the seller favours this option.
-///
-/// Its schema is `/properties/seller_preference` in `core/canonical-format-option.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-format-option.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalFormatOptionSellerPreference {
-    /// `"accepted"`.
-    Accepted,
-    /// `"discouraged"`.
-    Discouraged,
-    /// `"preferred"`.
-    Preferred,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalFormatOptionSellerPreference {
-    Accepted: "accepted",
-    Discouraged: "discouraged",
-    Preferred: "preferred"
-});
-rt::ordered!(CanonicalFormatOptionSellerPreference);
-impl From<CreativeOperationFormatDeclarationSellerPreference> for CanonicalFormatOptionSellerPreference { #[inline] fn from(twin: CreativeOperationFormatDeclarationSellerPreference) -> Self { Self::from(twin.as_str()) } }
-impl From<ProductFormatDeclarationSellerPreference> for CanonicalFormatOptionSellerPreference { #[inline] fn from(twin: ProductFormatDeclarationSellerPreference) -> Self { Self::from(twin.as_str()) } }

@@ -3,8 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::brand_key::BrandKey;
-use crate::enums::makegood_remedy::MakegoodRemedy;
-use crate::core_types::measurement_terms::MeasurementTermsMakegoodPolicy;
+use ::adcp_v3_2_part1::CanonicalMeasurementTermsMakegoodPolicy;
 
 /// The schema `core/canonical-measurement-terms.json`.
 ///
@@ -27,22 +26,6 @@ impl CanonicalMeasurementTerms {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `billing_measurement`.
-    pub fn with_billing_measurement(
-        mut self,
-        value: impl Into<CanonicalMeasurementTermsBillingMeasurement>,
-    ) -> Self {
-        rt::set(&mut self.billing_measurement, value);
-        self
-    }
-    /// Sets `makegood_policy`.
-    pub fn with_makegood_policy(
-        mut self,
-        value: impl Into<CanonicalMeasurementTermsMakegoodPolicy>,
-    ) -> Self {
-        rt::set(&mut self.makegood_policy, value);
-        self
-    }
 }
 impl Default for CanonicalMeasurementTerms {
     #[inline]
@@ -50,6 +33,10 @@ impl Default for CanonicalMeasurementTerms {
         Self::new()
     }
 }
+rt::setters!(CanonicalMeasurementTerms {
+    billing_measurement: with_billing_measurement(CanonicalMeasurementTermsBillingMeasurement),
+    makegood_policy: with_makegood_policy(CanonicalMeasurementTermsMakegoodPolicy)
+});
 rt::object!(CanonicalMeasurementTerms [] {} {
     billing_measurement: "billing_measurement",
     makegood_policy: "makegood_policy"
@@ -81,25 +68,12 @@ impl CanonicalMeasurementTermsBillingMeasurement {
         _new.vendor = vendor.into();
         _new
     }
-    /// Sets `finalization_deadline_hours`.
-    pub fn with_finalization_deadline_hours(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.finalization_deadline_hours, value);
-        self
-    }
-    /// Sets `max_variance_percent`.
-    pub fn with_max_variance_percent(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_variance_percent, value);
-        self
-    }
-    /// Sets `measurement_window`.
-    pub fn with_measurement_window(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_window, value);
-        self
-    }
 }
+rt::setters!(CanonicalMeasurementTermsBillingMeasurement {
+    finalization_deadline_hours: with_finalization_deadline_hours(Integer),
+    max_variance_percent: with_max_variance_percent(Number),
+    measurement_window: with_measurement_window(String)
+});
 rt::object!(CanonicalMeasurementTermsBillingMeasurement [] {
     vendor: "vendor"
 } {
@@ -107,29 +81,3 @@ rt::object!(CanonicalMeasurementTermsBillingMeasurement [] {
     max_variance_percent: "max_variance_percent",
     measurement_window: "measurement_window"
 } required: 1 conditional: 0);
-
-/// What the seller offers when it misses a standard.
-///
-/// Its schema is `/properties/makegood_policy` in `core/canonical-measurement-terms.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-measurement-terms.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalMeasurementTermsMakegoodPolicy {
-    /// The remedies on offer. At least 1 item, no item twice.
-    pub available_remedies: Vec<MakegoodRemedy>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalMeasurementTermsMakegoodPolicy {
-    /// Takes the required members. Every other is absent.
-    pub fn new(available_remedies: impl Into<Vec<MakegoodRemedy>>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.available_remedies = available_remedies.into();
-        _new
-    }
-}
-rt::object!(CanonicalMeasurementTermsMakegoodPolicy [] {
-    available_remedies: "available_remedies"
-} {} required: 1 conditional: 0);
-impl From<MeasurementTermsMakegoodPolicy> for CanonicalMeasurementTermsMakegoodPolicy { #[inline] fn from(twin: MeasurementTermsMakegoodPolicy) -> Self { Self { available_remedies: twin.available_remedies, extra: twin.extra } } }

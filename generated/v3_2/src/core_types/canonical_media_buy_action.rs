@@ -3,9 +3,9 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::canonical_media_buy_action_fields::CanonicalMediaBuyActionFields;
-use crate::core_types::canonical_media_buy_action_fields::CanonicalMediaBuyActionFieldsTask;
-use crate::enums::canonical_media_buy_action_mode::CanonicalMediaBuyActionMode;
-use crate::core_types::sla_window::SlaWindow;
+use ::adcp_v3_2_part1::CanonicalMediaBuyActionFieldsTask;
+use ::adcp_v3_2_part1::CanonicalMediaBuyActionMode;
+use ::adcp_v3_2_part1::SlaWindow;
 
 /// The schema `core/canonical-media-buy-action.json`.
 ///

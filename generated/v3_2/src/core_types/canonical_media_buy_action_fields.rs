@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::canonical_media_buy_action_mode::CanonicalMediaBuyActionMode;
-use crate::core_types::media_buy_available_action::MediaBuyAvailableActionTask;
-use crate::core_types::sla_window::SlaWindow;
+use ::adcp_v3_2_part1::CanonicalMediaBuyActionFieldsTask;
+use ::adcp_v3_2_part1::CanonicalMediaBuyActionMode;
+use ::adcp_v3_2_part1::SlaWindow;
 
 /// The schema `core/canonical-media-buy-action-fields.json`.
 ///
@@ -44,27 +44,13 @@ impl CanonicalMediaBuyActionFields {
         _new.mode = mode.into();
         _new
     }
-    /// Sets `applicable_package_ids`.
-    pub fn with_applicable_package_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.applicable_package_ids, value);
-        self
-    }
-    /// Sets `change_term_id`.
-    pub fn with_change_term_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.change_term_id, value);
-        self
-    }
-    /// Sets `sla`.
-    pub fn with_sla(mut self, value: impl Into<SlaWindow>) -> Self {
-        rt::set(&mut self.sla, value);
-        self
-    }
-    /// Sets `terms_ref`.
-    pub fn with_terms_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.terms_ref, value);
-        self
-    }
 }
+rt::setters!(CanonicalMediaBuyActionFields {
+    applicable_package_ids: with_applicable_package_ids(Vec<String>),
+    change_term_id: with_change_term_id(String),
+    sla: with_sla(SlaWindow),
+    terms_ref: with_terms_ref(String)
+});
 rt::object!(CanonicalMediaBuyActionFields [] {
     task: "task",
     action: "action",
@@ -81,28 +67,3 @@ rt::lists!(CanonicalMediaBuyActionFields {
 rt::text_lists!(CanonicalMediaBuyActionFields {
     applicable_package_ids: with_applicable_package_ids_from
 });
-
-/// The tool that carries out the action.
-///
-/// Its schema is `/properties/task` in `core/canonical-media-buy-action-fields.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-media-buy-action-fields.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalMediaBuyActionFieldsTask {
-    /// `"control_media_buy"`.
-    ControlMediaBuy,
-    /// `"refine_proposals"`.
-    RefineProposals,
-    /// `"sync_creatives"`.
-    SyncCreatives,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalMediaBuyActionFieldsTask {
-    ControlMediaBuy: "control_media_buy",
-    RefineProposals: "refine_proposals",
-    SyncCreatives: "sync_creatives"
-});
-rt::ordered!(CanonicalMediaBuyActionFieldsTask);
-impl From<MediaBuyAvailableActionTask> for CanonicalMediaBuyActionFieldsTask { #[inline] fn from(twin: MediaBuyAvailableActionTask) -> Self { Self::from(twin.as_str()) } }

@@ -37,61 +37,6 @@ impl CanonicalMediaBuyFeatures {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `bidding_policy`.
-    pub fn with_bidding_policy(
-        mut self,
-        value: impl Into<BiddingPolicyCapability>,
-    ) -> Self {
-        rt::set(&mut self.bidding_policy, value);
-        self
-    }
-    /// Sets `catalog_management`.
-    pub fn with_catalog_management(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.catalog_management, value);
-        self
-    }
-    /// Sets `property_filtering`.
-    pub fn with_property_filtering(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.property_filtering, value);
-        self
-    }
-    /// Sets `reporting_commitment_snapshots`.
-    pub fn with_reporting_commitment_snapshots(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.reporting_commitment_snapshots, value);
-        self
-    }
-    /// Sets `seller_optimized_budget`.
-    pub fn with_seller_optimized_budget(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.seller_optimized_budget, value);
-        self
-    }
-    /// Sets `seller_optimized_min_spend_targets`.
-    pub fn with_seller_optimized_min_spend_targets(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.seller_optimized_min_spend_targets, value);
-        self
-    }
-    /// Sets `seller_optimized_package_budgets`.
-    pub fn with_seller_optimized_package_budgets(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.seller_optimized_package_budgets, value);
-        self
-    }
-    /// Sets `seller_optimized_package_pacing`.
-    pub fn with_seller_optimized_package_pacing(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.seller_optimized_package_pacing, value);
-        self
-    }
 }
 impl Default for CanonicalMediaBuyFeatures {
     #[inline]
@@ -99,6 +44,16 @@ impl Default for CanonicalMediaBuyFeatures {
         Self::new()
     }
 }
+rt::setters!(CanonicalMediaBuyFeatures {
+    bidding_policy: with_bidding_policy(BiddingPolicyCapability),
+    catalog_management: with_catalog_management(bool),
+    property_filtering: with_property_filtering(bool),
+    reporting_commitment_snapshots: with_reporting_commitment_snapshots(bool),
+    seller_optimized_budget: with_seller_optimized_budget(bool),
+    seller_optimized_min_spend_targets: with_seller_optimized_min_spend_targets(bool),
+    seller_optimized_package_budgets: with_seller_optimized_package_budgets(bool),
+    seller_optimized_package_pacing: with_seller_optimized_package_pacing(bool)
+});
 rt::object!(CanonicalMediaBuyFeatures [] {} {
     bidding_policy: "bidding_policy",
     catalog_management: "catalog_management",

@@ -2,17 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::attribution_window::AttributionWindow;
+use ::adcp_v3_2_part1::AttributionWindow;
 use crate::core_types::brand_key::BrandKey;
-use crate::core_types::duration::Duration;
-use crate::core_types::event::Event;
-use crate::enums::event_type::EventType;
-use crate::core_types::optimization_goal::OptimizationGoalEventEventSource;
-use crate::core_types::optimization_goal::OptimizationGoalMetricTargetFrequency;
-use crate::core_types::optimization_goal::OptimizationGoalMetricTargetThresholdRate;
-use crate::core_types::optimization_goal::OptimizationGoalVendorMetricTargetThresholdRate;
-use crate::enums::reach_unit::ReachUnit;
-use crate::enums::viewability_standard::ViewabilityStandard;
+use ::adcp_v3_2_part1::CanonicalOptimizationGoalEventEventSource;
+use ::adcp_v3_2_part1::CanonicalOptimizationGoalMetricTarget;
+use ::adcp_v3_2_part1::CanonicalOptimizationGoalMetricTargetFrequency;
+use ::adcp_v3_2_part1::CanonicalOptimizationGoalVendorMetricTarget;
+use ::adcp_v3_2_part1::Event;
+use ::adcp_v3_2_part1::ReachUnit;
+use ::adcp_v3_2_part1::ViewabilityStandard;
 
 /// The schema `core/canonical-optimization-goal.json`.
 ///
@@ -150,28 +148,12 @@ impl CanonicalOptimizationGoalEvent {
         _new.event_sources = event_sources.into();
         _new
     }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(
-        mut self,
-        value: impl Into<AttributionWindow>,
-    ) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `priority`.
-    pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.priority, value);
-        self
-    }
-    /// Sets `target`.
-    pub fn with_target(
-        mut self,
-        value: impl Into<CanonicalOptimizationGoalEventTarget>,
-    ) -> Self {
-        rt::set(&mut self.target, value);
-        self
-    }
 }
+rt::setters!(CanonicalOptimizationGoalEvent {
+    attribution_window: with_attribution_window(AttributionWindow),
+    priority: with_priority(Integer),
+    target: with_target(CanonicalOptimizationGoalEventTarget)
+});
 rt::object!(CanonicalOptimizationGoalEvent ["kind" = Text("event")] {
     event_sources: "event_sources"
 } {
@@ -179,64 +161,6 @@ rt::object!(CanonicalOptimizationGoalEvent ["kind" = Text("event")] {
     priority: "priority",
     target: "target"
 } required: 1 conditional: 0);
-
-/// The schema `/oneOf/1/properties/event_sources/items` in `core/canonical-optimization-goal.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-optimization-goal.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalOptimizationGoalEventEventSource {
-    /// An event source that is set up on the account. At least 1 character.
-    pub event_source_id: String,
-    /// The type of event to count.
-    pub event_type: EventType,
-    /// The event's name, when its type is `custom`. At least 1 character.
-    pub custom_event_name: Option<String>,
-    /// What to multiply the value by, such as 0.01 for cents or -1 for refunds. Defaults to `1`.
-    pub value_factor: Option<Number>,
-    /// The member of an event's `custom_data` that holds its money value. At least 1 character.
-    pub value_field: Option<String>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalOptimizationGoalEventEventSource {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        event_source_id: impl Into<String>,
-        event_type: impl Into<EventType>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.event_source_id = event_source_id.into();
-        _new.event_type = event_type.into();
-        _new
-    }
-    /// Sets `custom_event_name`.
-    pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.custom_event_name, value);
-        self
-    }
-    /// Sets `value_factor`.
-    pub fn with_value_factor(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.value_factor, value);
-        self
-    }
-    /// Sets `value_field`.
-    pub fn with_value_field(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.value_field, value);
-        self
-    }
-}
-rt::object!(CanonicalOptimizationGoalEventEventSource [] {
-    event_source_id: "event_source_id",
-    event_type: "event_type"
-} {
-    custom_event_name: "custom_event_name",
-    value_factor: "value_factor",
-    value_field: "value_field"
-} required: 2 conditional: 0);
-impl From<OptimizationGoalEventEventSource> for CanonicalOptimizationGoalEventEventSource { #[inline] fn from(twin: OptimizationGoalEventEventSource) -> Self { Self { event_source_id: twin.event_source_id, event_type: twin.event_type, custom_event_name: twin.custom_event_name, value_factor: twin.value_factor, value_field: twin.value_field, extra: twin.extra } } }
 
 /// The cost, rate or return to aim at; absent gets the most out of the budget.
 ///
@@ -298,48 +222,16 @@ impl CanonicalOptimizationGoalMetric {
         _new.metric = metric.into();
         _new
     }
-    /// Sets `priority`.
-    pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.priority, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
-    /// Sets `target`.
-    pub fn with_target(
-        mut self,
-        value: impl Into<CanonicalOptimizationGoalMetricTarget>,
-    ) -> Self {
-        rt::set(&mut self.target, value);
-        self
-    }
-    /// Sets `target_frequency`.
-    pub fn with_target_frequency(
-        mut self,
-        value: impl Into<CanonicalOptimizationGoalMetricTargetFrequency>,
-    ) -> Self {
-        rt::set(&mut self.target_frequency, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandKey>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
-    /// Sets `view_duration_seconds`.
-    pub fn with_view_duration_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.view_duration_seconds, value);
-        self
-    }
 }
+rt::setters!(CanonicalOptimizationGoalMetric {
+    priority: with_priority(Integer),
+    reach_unit: with_reach_unit(ReachUnit),
+    standard: with_standard(ViewabilityStandard),
+    target: with_target(CanonicalOptimizationGoalMetricTarget),
+    target_frequency: with_target_frequency(CanonicalOptimizationGoalMetricTargetFrequency),
+    vendor: with_vendor(BrandKey),
+    view_duration_seconds: with_view_duration_seconds(Number)
+});
 rt::object!(CanonicalOptimizationGoalMetric ["kind" = Text("metric")] {
     metric: "metric"
 } {
@@ -397,77 +289,6 @@ rt::text_enum!(CanonicalOptimizationGoalMetricMetric {
 });
 rt::ordered!(CanonicalOptimizationGoalMetricMetric);
 
-/// The cost, rate or return to aim at; absent gets the most out of the budget.
-///
-/// Its schema is `/oneOf/0/properties/target` in `core/canonical-optimization-goal.json`. Its `kind` is always `"threshold_rate"`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-optimization-goal.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalOptimizationGoalMetricTarget {
-    /// The figure to aim at, whose unit depends on the target's kind. Above 0.
-    pub value: Number,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalOptimizationGoalMetricTarget {
-    /// Takes the required members. Every other is absent.
-    pub fn new(value: impl Into<Number>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.value = value.into();
-        _new
-    }
-}
-rt::object!(CanonicalOptimizationGoalMetricTarget ["kind" = Text("threshold_rate")] {
-    value: "value"
-} {} required: 1 conditional: 0);
-impl From<CanonicalOptimizationGoalVendorMetricTarget> for CanonicalOptimizationGoalMetricTarget { #[inline] fn from(twin: CanonicalOptimizationGoalVendorMetricTarget) -> Self { Self { value: twin.value, extra: twin.extra } } }
-impl From<OptimizationGoalMetricTargetThresholdRate> for CanonicalOptimizationGoalMetricTarget { #[inline] fn from(twin: OptimizationGoalMetricTargetThresholdRate) -> Self { Self { value: twin.value, extra: twin.extra } } }
-impl From<OptimizationGoalVendorMetricTargetThresholdRate> for CanonicalOptimizationGoalMetricTarget { #[inline] fn from(twin: OptimizationGoalVendorMetricTargetThresholdRate) -> Self { Self { value: twin.value, extra: twin.extra } } }
-
-/// The band of exposures to aim for in a reach goal; absent sets none.
-///
-/// Its schema is `/oneOf/0/properties/target_frequency` in `core/canonical-optimization-goal.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-optimization-goal.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalOptimizationGoalMetricTargetFrequency {
-    /// The span that exposures are counted over.
-    pub window: Duration,
-    /// The exposures beyond which more are worth less. At least 1.
-    pub max: Option<Integer>,
-    /// The exposures at which someone counts as reached. At least 1.
-    pub min: Option<Integer>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalOptimizationGoalMetricTargetFrequency {
-    /// Takes the required members. Every other is absent.
-    pub fn new(window: impl Into<Duration>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.window = window.into();
-        _new
-    }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
-}
-rt::object!(CanonicalOptimizationGoalMetricTargetFrequency [] {
-    window: "window"
-} {
-    max: "max",
-    min: "min"
-} required: 1 conditional: 0);
-impl From<OptimizationGoalMetricTargetFrequency> for CanonicalOptimizationGoalMetricTargetFrequency { #[inline] fn from(twin: OptimizationGoalMetricTargetFrequency) -> Self { Self { window: twin.window, max: twin.max, min: twin.min, extra: twin.extra } } }
-
 /// The schema `/oneOf/2` in `core/canonical-optimization-goal.json`.
 ///
 /// Its `kind` is always `"vendor_metric"`. Added in 3.2.
@@ -495,20 +316,11 @@ impl CanonicalOptimizationGoalVendorMetric {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `priority`.
-    pub fn with_priority(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.priority, value);
-        self
-    }
-    /// Sets `target`.
-    pub fn with_target(
-        mut self,
-        value: impl Into<CanonicalOptimizationGoalVendorMetricTarget>,
-    ) -> Self {
-        rt::set(&mut self.target, value);
-        self
-    }
 }
+rt::setters!(CanonicalOptimizationGoalVendorMetric {
+    priority: with_priority(Integer),
+    target: with_target(CanonicalOptimizationGoalVendorMetricTarget)
+});
 rt::object!(CanonicalOptimizationGoalVendorMetric ["kind" = Text("vendor_metric")] {
     vendor: "vendor",
     metric_id: "metric_id"
@@ -516,31 +328,3 @@ rt::object!(CanonicalOptimizationGoalVendorMetric ["kind" = Text("vendor_metric"
     priority: "priority",
     target: "target"
 } required: 2 conditional: 0);
-
-/// The cost, rate or return to aim at; absent gets the most out of the budget.
-///
-/// Its schema is `/oneOf/2/properties/target` in `core/canonical-optimization-goal.json`. Its `kind` is always `"threshold_rate"`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-optimization-goal.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalOptimizationGoalVendorMetricTarget {
-    /// The figure to aim at, whose unit depends on the target's kind. Above 0.
-    pub value: Number,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalOptimizationGoalVendorMetricTarget {
-    /// Takes the required members. Every other is absent.
-    pub fn new(value: impl Into<Number>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.value = value.into();
-        _new
-    }
-}
-rt::object!(CanonicalOptimizationGoalVendorMetricTarget ["kind" = Text("threshold_rate")] {
-    value: "value"
-} {} required: 1 conditional: 0);
-impl From<CanonicalOptimizationGoalMetricTarget> for CanonicalOptimizationGoalVendorMetricTarget { #[inline] fn from(twin: CanonicalOptimizationGoalMetricTarget) -> Self { Self { value: twin.value, extra: twin.extra } } }
-impl From<OptimizationGoalMetricTargetThresholdRate> for CanonicalOptimizationGoalVendorMetricTarget { #[inline] fn from(twin: OptimizationGoalMetricTargetThresholdRate) -> Self { Self { value: twin.value, extra: twin.extra } } }
-impl From<OptimizationGoalVendorMetricTargetThresholdRate> for CanonicalOptimizationGoalVendorMetricTarget { #[inline] fn from(twin: OptimizationGoalVendorMetricTargetThresholdRate) -> Self { Self { value: twin.value, extra: twin.extra } } }

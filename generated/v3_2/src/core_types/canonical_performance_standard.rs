@@ -3,9 +3,9 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::brand_key::BrandKey;
-use crate::enums::performance_standard_metric::PerformanceStandardMetric;
+use ::adcp_v3_2_part1::PerformanceStandardMetric;
 use crate::core_types::product_offer_filters::ProductOfferFiltersRequiredPerformanceStandard;
-use crate::enums::viewability_standard::ViewabilityStandard;
+use ::adcp_v3_2_part1::ViewabilityStandard;
 
 /// The schema `core/canonical-performance-standard.json`.
 ///
@@ -39,12 +39,10 @@ impl CanonicalPerformanceStandard {
         _new.vendor = vendor.into();
         _new
     }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
 }
+rt::setters!(CanonicalPerformanceStandard {
+    standard: with_standard(ViewabilityStandard)
+});
 rt::object!(CanonicalPerformanceStandard [] {
     metric: "metric",
     threshold: "threshold",

@@ -2,118 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::audio_distribution_type::AudioDistributionType;
-use crate::formats::canonical_html5::CanonicalFormatHtml5Size;
+use ::adcp_v3_2_part1::AudioDistributionType;
+use ::adcp_v3_2_part1::CanonicalDoohPlacementAttributes;
 use crate::core_types::canonical_format_option::CanonicalFormatOption;
-use crate::enums::dooh_motion_type::DoohMotionType;
-use crate::core_types::identifier::Identifier;
-use crate::enums::identifier_types::IdentifierTypes;
-use crate::core_types::placement::PlacementKind;
-use crate::core_types::placement::PlacementMode;
-use crate::core_types::placement::ProductDoohPlacementAttributes;
-use crate::core_types::placement::ProductDoohScreenResolution;
-use crate::core_types::placement_definition::PublisherDoohPlacementAttributes;
-use crate::core_types::placement_definition::PublisherDoohScreenResolution;
-use crate::core_types::seller_agent_ref::SellerAgentRef;
-use crate::enums::social_placement_surface::SocialPlacementSurface;
-use crate::enums::sponsored_placement_type::SponsoredPlacementType;
-use crate::enums::video_placement_type::VideoPlacementType;
-
-/// The schema `/definitions/CanonicalDoohPlacementAttributes` in `core/canonical-placement.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-placement.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalDoohPlacementAttributes {
-    /// Seconds in one full loop. At least 1.
-    pub loop_duration_seconds: Option<Integer>,
-    /// How much motion the screen can show; absent for audio.
-    pub motion: Option<DoohMotionType>,
-    /// The screen's size, in pixels.
-    pub screen_resolution: Option<CanonicalDoohScreenResolution>,
-    /// Seconds in one slot of the loop, which is no rule on a creative's length. At least 1.
-    pub slot_duration_seconds: Option<Integer>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalDoohPlacementAttributes {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `loop_duration_seconds`.
-    pub fn with_loop_duration_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.loop_duration_seconds, value);
-        self
-    }
-    /// Sets `motion`.
-    pub fn with_motion(mut self, value: impl Into<DoohMotionType>) -> Self {
-        rt::set(&mut self.motion, value);
-        self
-    }
-    /// Sets `screen_resolution`.
-    pub fn with_screen_resolution(
-        mut self,
-        value: impl Into<CanonicalDoohScreenResolution>,
-    ) -> Self {
-        rt::set(&mut self.screen_resolution, value);
-        self
-    }
-    /// Sets `slot_duration_seconds`.
-    pub fn with_slot_duration_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.slot_duration_seconds, value);
-        self
-    }
-}
-impl Default for CanonicalDoohPlacementAttributes {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(CanonicalDoohPlacementAttributes [] {} {
-    loop_duration_seconds: "loop_duration_seconds",
-    motion: "motion",
-    screen_resolution: "screen_resolution",
-    slot_duration_seconds: "slot_duration_seconds"
-} required: 0 conditional: 0);
-impl From<ProductDoohPlacementAttributes> for CanonicalDoohPlacementAttributes { #[inline] fn from(twin: ProductDoohPlacementAttributes) -> Self { Self { loop_duration_seconds: twin.loop_duration_seconds, motion: twin.motion, screen_resolution: twin.screen_resolution.map(|value| CanonicalDoohScreenResolution::from(value)), slot_duration_seconds: twin.slot_duration_seconds, extra: twin.extra } } }
-impl From<PublisherDoohPlacementAttributes> for CanonicalDoohPlacementAttributes { #[inline] fn from(twin: PublisherDoohPlacementAttributes) -> Self { Self { loop_duration_seconds: twin.loop_duration_seconds, motion: twin.motion, screen_resolution: twin.screen_resolution.map(|value| CanonicalDoohScreenResolution::from(value)), slot_duration_seconds: twin.slot_duration_seconds, extra: twin.extra } } }
-
-/// The schema `/definitions/CanonicalDoohScreenResolution` in `core/canonical-placement.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-placement.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalDoohScreenResolution {
-    /// The screen's width, in pixels. At least 1.
-    pub width: Integer,
-    /// The screen's height, in pixels. At least 1.
-    pub height: Integer,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalDoohScreenResolution {
-    /// Takes the required members. Every other is absent.
-    pub fn new(width: impl Into<Integer>, height: impl Into<Integer>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.width = width.into();
-        _new.height = height.into();
-        _new
-    }
-}
-rt::object!(CanonicalDoohScreenResolution [] {
-    width: "width",
-    height: "height"
-} {} required: 2 conditional: 0);
-impl From<CanonicalFormatHtml5Size> for CanonicalDoohScreenResolution { #[inline] fn from(twin: CanonicalFormatHtml5Size) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
-impl From<ProductDoohScreenResolution> for CanonicalDoohScreenResolution { #[inline] fn from(twin: ProductDoohScreenResolution) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
-impl From<PublisherDoohScreenResolution> for CanonicalDoohScreenResolution { #[inline] fn from(twin: PublisherDoohScreenResolution) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+use ::adcp_v3_2_part1::CanonicalPlacementIdentifier;
+use ::adcp_v3_2_part1::CanonicalPlacementKind;
+use ::adcp_v3_2_part1::CanonicalPlacementMode;
+use ::adcp_v3_2_part1::SellerAgentRef;
+use ::adcp_v3_2_part1::SocialPlacementSurface;
+use ::adcp_v3_2_part1::SponsoredPlacementType;
+use ::adcp_v3_2_part1::VideoPlacementType;
 
 /// The schema `core/canonical-placement.json`.
 ///
@@ -169,88 +67,21 @@ impl CanonicalPlacement {
         _new.mode = mode.into();
         _new
     }
-    /// Sets `audio_distribution_types`.
-    pub fn with_audio_distribution_types(
-        mut self,
-        value: impl Into<Vec<AudioDistributionType>>,
-    ) -> Self {
-        rt::set(&mut self.audio_distribution_types, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `dooh_placement_attributes`.
-    pub fn with_dooh_placement_attributes(
-        mut self,
-        value: impl Into<CanonicalDoohPlacementAttributes>,
-    ) -> Self {
-        rt::set(&mut self.dooh_placement_attributes, value);
-        self
-    }
-    /// Sets `format_options`.
-    pub fn with_format_options(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatOption>>,
-    ) -> Self {
-        rt::set(&mut self.format_options, value);
-        self
-    }
-    /// Sets `identifiers`.
-    pub fn with_identifiers(
-        mut self,
-        value: impl Into<Vec<CanonicalPlacementIdentifier>>,
-    ) -> Self {
-        rt::set(&mut self.identifiers, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `seller_agent`.
-    pub fn with_seller_agent(mut self, value: impl Into<SellerAgentRef>) -> Self {
-        rt::set(&mut self.seller_agent, value);
-        self
-    }
-    /// Sets `social_placement_surfaces`.
-    pub fn with_social_placement_surfaces(
-        mut self,
-        value: impl Into<Vec<SocialPlacementSurface>>,
-    ) -> Self {
-        rt::set(&mut self.social_placement_surfaces, value);
-        self
-    }
-    /// Sets `sponsored_placement_types`.
-    pub fn with_sponsored_placement_types(
-        mut self,
-        value: impl Into<Vec<SponsoredPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_placement_types, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `video_placement_types`.
-    pub fn with_video_placement_types(
-        mut self,
-        value: impl Into<Vec<VideoPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.video_placement_types, value);
-        self
-    }
 }
+rt::setters!(CanonicalPlacement {
+    audio_distribution_types: with_audio_distribution_types(Vec<AudioDistributionType>),
+    description: with_description(String),
+    dooh_placement_attributes: with_dooh_placement_attributes(CanonicalDoohPlacementAttributes),
+    format_options: with_format_options(Vec<CanonicalFormatOption>),
+    identifiers: with_identifiers(Vec<CanonicalPlacementIdentifier>),
+    name: with_name(String),
+    publisher_domain: with_publisher_domain(String),
+    seller_agent: with_seller_agent(SellerAgentRef),
+    social_placement_surfaces: with_social_placement_surfaces(Vec<SocialPlacementSurface>),
+    sponsored_placement_types: with_sponsored_placement_types(Vec<SponsoredPlacementType>),
+    tags: with_tags(Vec<String>),
+    video_placement_types: with_video_placement_types(Vec<VideoPlacementType>)
+});
 rt::object!(CanonicalPlacement [] {
     kind: "kind",
     placement_id: "placement_id",
@@ -281,77 +112,3 @@ rt::lists!(CanonicalPlacement {
 rt::text_lists!(CanonicalPlacement {
     tags: with_tags_from
 });
-
-/// The schema `/properties/identifiers/items` in `core/canonical-placement.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-placement.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalPlacementIdentifier {
-    /// What kind of identifier it is. `type` on the wire.
-    pub type_: IdentifierTypes,
-    /// The identifier itself.
-    pub value: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalPlacementIdentifier {
-    /// Takes the required members. Every other is absent.
-    pub fn new(type_: impl Into<IdentifierTypes>, value: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.type_ = type_.into();
-        _new.value = value.into();
-        _new
-    }
-}
-rt::object!(CanonicalPlacementIdentifier [] {
-    type_: "type",
-    value: "value"
-} {} required: 2 conditional: 0);
-impl From<Identifier> for CanonicalPlacementIdentifier { #[inline] fn from(twin: Identifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
-
-/// Whether the publisher's catalogue or the seller defines the placement.
-///
-/// Its schema is `/properties/kind` in `core/canonical-placement.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-placement.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalPlacementKind {
-    /// `"publisher_ref"`.
-    PublisherRef,
-    /// `"seller_inline"`.
-    SellerInline,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalPlacementKind {
-    PublisherRef: "publisher_ref",
-    SellerInline: "seller_inline"
-});
-rt::ordered!(CanonicalPlacementKind);
-impl From<PlacementKind> for CanonicalPlacementKind { #[inline] fn from(twin: PlacementKind) -> Self { Self::from(twin.as_str()) } }
-
-/// Whether the buyer can pick the placement, or it just comes with the product.
-///
-/// Its schema is `/properties/mode` in `core/canonical-placement.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-placement.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalPlacementMode {
-    /// `"included"`.
-    Included,
-    /// `"targetable"`.
-    Targetable,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalPlacementMode {
-    Included: "included",
-    Targetable: "targetable"
-});
-rt::ordered!(CanonicalPlacementMode);
-impl From<PlacementMode> for CanonicalPlacementMode { #[inline] fn from(twin: PlacementMode) -> Self { Self::from(twin.as_str()) } }

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::adjustment_kind::AdjustmentKind;
-use crate::enums::event_type::EventType;
-use crate::pricing_options::price_breakdown::PriceBreakdown;
-use crate::pricing_options::price_guidance::PriceGuidance;
-use crate::enums::pricing_model::PricingModel;
+use ::adcp_v3_2_part1::AdjustmentKind;
+use ::adcp_v3_2_part1::CanonicalPricingOptionPricingModel;
+use ::adcp_v3_2_part1::EventType;
+use ::adcp_v3_2_part1::PriceBreakdown;
+use ::adcp_v3_2_part1::PriceGuidance;
 
 /// One way to pay for a product, as `list_products` gives it.
 ///
@@ -62,73 +62,21 @@ impl CanonicalPricingOption {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `commission_basis_description`.
-    pub fn with_commission_basis_description(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.commission_basis_description, value);
-        self
-    }
-    /// Sets `commission_rate`.
-    pub fn with_commission_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commission_rate, value);
-        self
-    }
-    /// Sets `custom_event_name`.
-    pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.custom_event_name, value);
-        self
-    }
-    /// Sets `eligible_adjustments`.
-    pub fn with_eligible_adjustments(
-        mut self,
-        value: impl Into<Vec<AdjustmentKind>>,
-    ) -> Self {
-        rt::set(&mut self.eligible_adjustments, value);
-        self
-    }
-    /// Sets `event_source_id`.
-    pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.event_source_id, value);
-        self
-    }
-    /// Sets `event_type`.
-    pub fn with_event_type(mut self, value: impl Into<EventType>) -> Self {
-        rt::set(&mut self.event_type, value);
-        self
-    }
-    /// Sets `fixed_price`.
-    pub fn with_fixed_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.fixed_price, value);
-        self
-    }
-    /// Sets `floor_price`.
-    pub fn with_floor_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.floor_price, value);
-        self
-    }
-    /// Sets `min_spend_per_package`.
-    pub fn with_min_spend_per_package(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_spend_per_package, value);
-        self
-    }
-    /// Sets `parameters`.
-    pub fn with_parameters(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.parameters, value);
-        self
-    }
-    /// Sets `price_breakdown`.
-    pub fn with_price_breakdown(mut self, value: impl Into<PriceBreakdown>) -> Self {
-        rt::set(&mut self.price_breakdown, value);
-        self
-    }
-    /// Sets `price_guidance`.
-    pub fn with_price_guidance(mut self, value: impl Into<PriceGuidance>) -> Self {
-        rt::set(&mut self.price_guidance, value);
-        self
-    }
 }
+rt::setters!(CanonicalPricingOption {
+    commission_basis_description: with_commission_basis_description(String),
+    commission_rate: with_commission_rate(Number),
+    custom_event_name: with_custom_event_name(String),
+    eligible_adjustments: with_eligible_adjustments(Vec<AdjustmentKind>),
+    event_source_id: with_event_source_id(String),
+    event_type: with_event_type(EventType),
+    fixed_price: with_fixed_price(Number),
+    floor_price: with_floor_price(Number),
+    min_spend_per_package: with_min_spend_per_package(Number),
+    parameters: with_parameters(Map<Json>),
+    price_breakdown: with_price_breakdown(PriceBreakdown),
+    price_guidance: with_price_guidance(PriceGuidance)
+});
 rt::object!(CanonicalPricingOption [] {
     pricing_option_id: "pricing_option_id",
     pricing_model: "pricing_model",
@@ -150,49 +98,3 @@ rt::object!(CanonicalPricingOption [] {
 rt::lists!(CanonicalPricingOption {
     eligible_adjustments: eligible_adjustments -> &[AdjustmentKind]
 });
-
-/// What is paid for, such as a thousand impressions.
-///
-/// Its schema is `/properties/pricing_model` in `core/canonical-pricing-option.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-pricing-option.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalPricingOptionPricingModel {
-    /// `"cpa"`.
-    Cpa,
-    /// `"cpc"`.
-    Cpc,
-    /// `"cpcv"`.
-    Cpcv,
-    /// `"cpm"`.
-    Cpm,
-    /// `"cpp"`.
-    Cpp,
-    /// `"cpv"`.
-    Cpv,
-    /// `"flat_rate"`.
-    FlatRate,
-    /// `"revenue_share"`.
-    RevenueShare,
-    /// `"time"`.
-    Time,
-    /// `"vcpm"`.
-    Vcpm,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalPricingOptionPricingModel {
-    Cpa: "cpa",
-    Cpc: "cpc",
-    Cpcv: "cpcv",
-    Cpm: "cpm",
-    Cpp: "cpp",
-    Cpv: "cpv",
-    FlatRate: "flat_rate",
-    RevenueShare: "revenue_share",
-    Time: "time",
-    Vcpm: "vcpm"
-});
-rt::ordered!(CanonicalPricingOptionPricingModel);
-impl From<PricingModel> for CanonicalPricingOptionPricingModel { #[inline] fn from(twin: PricingModel) -> Self { Self::from(twin.as_str()) } }

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::audio_distribution_type::AudioDistributionType;
+use ::adcp_v3_2_part1::AudioDistributionType;
 use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidence;
 use crate::core_types::canonical_audience_evidence_selection::CanonicalAudienceEvidenceSelection;
 use crate::core_types::canonical_delivery_forecast::CanonicalDeliveryForecast;
@@ -12,25 +12,25 @@ use crate::core_types::canonical_performance_standard::CanonicalPerformanceStand
 use crate::core_types::canonical_placement::CanonicalPlacement;
 use crate::core_types::canonical_pricing_option::CanonicalPricingOption;
 use crate::core_types::canonical_product_action::CanonicalProductAction;
+use ::adcp_v3_2_part1::CanonicalProductCatalogMatch;
 use crate::core_types::canonical_reporting_capabilities::CanonicalReportingCapabilities;
-use crate::enums::catalog_type::CatalogType;
-use crate::enums::channels::Channels;
-use crate::core_types::collection_selector::CollectionSelector;
-use crate::enums::delivery_type::DeliveryType;
-use crate::core_types::demographic_targeting_capability::DemographicTargetingCapability;
-use crate::enums::exclusivity::Exclusivity;
-use crate::core_types::inventory_list_application::InventoryListApplication;
-use crate::core_types::media_buy_support::MediaBuySupport;
-use crate::core_types::product::ProductCatalogMatch;
-use crate::core_types::product_execution_requirement::ProductExecutionRequirement;
-use crate::core_types::product_identity::ProductIdentity;
-use crate::core_types::product_targeting_resolution::ProductTargetingResolution;
-use crate::core_types::publisher_property_selector::PublisherPropertySelector;
-use crate::core_types::signal_targeting_rules::SignalTargetingRules;
-use crate::enums::social_placement_surface::SocialPlacementSurface;
-use crate::enums::sponsored_placement_type::SponsoredPlacementType;
-use crate::core_types::targeting_overlay_support::TargetingOverlaySupport;
-use crate::enums::video_placement_type::VideoPlacementType;
+use ::adcp_v3_2_part1::CatalogType;
+use ::adcp_v3_2_part1::Channels;
+use ::adcp_v3_2_part1::CollectionSelector;
+use ::adcp_v3_2_part1::DeliveryType;
+use ::adcp_v3_2_part1::DemographicTargetingCapability;
+use ::adcp_v3_2_part1::Exclusivity;
+use ::adcp_v3_2_part1::InventoryListApplication;
+use ::adcp_v3_2_part1::MediaBuySupport;
+use ::adcp_v3_2_part1::ProductExecutionRequirement;
+use ::adcp_v3_2_part1::ProductIdentity;
+use ::adcp_v3_2_part1::ProductTargetingResolution;
+use ::adcp_v3_2_part1::PublisherPropertySelector;
+use ::adcp_v3_2_part1::SignalTargetingRules;
+use ::adcp_v3_2_part1::SocialPlacementSurface;
+use ::adcp_v3_2_part1::SponsoredPlacementType;
+use ::adcp_v3_2_part1::TargetingOverlaySupport;
+use ::adcp_v3_2_part1::VideoPlacementType;
 
 /// A product, as `list_products` and the proposal tools give it.
 ///
@@ -129,258 +129,46 @@ impl CanonicalProduct {
         _new.name = name.into();
         _new
     }
-    /// Sets `acceptance_policy_profile_ids`.
-    pub fn with_acceptance_policy_profile_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.acceptance_policy_profile_ids, value);
-        self
-    }
-    /// Sets `allowed_actions`.
-    pub fn with_allowed_actions(
-        mut self,
-        value: impl Into<Vec<CanonicalProductAction>>,
-    ) -> Self {
-        rt::set(&mut self.allowed_actions, value);
-        self
-    }
-    /// Sets `audience_evidence`.
-    pub fn with_audience_evidence(
-        mut self,
-        value: impl Into<Vec<CanonicalAudienceEvidence>>,
-    ) -> Self {
-        rt::set(&mut self.audience_evidence, value);
-        self
-    }
-    /// Sets `audience_evidence_selections`.
-    pub fn with_audience_evidence_selections(
-        mut self,
-        value: impl Into<Vec<CanonicalAudienceEvidenceSelection>>,
-    ) -> Self {
-        rt::set(&mut self.audience_evidence_selections, value);
-        self
-    }
-    /// Sets `audio_distribution_types`.
-    pub fn with_audio_distribution_types(
-        mut self,
-        value: impl Into<Vec<AudioDistributionType>>,
-    ) -> Self {
-        rt::set(&mut self.audio_distribution_types, value);
-        self
-    }
-    /// Sets `brief_relevance`.
-    pub fn with_brief_relevance(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brief_relevance, value);
-        self
-    }
-    /// Sets `catalog_match`.
-    pub fn with_catalog_match(
-        mut self,
-        value: impl Into<CanonicalProductCatalogMatch>,
-    ) -> Self {
-        rt::set(&mut self.catalog_match, value);
-        self
-    }
-    /// Sets `catalog_types`.
-    pub fn with_catalog_types(mut self, value: impl Into<Vec<CatalogType>>) -> Self {
-        rt::set(&mut self.catalog_types, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `collection_targeting_allowed`.
-    pub fn with_collection_targeting_allowed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.collection_targeting_allowed, value);
-        self
-    }
-    /// Sets `collections`.
-    pub fn with_collections(
-        mut self,
-        value: impl Into<Vec<CollectionSelector>>,
-    ) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `delivery_type`.
-    pub fn with_delivery_type(mut self, value: impl Into<DeliveryType>) -> Self {
-        rt::set(&mut self.delivery_type, value);
-        self
-    }
-    /// Sets `demographic_targeting`.
-    pub fn with_demographic_targeting(
-        mut self,
-        value: impl Into<DemographicTargetingCapability>,
-    ) -> Self {
-        rt::set(&mut self.demographic_targeting, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `exclusivity`.
-    pub fn with_exclusivity(mut self, value: impl Into<Exclusivity>) -> Self {
-        rt::set(&mut self.exclusivity, value);
-        self
-    }
-    /// Sets `execution_requirements`.
-    pub fn with_execution_requirements(
-        mut self,
-        value: impl Into<Vec<ProductExecutionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.execution_requirements, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `forecast`.
-    pub fn with_forecast(mut self, value: impl Into<CanonicalDeliveryForecast>) -> Self {
-        rt::set(&mut self.forecast, value);
-        self
-    }
-    /// Sets `format_options`.
-    pub fn with_format_options(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatOption>>,
-    ) -> Self {
-        rt::set(&mut self.format_options, value);
-        self
-    }
-    /// Sets `identity`.
-    pub fn with_identity(mut self, value: impl Into<ProductIdentity>) -> Self {
-        rt::set(&mut self.identity, value);
-        self
-    }
-    /// Sets `list_applications`.
-    pub fn with_list_applications(
-        mut self,
-        value: impl Into<Vec<InventoryListApplication>>,
-    ) -> Self {
-        rt::set(&mut self.list_applications, value);
-        self
-    }
-    /// Sets `max_optimization_goals`.
-    pub fn with_max_optimization_goals(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_optimization_goals, value);
-        self
-    }
-    /// Sets `measurement_terms`.
-    pub fn with_measurement_terms(
-        mut self,
-        value: impl Into<CanonicalMeasurementTerms>,
-    ) -> Self {
-        rt::set(&mut self.measurement_terms, value);
-        self
-    }
-    /// Sets `media_buy_support`.
-    pub fn with_media_buy_support(mut self, value: impl Into<MediaBuySupport>) -> Self {
-        rt::set(&mut self.media_buy_support, value);
-        self
-    }
-    /// Sets `overlay_support`.
-    pub fn with_overlay_support(
-        mut self,
-        value: impl Into<TargetingOverlaySupport>,
-    ) -> Self {
-        rt::set(&mut self.overlay_support, value);
-        self
-    }
-    /// Sets `performance_standards`.
-    pub fn with_performance_standards(
-        mut self,
-        value: impl Into<Vec<CanonicalPerformanceStandard>>,
-    ) -> Self {
-        rt::set(&mut self.performance_standards, value);
-        self
-    }
-    /// Sets `placements`.
-    pub fn with_placements(mut self, value: impl Into<Vec<CanonicalPlacement>>) -> Self {
-        rt::set(&mut self.placements, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<CanonicalPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `publisher_properties`.
-    pub fn with_publisher_properties(
-        mut self,
-        value: impl Into<Vec<PublisherPropertySelector>>,
-    ) -> Self {
-        rt::set(&mut self.publisher_properties, value);
-        self
-    }
-    /// Sets `reporting_capabilities`.
-    pub fn with_reporting_capabilities(
-        mut self,
-        value: impl Into<CanonicalReportingCapabilities>,
-    ) -> Self {
-        rt::set(&mut self.reporting_capabilities, value);
-        self
-    }
-    /// Sets `signal_targeting_allowed`.
-    pub fn with_signal_targeting_allowed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.signal_targeting_allowed, value);
-        self
-    }
-    /// Sets `signal_targeting_rules`.
-    pub fn with_signal_targeting_rules(
-        mut self,
-        value: impl Into<SignalTargetingRules>,
-    ) -> Self {
-        rt::set(&mut self.signal_targeting_rules, value);
-        self
-    }
-    /// Sets `social_placement_surfaces`.
-    pub fn with_social_placement_surfaces(
-        mut self,
-        value: impl Into<Vec<SocialPlacementSurface>>,
-    ) -> Self {
-        rt::set(&mut self.social_placement_surfaces, value);
-        self
-    }
-    /// Sets `sponsored_placement_types`.
-    pub fn with_sponsored_placement_types(
-        mut self,
-        value: impl Into<Vec<SponsoredPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_placement_types, value);
-        self
-    }
-    /// Sets `targeting_resolution`.
-    pub fn with_targeting_resolution(
-        mut self,
-        value: impl Into<ProductTargetingResolution>,
-    ) -> Self {
-        rt::set(&mut self.targeting_resolution, value);
-        self
-    }
-    /// Sets `video_placement_types`.
-    pub fn with_video_placement_types(
-        mut self,
-        value: impl Into<Vec<VideoPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.video_placement_types, value);
-        self
-    }
 }
+rt::setters!(CanonicalProduct {
+    acceptance_policy_profile_ids: with_acceptance_policy_profile_ids(Vec<String>),
+    allowed_actions: with_allowed_actions(Vec<CanonicalProductAction>),
+    audience_evidence: with_audience_evidence(Vec<CanonicalAudienceEvidence>),
+    audience_evidence_selections: with_audience_evidence_selections(Vec<CanonicalAudienceEvidenceSelection>),
+    audio_distribution_types: with_audio_distribution_types(Vec<AudioDistributionType>),
+    brief_relevance: with_brief_relevance(String),
+    catalog_match: with_catalog_match(CanonicalProductCatalogMatch),
+    catalog_types: with_catalog_types(Vec<CatalogType>),
+    channels: with_channels(Vec<Channels>),
+    collection_targeting_allowed: with_collection_targeting_allowed(bool),
+    collections: with_collections(Vec<CollectionSelector>),
+    delivery_type: with_delivery_type(DeliveryType),
+    demographic_targeting: with_demographic_targeting(DemographicTargetingCapability),
+    description: with_description(String),
+    exclusivity: with_exclusivity(Exclusivity),
+    execution_requirements: with_execution_requirements(Vec<ProductExecutionRequirement>),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    forecast: with_forecast(CanonicalDeliveryForecast),
+    format_options: with_format_options(Vec<CanonicalFormatOption>),
+    identity: with_identity(ProductIdentity),
+    list_applications: with_list_applications(Vec<InventoryListApplication>),
+    max_optimization_goals: with_max_optimization_goals(Integer),
+    measurement_terms: with_measurement_terms(CanonicalMeasurementTerms),
+    media_buy_support: with_media_buy_support(MediaBuySupport),
+    overlay_support: with_overlay_support(TargetingOverlaySupport),
+    performance_standards: with_performance_standards(Vec<CanonicalPerformanceStandard>),
+    placements: with_placements(Vec<CanonicalPlacement>),
+    pricing_options: with_pricing_options(Vec<CanonicalPricingOption>),
+    publisher_properties: with_publisher_properties(Vec<PublisherPropertySelector>),
+    reporting_capabilities: with_reporting_capabilities(CanonicalReportingCapabilities),
+    signal_targeting_allowed: with_signal_targeting_allowed(bool),
+    signal_targeting_rules: with_signal_targeting_rules(SignalTargetingRules),
+    social_placement_surfaces: with_social_placement_surfaces(Vec<SocialPlacementSurface>),
+    sponsored_placement_types: with_sponsored_placement_types(Vec<SponsoredPlacementType>),
+    targeting_resolution: with_targeting_resolution(ProductTargetingResolution),
+    video_placement_types: with_video_placement_types(Vec<VideoPlacementType>)
+});
 rt::object!(CanonicalProduct [] {
     product_id: "product_id",
     name: "name"
@@ -449,62 +237,3 @@ rt::text_lists!(CanonicalProduct {
 rt::times!(CanonicalProduct {
     expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
 });
-
-/// Which of the buyer's catalogue items can run on it.
-///
-/// Its schema is `/properties/catalog_match` in `core/canonical-product.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-product.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalProductCatalogMatch {
-    /// How many items were looked at. At least 0.
-    pub submitted_count: Integer,
-    /// How many items can run. At least 0.
-    pub matched_count: Option<Integer>,
-    /// The GTINs that can run. Each item: matches `^[0-9]{8,14}$`.
-    pub matched_gtins: Option<Vec<String>>,
-    /// The ids of the items that can run.
-    pub matched_ids: Option<Vec<String>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalProductCatalogMatch {
-    /// Takes the required members. Every other is absent.
-    pub fn new(submitted_count: impl Into<Integer>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.submitted_count = submitted_count.into();
-        _new
-    }
-    /// Sets `matched_count`.
-    pub fn with_matched_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.matched_count, value);
-        self
-    }
-    /// Sets `matched_gtins`.
-    pub fn with_matched_gtins(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.matched_gtins, value);
-        self
-    }
-    /// Sets `matched_ids`.
-    pub fn with_matched_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.matched_ids, value);
-        self
-    }
-}
-rt::object!(CanonicalProductCatalogMatch [] {
-    submitted_count: "submitted_count"
-} {
-    matched_count: "matched_count",
-    matched_gtins: "matched_gtins",
-    matched_ids: "matched_ids"
-} required: 1 conditional: 0);
-rt::lists!(CanonicalProductCatalogMatch {
-    matched_gtins: matched_gtins -> &[String],
-    matched_ids: matched_ids -> &[String]
-});
-rt::text_lists!(CanonicalProductCatalogMatch {
-    matched_gtins: with_matched_gtins_from,
-    matched_ids: with_matched_ids_from
-});
-impl From<ProductCatalogMatch> for CanonicalProductCatalogMatch { #[inline] fn from(twin: ProductCatalogMatch) -> Self { Self { submitted_count: twin.submitted_count, matched_count: twin.matched_count, matched_gtins: twin.matched_gtins, matched_ids: twin.matched_ids, extra: twin.extra } } }

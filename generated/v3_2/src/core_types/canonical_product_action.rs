@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::canonical_media_buy_action_mode::CanonicalMediaBuyActionMode;
-use crate::media_buy::change_term_constraints::ChangeTermConstraints;
+use ::adcp_v3_2_part1::CanonicalMediaBuyActionMode;
+use ::adcp_v3_2_part1::ChangeTermConstraints;
 use crate::enums::canonical_media_buy_action::EnumsCanonicalMediaBuyAction;
-use crate::enums::media_buy_status::MediaBuyStatus;
-use crate::core_types::sla_window::SlaWindow;
+use ::adcp_v3_2_part1::MediaBuyStatus;
+use ::adcp_v3_2_part1::SlaWindow;
 
 /// The schema `core/canonical-product-action.json`.
 ///
@@ -42,30 +42,13 @@ impl CanonicalProductAction {
         _new.modes = modes.into();
         _new
     }
-    /// Sets `allowed_statuses`.
-    pub fn with_allowed_statuses(
-        mut self,
-        value: impl Into<Vec<MediaBuyStatus>>,
-    ) -> Self {
-        rt::set(&mut self.allowed_statuses, value);
-        self
-    }
-    /// Sets `constraints`.
-    pub fn with_constraints(mut self, value: impl Into<ChangeTermConstraints>) -> Self {
-        rt::set(&mut self.constraints, value);
-        self
-    }
-    /// Sets `sla`.
-    pub fn with_sla(mut self, value: impl Into<SlaWindow>) -> Self {
-        rt::set(&mut self.sla, value);
-        self
-    }
-    /// Sets `terms_ref`.
-    pub fn with_terms_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.terms_ref, value);
-        self
-    }
 }
+rt::setters!(CanonicalProductAction {
+    allowed_statuses: with_allowed_statuses(Vec<MediaBuyStatus>),
+    constraints: with_constraints(ChangeTermConstraints),
+    sla: with_sla(SlaWindow),
+    terms_ref: with_terms_ref(String)
+});
 rt::object!(CanonicalProductAction [] {
     action: "action",
     modes: "modes"

@@ -2,10 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::formats::canonical_audio_hosted::CanonicalFormatAudioHostedAssetSource;
-use crate::formats::canonical_image::CanonicalFormatImageAssetSource;
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
-use crate::formats::canonical_video_hosted::CanonicalFormatVideoHostedAssetSource;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
+use ::adcp_v3_2_part1::CanonicalProjectionRefAssetSource;
 use crate::core_types::canonical_projection_slot_override::CanonicalProjectionSlotOverride;
 
 /// The schema `core/canonical-projection-ref.json`.
@@ -32,23 +30,11 @@ impl CanonicalProjectionRef {
         _new.kind = kind.into();
         _new
     }
-    /// Sets `asset_source`.
-    pub fn with_asset_source(
-        mut self,
-        value: impl Into<CanonicalProjectionRefAssetSource>,
-    ) -> Self {
-        rt::set(&mut self.asset_source, value);
-        self
-    }
-    /// Sets `slots_override`.
-    pub fn with_slots_override(
-        mut self,
-        value: impl Into<Vec<CanonicalProjectionSlotOverride>>,
-    ) -> Self {
-        rt::set(&mut self.slots_override, value);
-        self
-    }
 }
+rt::setters!(CanonicalProjectionRef {
+    asset_source: with_asset_source(CanonicalProjectionRefAssetSource),
+    slots_override: with_slots_override(Vec<CanonicalProjectionSlotOverride>)
+});
 rt::object!(CanonicalProjectionRef [] {
     kind: "kind"
 } {
@@ -58,39 +44,3 @@ rt::object!(CanonicalProjectionRef [] {
 rt::lists!(CanonicalProjectionRef {
     slots_override: slots_override -> &[CanonicalProjectionSlotOverride]
 });
-
-/// Where the rendered assets come from; absent means that the buyer uploads them.
-///
-/// Its schema is `/properties/asset_source` in `core/canonical-projection-ref.json`. Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-projection-ref.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalProjectionRefAssetSource {
-    /// `"agent_synthesized"`.
-    AgentSynthesized,
-    /// `"buyer_uploaded"`.
-    BuyerUploaded,
-    /// `"publisher_host_recorded"`.
-    PublisherHostRecorded,
-    /// `"publisher_owned_reference"`.
-    PublisherOwnedReference,
-    /// `"seller_human_designed"`.
-    SellerHumanDesigned,
-    /// `"seller_pre_rendered_from_brief"`.
-    SellerPreRenderedFromBrief,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalProjectionRefAssetSource {
-    AgentSynthesized: "agent_synthesized",
-    BuyerUploaded: "buyer_uploaded",
-    PublisherHostRecorded: "publisher_host_recorded",
-    PublisherOwnedReference: "publisher_owned_reference",
-    SellerHumanDesigned: "seller_human_designed",
-    SellerPreRenderedFromBrief: "seller_pre_rendered_from_brief"
-});
-rt::ordered!(CanonicalProjectionRefAssetSource);
-impl From<CanonicalFormatAudioHostedAssetSource> for CanonicalProjectionRefAssetSource { #[inline] fn from(twin: CanonicalFormatAudioHostedAssetSource) -> Self { Self::from(twin.as_str()) } }
-impl From<CanonicalFormatImageAssetSource> for CanonicalProjectionRefAssetSource { #[inline] fn from(twin: CanonicalFormatImageAssetSource) -> Self { Self::from(twin.as_str()) } }
-impl From<CanonicalFormatVideoHostedAssetSource> for CanonicalProjectionRefAssetSource { #[inline] fn from(twin: CanonicalFormatVideoHostedAssetSource) -> Self { Self::from(twin.as_str()) } }

@@ -35,22 +35,12 @@ impl CanonicalProjectionSlotOverride {
         _new.asset_type = asset_type.into();
         _new
     }
-    /// Sets `consumed_for_production`.
-    pub fn with_consumed_for_production(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.consumed_for_production, value);
-        self
-    }
-    /// Sets `max_chars`.
-    pub fn with_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_chars, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
 }
+rt::setters!(CanonicalProjectionSlotOverride {
+    consumed_for_production: with_consumed_for_production(bool),
+    max_chars: with_max_chars(Integer),
+    required: with_required(bool)
+});
 rt::object!(CanonicalProjectionSlotOverride [] {
     asset_group_id: "asset_group_id",
     asset_type: "asset_type"

@@ -4,9 +4,9 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::canonical_delivery_forecast::CanonicalDeliveryForecast;
 use crate::media_buy::commercial_terms::CommercialTerms;
-use crate::core_types::insertion_order::InsertionOrder;
-use crate::core_types::media_buy::MediaBuyCancellation;
-use crate::enums::proposal_status::ProposalStatus;
+use ::adcp_v3_2_part1::InsertionOrder;
+use ::adcp_v3_2_part1::MediaBuyCancellation;
+use ::adcp_v3_2_part1::ProposalStatus;
 
 /// One unchanging version of a media plan and its terms.
 ///
@@ -72,65 +72,20 @@ impl CanonicalProposal {
         _new.terms_digest = terms_digest.into();
         _new
     }
-    /// Sets `accepted_at`.
-    pub fn with_accepted_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.accepted_at, value);
-        self
-    }
-    /// Sets `base_media_buy_revision`.
-    pub fn with_base_media_buy_revision(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.base_media_buy_revision, value);
-        self
-    }
-    /// Sets `brief_alignment`.
-    pub fn with_brief_alignment(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brief_alignment, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `forecast`.
-    pub fn with_forecast(mut self, value: impl Into<CanonicalDeliveryForecast>) -> Self {
-        rt::set(&mut self.forecast, value);
-        self
-    }
-    /// Sets `insertion_order`.
-    pub fn with_insertion_order(mut self, value: impl Into<InsertionOrder>) -> Self {
-        rt::set(&mut self.insertion_order, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `opportunity_id`.
-    pub fn with_opportunity_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.opportunity_id, value);
-        self
-    }
-    /// Sets `parent_proposal_id`.
-    pub fn with_parent_proposal_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.parent_proposal_id, value);
-        self
-    }
-    /// Sets `total_budget_guidance`.
-    pub fn with_total_budget_guidance(
-        mut self,
-        value: impl Into<CanonicalProposalTotalBudgetGuidance>,
-    ) -> Self {
-        rt::set(&mut self.total_budget_guidance, value);
-        self
-    }
 }
+rt::setters!(CanonicalProposal {
+    accepted_at: with_accepted_at(String),
+    base_media_buy_revision: with_base_media_buy_revision(Integer),
+    brief_alignment: with_brief_alignment(String),
+    description: with_description(String),
+    expires_at: with_expires_at(String),
+    forecast: with_forecast(CanonicalDeliveryForecast),
+    insertion_order: with_insertion_order(InsertionOrder),
+    media_buy_id: with_media_buy_id(String),
+    opportunity_id: with_opportunity_id(String),
+    parent_proposal_id: with_parent_proposal_id(String),
+    total_budget_guidance: with_total_budget_guidance(CanonicalProposalTotalBudgetGuidance)
+});
 rt::object!(CanonicalProposal [] {
     proposal_id: "proposal_id",
     proposal_kind: "proposal_kind",
@@ -206,22 +161,12 @@ impl CanonicalProposalTotalBudgetGuidance {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
-    /// Sets `recommended`.
-    pub fn with_recommended(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.recommended, value);
-        self
-    }
 }
+rt::setters!(CanonicalProposalTotalBudgetGuidance {
+    max: with_max(Number),
+    min: with_min(Number),
+    recommended: with_recommended(Number)
+});
 rt::object!(CanonicalProposalTotalBudgetGuidance [] {
     currency: "currency"
 } {

@@ -2,15 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::available_metric::AvailableMetric;
+use ::adcp_v3_2_part1::AvailableMetric;
 use crate::core_types::brand_key::BrandKey;
-use crate::core_types::date_range::DateRange;
-use crate::core_types::demographic_reporting_capability::DemographicReportingCapability;
-use crate::core_types::geo_breakdown_support::GeoBreakdownSupport;
-use crate::core_types::measurement_window::MeasurementWindow;
-use crate::core_types::reporting_capabilities::ReportingCapabilitiesDateRangeSupport;
-use crate::enums::reporting_frequency::ReportingFrequency;
-use crate::core_types::spot_reporting_capability::SpotReportingCapability;
+use ::adcp_v3_2_part1::CanonicalReportingCapabilitiesDateRangeSupport;
+use ::adcp_v3_2_part1::DemographicReportingCapability;
+use ::adcp_v3_2_part1::GeoBreakdownSupport;
+use ::adcp_v3_2_part1::MeasurementWindow;
+use ::adcp_v3_2_part1::ReportingFrequency;
+use ::adcp_v3_2_part1::SpotReportingCapability;
 
 /// The schema `core/canonical-reporting-capabilities.json`.
 ///
@@ -94,146 +93,29 @@ impl CanonicalReportingCapabilities {
         _new.date_range_support = date_range_support.into();
         _new
     }
-    /// Sets `measurement_windows`.
-    pub fn with_measurement_windows(
-        mut self,
-        value: impl Into<Vec<MeasurementWindow>>,
-    ) -> Self {
-        rt::set(&mut self.measurement_windows, value);
-        self
-    }
-    /// Sets `reporting_delivery_offering_ids`.
-    pub fn with_reporting_delivery_offering_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.reporting_delivery_offering_ids, value);
-        self
-    }
-    /// Sets `supports_audience_breakdown`.
-    pub fn with_supports_audience_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_audience_breakdown, value);
-        self
-    }
-    /// Sets `supports_collection_breakdown`.
-    pub fn with_supports_collection_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_collection_breakdown, value);
-        self
-    }
-    /// Sets `supports_collection_property_breakdown`.
-    pub fn with_supports_collection_property_breakdown(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.supports_collection_property_breakdown, value);
-        self
-    }
-    /// Sets `supports_creative_breakdown`.
-    pub fn with_supports_creative_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_creative_breakdown, value);
-        self
-    }
-    /// Sets `supports_demographic_breakdown`.
-    pub fn with_supports_demographic_breakdown(
-        mut self,
-        value: impl Into<DemographicReportingCapability>,
-    ) -> Self {
-        rt::set(&mut self.supports_demographic_breakdown, value);
-        self
-    }
-    /// Sets `supports_device_platform_breakdown`.
-    pub fn with_supports_device_platform_breakdown(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.supports_device_platform_breakdown, value);
-        self
-    }
-    /// Sets `supports_device_type_breakdown`.
-    pub fn with_supports_device_type_breakdown(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.supports_device_type_breakdown, value);
-        self
-    }
-    /// Sets `supports_format_breakdown`.
-    pub fn with_supports_format_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_format_breakdown, value);
-        self
-    }
-    /// Sets `supports_geo_breakdown`.
-    pub fn with_supports_geo_breakdown(
-        mut self,
-        value: impl Into<GeoBreakdownSupport>,
-    ) -> Self {
-        rt::set(&mut self.supports_geo_breakdown, value);
-        self
-    }
-    /// Sets `supports_installment_breakdown`.
-    pub fn with_supports_installment_breakdown(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.supports_installment_breakdown, value);
-        self
-    }
-    /// Sets `supports_installment_property_breakdown`.
-    pub fn with_supports_installment_property_breakdown(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.supports_installment_property_breakdown, value);
-        self
-    }
-    /// Sets `supports_keyword_breakdown`.
-    pub fn with_supports_keyword_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_keyword_breakdown, value);
-        self
-    }
-    /// Sets `supports_placement_breakdown`.
-    pub fn with_supports_placement_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_placement_breakdown, value);
-        self
-    }
-    /// Sets `supports_placement_property_breakdown`.
-    pub fn with_supports_placement_property_breakdown(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.supports_placement_property_breakdown, value);
-        self
-    }
-    /// Sets `supports_property_breakdown`.
-    pub fn with_supports_property_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_property_breakdown, value);
-        self
-    }
-    /// Sets `supports_spot_breakdown`.
-    pub fn with_supports_spot_breakdown(
-        mut self,
-        value: impl Into<SpotReportingCapability>,
-    ) -> Self {
-        rt::set(&mut self.supports_spot_breakdown, value);
-        self
-    }
-    /// Sets `vendor_metrics`.
-    pub fn with_vendor_metrics(
-        mut self,
-        value: impl Into<Vec<CanonicalReportingCapabilitiesVendorMetric>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metrics, value);
-        self
-    }
-    /// Sets `windowed_pull_granularities`.
-    pub fn with_windowed_pull_granularities(
-        mut self,
-        value: impl Into<Vec<ReportingFrequency>>,
-    ) -> Self {
-        rt::set(&mut self.windowed_pull_granularities, value);
-        self
-    }
 }
+rt::setters!(CanonicalReportingCapabilities {
+    measurement_windows: with_measurement_windows(Vec<MeasurementWindow>),
+    reporting_delivery_offering_ids: with_reporting_delivery_offering_ids(Vec<String>),
+    supports_audience_breakdown: with_supports_audience_breakdown(bool),
+    supports_collection_breakdown: with_supports_collection_breakdown(bool),
+    supports_collection_property_breakdown: with_supports_collection_property_breakdown(bool),
+    supports_creative_breakdown: with_supports_creative_breakdown(bool),
+    supports_demographic_breakdown: with_supports_demographic_breakdown(DemographicReportingCapability),
+    supports_device_platform_breakdown: with_supports_device_platform_breakdown(bool),
+    supports_device_type_breakdown: with_supports_device_type_breakdown(bool),
+    supports_format_breakdown: with_supports_format_breakdown(bool),
+    supports_geo_breakdown: with_supports_geo_breakdown(GeoBreakdownSupport),
+    supports_installment_breakdown: with_supports_installment_breakdown(bool),
+    supports_installment_property_breakdown: with_supports_installment_property_breakdown(bool),
+    supports_keyword_breakdown: with_supports_keyword_breakdown(bool),
+    supports_placement_breakdown: with_supports_placement_breakdown(bool),
+    supports_placement_property_breakdown: with_supports_placement_property_breakdown(bool),
+    supports_property_breakdown: with_supports_property_breakdown(bool),
+    supports_spot_breakdown: with_supports_spot_breakdown(SpotReportingCapability),
+    vendor_metrics: with_vendor_metrics(Vec<CanonicalReportingCapabilitiesVendorMetric>),
+    windowed_pull_granularities: with_windowed_pull_granularities(Vec<ReportingFrequency>)
+});
 rt::object!(CanonicalReportingCapabilities [] {
     available_reporting_frequencies: "available_reporting_frequencies",
     expected_delay_minutes: "expected_delay_minutes",
@@ -272,28 +154,6 @@ rt::lists!(CanonicalReportingCapabilities {
 rt::text_lists!(CanonicalReportingCapabilities {
     reporting_delivery_offering_ids: with_reporting_delivery_offering_ids_from
 });
-
-/// Whether reports can cover chosen dates, or only the whole flight.
-///
-/// Its schema is `/properties/date_range_support` in `core/canonical-reporting-capabilities.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-reporting-capabilities.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalReportingCapabilitiesDateRangeSupport {
-    /// `"date_range"`.
-    DateRange,
-    /// `"lifetime_only"`.
-    LifetimeOnly,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalReportingCapabilitiesDateRangeSupport {
-    DateRange: "date_range",
-    LifetimeOnly: "lifetime_only"
-});
-rt::ordered!(CanonicalReportingCapabilitiesDateRangeSupport);
-impl From<ReportingCapabilitiesDateRangeSupport> for CanonicalReportingCapabilitiesDateRangeSupport { #[inline] fn from(twin: ReportingCapabilitiesDateRangeSupport) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/vendor_metrics/items` in `core/canonical-reporting-capabilities.json`.
 ///

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::available_metric::AvailableMetric;
+use ::adcp_v3_2_part1::AvailableMetric;
 use crate::core_types::brand_key::BrandKey;
-use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
+use ::adcp_v3_2_part1::CanonicalMetricQualifier;
 
 /// The schema `core/canonical-reporting-commitment.json`.
 ///
@@ -105,17 +105,11 @@ impl CanonicalReportingCommitmentStandard {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `effective_at`.
-    pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_at, value);
-        self
-    }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(mut self, value: impl Into<CanonicalMetricQualifier>) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(CanonicalReportingCommitmentStandard {
+    effective_at: with_effective_at(String),
+    qualifier: with_qualifier(CanonicalMetricQualifier)
+});
 rt::object!(CanonicalReportingCommitmentStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
@@ -153,17 +147,11 @@ impl CanonicalReportingCommitmentVendor {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `effective_at`.
-    pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_at, value);
-        self
-    }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(mut self, value: impl Into<CanonicalMetricQualifier>) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(CanonicalReportingCommitmentVendor {
+    effective_at: with_effective_at(String),
+    qualifier: with_qualifier(CanonicalMetricQualifier)
+});
 rt::object!(CanonicalReportingCommitmentVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id"

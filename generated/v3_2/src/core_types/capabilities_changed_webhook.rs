@@ -57,17 +57,11 @@ impl CapabilitiesChangedWebhook {
         _new.capabilities_version = capabilities_version.into();
         _new
     }
-    /// Sets `changed_paths`.
-    pub fn with_changed_paths(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changed_paths, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(CapabilitiesChangedWebhook {
+    changed_paths: with_changed_paths(Vec<String>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(CapabilitiesChangedWebhook ["notification_type" = Text("capabilities.changed")] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",

@@ -3,7 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::catalog_item_availability_update_result::CatalogItemAvailabilityUpdateResultAvailability;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 
 /// The schema `core/catalog-item-availability-state.json`.
 ///
@@ -55,40 +55,15 @@ impl CatalogItemAvailabilityState {
         _new.status = status.into();
         _new
     }
-    /// Sets `availability`.
-    pub fn with_availability(
-        mut self,
-        value: impl Into<CatalogItemAvailabilityStateAvailability>,
-    ) -> Self {
-        rt::set(&mut self.availability, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `overlay_revision`.
-    pub fn with_overlay_revision(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.overlay_revision, value);
-        self
-    }
-    /// Sets `updated_at`.
-    pub fn with_updated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_at, value);
-        self
-    }
 }
+rt::setters!(CatalogItemAvailabilityState {
+    availability: with_availability(CatalogItemAvailabilityStateAvailability),
+    errors: with_errors(Vec<Error>),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    overlay_revision: with_overlay_revision(Integer),
+    updated_at: with_updated_at(String)
+});
 rt::object!(CatalogItemAvailabilityState [] {
     request_index: "request_index",
     catalog_id: "catalog_id",

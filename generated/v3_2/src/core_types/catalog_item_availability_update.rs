@@ -52,22 +52,12 @@ impl CatalogItemAvailabilityUpdate {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason_detail`.
-    pub fn with_reason_detail(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason_detail, value);
-        self
-    }
 }
+rt::setters!(CatalogItemAvailabilityUpdate {
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    reason_detail: with_reason_detail(String)
+});
 rt::object!(CatalogItemAvailabilityUpdate [] {
     catalog_id: "catalog_id",
     catalog_generation: "catalog_generation",

@@ -4,7 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::catalog_item_availability_state::CatalogItemAvailabilityStateAvailability;
 use crate::core_types::catalog_item_availability_update::CatalogItemAvailabilityUpdateAction;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 
 /// The schema `core/catalog-item-availability-update-result.json`.
 ///
@@ -60,40 +60,15 @@ impl CatalogItemAvailabilityUpdateResult {
         _new.status = status.into();
         _new
     }
-    /// Sets `applied_at`.
-    pub fn with_applied_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.applied_at, value);
-        self
-    }
-    /// Sets `availability`.
-    pub fn with_availability(
-        mut self,
-        value: impl Into<CatalogItemAvailabilityUpdateResultAvailability>,
-    ) -> Self {
-        rt::set(&mut self.availability, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `overlay_revision`.
-    pub fn with_overlay_revision(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.overlay_revision, value);
-        self
-    }
 }
+rt::setters!(CatalogItemAvailabilityUpdateResult {
+    applied_at: with_applied_at(String),
+    availability: with_availability(CatalogItemAvailabilityUpdateResultAvailability),
+    errors: with_errors(Vec<Error>),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    overlay_revision: with_overlay_revision(Integer)
+});
 rt::object!(CatalogItemAvailabilityUpdateResult [] {
     request_index: "request_index",
     catalog_id: "catalog_id",

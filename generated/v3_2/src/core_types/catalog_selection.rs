@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::catalog_type::CatalogType;
+use ::adcp_v3_2_part1::CatalogType;
 
 /// The schema `core/catalog-selection.json`.
 ///
@@ -36,37 +36,15 @@ impl CatalogSelection {
         _new.catalog_id = catalog_id.into();
         _new
     }
-    /// Sets `category`.
-    pub fn with_category(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.category, value);
-        self
-    }
-    /// Sets `gtins`.
-    pub fn with_gtins(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.gtins, value);
-        self
-    }
-    /// Sets `ids`.
-    pub fn with_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.ids, value);
-        self
-    }
-    /// Sets `query`.
-    pub fn with_query(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.query, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `type_`.
-    pub fn with_type(mut self, value: impl Into<CatalogType>) -> Self {
-        rt::set(&mut self.type_, value);
-        self
-    }
 }
+rt::setters!(CatalogSelection {
+    category: with_category(String),
+    gtins: with_gtins(Vec<String>),
+    ids: with_ids(Vec<String>),
+    query: with_query(String),
+    tags: with_tags(Vec<String>),
+    type_: with_type(CatalogType)
+});
 rt::object!(CatalogSelection [] {
     catalog_id: "catalog_id"
 } {

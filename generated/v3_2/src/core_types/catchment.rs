@@ -2,17 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::distance_unit::DistanceUnit;
-use crate::core_types::product_filters::ProductFiltersGeoProximityItemGeometry;
-use crate::core_types::product_filters::ProductFiltersGeoProximityItemGeometryType;
-use crate::core_types::product_filters::ProductFiltersGeoProximityItemRadius;
-use crate::core_types::product_filters::ProductFiltersGeoProximityItemTravelTime;
-use crate::core_types::targeting::TargetingGeoProximityItemGeometry;
-use crate::core_types::targeting::TargetingGeoProximityItemGeometryType;
-use crate::core_types::targeting::TargetingGeoProximityItemRadius;
-use crate::core_types::targeting::TargetingGeoProximityItemTravelTime;
-use crate::enums::transport_mode::TransportMode;
-use crate::enums::travel_time_unit::TravelTimeUnit;
+use ::adcp_v3_2_part1::CatchmentGeometry;
+use ::adcp_v3_2_part1::CatchmentRadius;
+use ::adcp_v3_2_part1::CatchmentTravelTime;
+use ::adcp_v3_2_part1::TransportMode;
 
 /// The schema `core/catchment.json`.
 ///
@@ -44,37 +37,15 @@ impl Catchment {
         _new.catchment_id = catchment_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `geometry`.
-    pub fn with_geometry(mut self, value: impl Into<CatchmentGeometry>) -> Self {
-        rt::set(&mut self.geometry, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `radius`.
-    pub fn with_radius(mut self, value: impl Into<CatchmentRadius>) -> Self {
-        rt::set(&mut self.radius, value);
-        self
-    }
-    /// Sets `transport_mode`.
-    pub fn with_transport_mode(mut self, value: impl Into<TransportMode>) -> Self {
-        rt::set(&mut self.transport_mode, value);
-        self
-    }
-    /// Sets `travel_time`.
-    pub fn with_travel_time(mut self, value: impl Into<CatchmentTravelTime>) -> Self {
-        rt::set(&mut self.travel_time, value);
-        self
-    }
 }
+rt::setters!(Catchment {
+    ext: with_ext(Map<Json>),
+    geometry: with_geometry(CatchmentGeometry),
+    label: with_label(String),
+    radius: with_radius(CatchmentRadius),
+    transport_mode: with_transport_mode(TransportMode),
+    travel_time: with_travel_time(CatchmentTravelTime)
+});
 rt::object!(Catchment [] {
     catchment_id: "catchment_id"
 } {
@@ -85,114 +56,3 @@ rt::object!(Catchment [] {
     transport_mode: "transport_mode",
     travel_time: "travel_time"
 } required: 1 conditional: 0);
-
-/// The schema `/properties/geometry` in `core/catchment.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/catchment.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CatchmentGeometry {
-    /// Required: the value `MultiPolygon` or `Polygon`. `type` on the wire.
-    pub type_: CatchmentGeometryType,
-    /// Required: a list, each item any JSON value.
-    pub coordinates: Vec<Json>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CatchmentGeometry {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        type_: impl Into<CatchmentGeometryType>,
-        coordinates: impl Into<Vec<Json>>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.type_ = type_.into();
-        _new.coordinates = coordinates.into();
-        _new
-    }
-}
-rt::object!(CatchmentGeometry [] {
-    type_: "type",
-    coordinates: "coordinates"
-} {} required: 2 conditional: 0);
-impl From<ProductFiltersGeoProximityItemGeometry> for CatchmentGeometry { #[inline] fn from(twin: ProductFiltersGeoProximityItemGeometry) -> Self { Self { type_: CatchmentGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
-impl From<TargetingGeoProximityItemGeometry> for CatchmentGeometry { #[inline] fn from(twin: TargetingGeoProximityItemGeometry) -> Self { Self { type_: CatchmentGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
-
-/// The schema `/properties/geometry/properties/type` in `core/catchment.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/catchment.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CatchmentGeometryType {
-    /// `"MultiPolygon"`.
-    MultiPolygon,
-    /// `"Polygon"`.
-    Polygon,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CatchmentGeometryType {
-    MultiPolygon: "MultiPolygon",
-    Polygon: "Polygon"
-});
-rt::ordered!(CatchmentGeometryType);
-impl From<ProductFiltersGeoProximityItemGeometryType> for CatchmentGeometryType { #[inline] fn from(twin: ProductFiltersGeoProximityItemGeometryType) -> Self { Self::from(twin.as_str()) } }
-impl From<TargetingGeoProximityItemGeometryType> for CatchmentGeometryType { #[inline] fn from(twin: TargetingGeoProximityItemGeometryType) -> Self { Self::from(twin.as_str()) } }
-
-/// The schema `/properties/radius` in `core/catchment.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/catchment.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CatchmentRadius {
-    /// Required: a number. Above 0.
-    pub value: Number,
-    /// Required: the value `km`, `m` or `mi`.
-    pub unit: DistanceUnit,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CatchmentRadius {
-    /// Takes the required members. Every other is absent.
-    pub fn new(value: impl Into<Number>, unit: impl Into<DistanceUnit>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.value = value.into();
-        _new.unit = unit.into();
-        _new
-    }
-}
-rt::object!(CatchmentRadius [] {
-    value: "value",
-    unit: "unit"
-} {} required: 2 conditional: 0);
-impl From<ProductFiltersGeoProximityItemRadius> for CatchmentRadius { #[inline] fn from(twin: ProductFiltersGeoProximityItemRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
-impl From<TargetingGeoProximityItemRadius> for CatchmentRadius { #[inline] fn from(twin: TargetingGeoProximityItemRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
-
-/// The schema `/properties/travel_time` in `core/catchment.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/catchment.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CatchmentTravelTime {
-    /// Required: a number. At least 1.
-    pub value: Number,
-    /// Required: the value `hr` or `min`.
-    pub unit: TravelTimeUnit,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CatchmentTravelTime {
-    /// Takes the required members. Every other is absent.
-    pub fn new(value: impl Into<Number>, unit: impl Into<TravelTimeUnit>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.value = value.into();
-        _new.unit = unit.into();
-        _new
-    }
-}
-rt::object!(CatchmentTravelTime [] {
-    value: "value",
-    unit: "unit"
-} {} required: 2 conditional: 0);
-impl From<ProductFiltersGeoProximityItemTravelTime> for CatchmentTravelTime { #[inline] fn from(twin: ProductFiltersGeoProximityItemTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
-impl From<TargetingGeoProximityItemTravelTime> for CatchmentTravelTime { #[inline] fn from(twin: TargetingGeoProximityItemTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }

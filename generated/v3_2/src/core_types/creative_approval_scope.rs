@@ -33,12 +33,10 @@ impl CreativeApprovalScope {
         _new.approval_status = approval_status.into();
         _new
     }
-    /// Sets `rejection_reason`.
-    pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_reason, value);
-        self
-    }
 }
+rt::setters!(CreativeApprovalScope {
+    rejection_reason: with_rejection_reason(String)
+});
 rt::object!(CreativeApprovalScope [] {
     scope: "scope",
     approval_status: "approval_status"

@@ -2,9 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::disclosure_persistence::DisclosurePersistence;
-use crate::enums::disclosure_position::DisclosurePosition;
-use crate::core_types::reference_asset::ReferenceAsset;
+use ::adcp_v3_2_part1::CreativeBriefCompliance;
+use ::adcp_v3_2_part1::CreativeBriefMessaging;
+use ::adcp_v3_2_part1::CreativeBriefObjective;
+use ::adcp_v3_2_part1::ReferenceAsset;
 
 /// The schema `core/creative-brief.json`.
 ///
@@ -38,45 +39,16 @@ impl CreativeBrief {
         _new.name = name.into();
         _new
     }
-    /// Sets `audience`.
-    pub fn with_audience(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.audience, value);
-        self
-    }
-    /// Sets `compliance`.
-    pub fn with_compliance(mut self, value: impl Into<CreativeBriefCompliance>) -> Self {
-        rt::set(&mut self.compliance, value);
-        self
-    }
-    /// Sets `messaging`.
-    pub fn with_messaging(mut self, value: impl Into<CreativeBriefMessaging>) -> Self {
-        rt::set(&mut self.messaging, value);
-        self
-    }
-    /// Sets `objective`.
-    pub fn with_objective(mut self, value: impl Into<CreativeBriefObjective>) -> Self {
-        rt::set(&mut self.objective, value);
-        self
-    }
-    /// Sets `reference_assets`.
-    pub fn with_reference_assets(
-        mut self,
-        value: impl Into<Vec<ReferenceAsset>>,
-    ) -> Self {
-        rt::set(&mut self.reference_assets, value);
-        self
-    }
-    /// Sets `territory`.
-    pub fn with_territory(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.territory, value);
-        self
-    }
-    /// Sets `tone`.
-    pub fn with_tone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tone, value);
-        self
-    }
 }
+rt::setters!(CreativeBrief {
+    audience: with_audience(String),
+    compliance: with_compliance(CreativeBriefCompliance),
+    messaging: with_messaging(CreativeBriefMessaging),
+    objective: with_objective(CreativeBriefObjective),
+    reference_assets: with_reference_assets(Vec<ReferenceAsset>),
+    territory: with_territory(String),
+    tone: with_tone(String)
+});
 rt::object!(CreativeBrief [] {
     name: "name"
 } {
@@ -91,229 +63,3 @@ rt::object!(CreativeBrief [] {
 rt::lists!(CreativeBrief {
     reference_assets: reference_assets -> &[ReferenceAsset]
 });
-
-/// What the law demands of this campaign's ads.
-///
-/// Its schema is `/properties/compliance` in `core/creative-brief.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-brief.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CreativeBriefCompliance {
-    /// What the ads must not claim. At least 1 item.
-    pub prohibited_claims: Option<Vec<String>>,
-    /// The disclosures that the ads must carry. At least 1 item.
-    pub required_disclosures: Option<Vec<CreativeBriefComplianceRequiredDisclosure>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CreativeBriefCompliance {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `prohibited_claims`.
-    pub fn with_prohibited_claims(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.prohibited_claims, value);
-        self
-    }
-    /// Sets `required_disclosures`.
-    pub fn with_required_disclosures(
-        mut self,
-        value: impl Into<Vec<CreativeBriefComplianceRequiredDisclosure>>,
-    ) -> Self {
-        rt::set(&mut self.required_disclosures, value);
-        self
-    }
-}
-impl Default for CreativeBriefCompliance {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(CreativeBriefCompliance [] {} {
-    prohibited_claims: "prohibited_claims",
-    required_disclosures: "required_disclosures"
-} required: 0 conditional: 0);
-rt::lists!(CreativeBriefCompliance {
-    prohibited_claims: prohibited_claims -> &[String],
-    required_disclosures: required_disclosures -> &[CreativeBriefComplianceRequiredDisclosure]
-});
-rt::text_lists!(CreativeBriefCompliance {
-    prohibited_claims: with_prohibited_claims_from
-});
-
-/// The schema `/properties/compliance/properties/required_disclosures/items` in `core/creative-brief.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-brief.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CreativeBriefComplianceRequiredDisclosure {
-    /// The words that must appear.
-    pub text: String,
-    /// The ISO 3166 countries or regions that need it; absent means all of the campaign's. At least 1 item. Each item: matches `^[A-Z]{2}(-[A-Z0-9]{1,3})?$`.
-    pub jurisdictions: Option<Vec<String>>,
-    /// Its BCP 47 language; absent means the creative's.
-    pub language: Option<String>,
-    /// Milliseconds for which it must be seen or heard. At least 1.
-    pub min_duration_ms: Option<Integer>,
-    /// How long it must stay; absent means the strictest that the format offers.
-    pub persistence: Option<DisclosurePersistence>,
-    /// Where in the ad they go.
-    pub position: Option<DisclosurePosition>,
-    /// The rule that demands it.
-    pub regulation: Option<String>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CreativeBriefComplianceRequiredDisclosure {
-    /// Takes the required members. Every other is absent.
-    pub fn new(text: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.text = text.into();
-        _new
-    }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `min_duration_ms`.
-    pub fn with_min_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_duration_ms, value);
-        self
-    }
-    /// Sets `persistence`.
-    pub fn with_persistence(mut self, value: impl Into<DisclosurePersistence>) -> Self {
-        rt::set(&mut self.persistence, value);
-        self
-    }
-    /// Sets `position`.
-    pub fn with_position(mut self, value: impl Into<DisclosurePosition>) -> Self {
-        rt::set(&mut self.position, value);
-        self
-    }
-    /// Sets `regulation`.
-    pub fn with_regulation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.regulation, value);
-        self
-    }
-}
-rt::object!(CreativeBriefComplianceRequiredDisclosure [] {
-    text: "text"
-} {
-    jurisdictions: "jurisdictions",
-    language: "language",
-    min_duration_ms: "min_duration_ms",
-    persistence: "persistence",
-    position: "position",
-    regulation: "regulation"
-} required: 1 conditional: 0);
-rt::lists!(CreativeBriefComplianceRequiredDisclosure {
-    jurisdictions: jurisdictions -> &[String]
-});
-rt::text_lists!(CreativeBriefComplianceRequiredDisclosure {
-    jurisdictions: with_jurisdictions_from
-});
-
-/// What the ads should say.
-///
-/// Its schema is `/properties/messaging` in `core/creative-brief.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-brief.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CreativeBriefMessaging {
-    /// The words of the call to action.
-    pub cta: Option<String>,
-    /// The main headline.
-    pub headline: Option<String>,
-    /// The points to make, most important first.
-    pub key_messages: Option<Vec<String>>,
-    /// The line that backs up the headline.
-    pub tagline: Option<String>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CreativeBriefMessaging {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `cta`.
-    pub fn with_cta(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cta, value);
-        self
-    }
-    /// Sets `headline`.
-    pub fn with_headline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.headline, value);
-        self
-    }
-    /// Sets `key_messages`.
-    pub fn with_key_messages(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.key_messages, value);
-        self
-    }
-    /// Sets `tagline`.
-    pub fn with_tagline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tagline, value);
-        self
-    }
-}
-impl Default for CreativeBriefMessaging {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(CreativeBriefMessaging [] {} {
-    cta: "cta",
-    headline: "headline",
-    key_messages: "key_messages",
-    tagline: "tagline"
-} required: 0 conditional: 0);
-rt::lists!(CreativeBriefMessaging {
-    key_messages: key_messages -> &[String]
-});
-rt::text_lists!(CreativeBriefMessaging {
-    key_messages: with_key_messages_from
-});
-
-/// What the campaign is for.
-///
-/// Its schema is `/properties/objective` in `core/creative-brief.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-brief.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CreativeBriefObjective {
-    /// `"awareness"`.
-    Awareness,
-    /// `"consideration"`.
-    Consideration,
-    /// `"conversion"`.
-    Conversion,
-    /// `"engagement"`.
-    Engagement,
-    /// `"retention"`.
-    Retention,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CreativeBriefObjective {
-    Awareness: "awareness",
-    Consideration: "consideration",
-    Conversion: "conversion",
-    Engagement: "engagement",
-    Retention: "retention"
-});
-rt::ordered!(CreativeBriefObjective);

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRef;
-use crate::enums::asset_content_type::AssetContentType;
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::AssetContentType;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
 use crate::enums::creative_status::CreativeStatus;
-use crate::core_types::format_id::FormatId;
+use ::adcp_v3_2_part1::FormatId;
 use crate::enums::indicator_type::IndicatorType;
 
 /// The schema `core/creative-filters.json`.
@@ -66,114 +66,6 @@ impl CreativeFilters {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `accounts`.
-    pub fn with_accounts(mut self, value: impl Into<Vec<AccountRef>>) -> Self {
-        rt::set(&mut self.accounts, value);
-        self
-    }
-    /// Sets `asset_types`.
-    pub fn with_asset_types(mut self, value: impl Into<Vec<AssetContentType>>) -> Self {
-        rt::set(&mut self.asset_types, value);
-        self
-    }
-    /// Sets `assigned_to_packages`.
-    pub fn with_assigned_to_packages(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.assigned_to_packages, value);
-        self
-    }
-    /// Sets `concept_ids`.
-    pub fn with_concept_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.concept_ids, value);
-        self
-    }
-    /// Sets `created_after`.
-    pub fn with_created_after(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_after, value);
-        self
-    }
-    /// Sets `created_before`.
-    pub fn with_created_before(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_before, value);
-        self
-    }
-    /// Sets `creative_ids`.
-    pub fn with_creative_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.creative_ids, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `format_kinds`.
-    pub fn with_format_kinds(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatKind>>,
-    ) -> Self {
-        rt::set(&mut self.format_kinds, value);
-        self
-    }
-    /// Sets `has_served`.
-    pub fn with_has_served(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.has_served, value);
-        self
-    }
-    /// Sets `has_variables`.
-    pub fn with_has_variables(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.has_variables, value);
-        self
-    }
-    /// Sets `indicator_types`.
-    pub fn with_indicator_types(mut self, value: impl Into<Vec<IndicatorType>>) -> Self {
-        rt::set(&mut self.indicator_types, value);
-        self
-    }
-    /// Sets `media_buy_ids`.
-    pub fn with_media_buy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.media_buy_ids, value);
-        self
-    }
-    /// Sets `name_contains`.
-    pub fn with_name_contains(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name_contains, value);
-        self
-    }
-    /// Sets `statuses`.
-    pub fn with_statuses(mut self, value: impl Into<Vec<CreativeStatus>>) -> Self {
-        rt::set(&mut self.statuses, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `tags_any`.
-    pub fn with_tags_any(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags_any, value);
-        self
-    }
-    /// Sets `unassigned`.
-    pub fn with_unassigned(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.unassigned, value);
-        self
-    }
-    /// Sets `updated_after`.
-    pub fn with_updated_after(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_after, value);
-        self
-    }
-    /// Sets `updated_before`.
-    pub fn with_updated_before(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_before, value);
-        self
-    }
 }
 impl Default for CreativeFilters {
     #[inline]
@@ -181,6 +73,29 @@ impl Default for CreativeFilters {
         Self::new()
     }
 }
+rt::setters!(CreativeFilters {
+    accounts: with_accounts(Vec<AccountRef>),
+    asset_types: with_asset_types(Vec<AssetContentType>),
+    assigned_to_packages: with_assigned_to_packages(Vec<String>),
+    concept_ids: with_concept_ids(Vec<String>),
+    created_after: with_created_after(String),
+    created_before: with_created_before(String),
+    creative_ids: with_creative_ids(Vec<String>),
+    ext: with_ext(Map<Json>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    format_kinds: with_format_kinds(Vec<CanonicalFormatKind>),
+    has_served: with_has_served(bool),
+    has_variables: with_has_variables(bool),
+    indicator_types: with_indicator_types(Vec<IndicatorType>),
+    media_buy_ids: with_media_buy_ids(Vec<String>),
+    name_contains: with_name_contains(String),
+    statuses: with_statuses(Vec<CreativeStatus>),
+    tags: with_tags(Vec<String>),
+    tags_any: with_tags_any(Vec<String>),
+    unassigned: with_unassigned(bool),
+    updated_after: with_updated_after(String),
+    updated_before: with_updated_before(String)
+});
 rt::object!(CreativeFilters [] {} {
     accounts: "accounts",
     asset_types: "asset_types",

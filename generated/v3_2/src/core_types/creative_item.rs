@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::documents::brand::BrandJsonColorValue;
+use ::adcp_v3_2_part1::CreativeItemTextContent;
 
 /// The schema `core/creative-item.json`.
 ///
@@ -150,64 +150,3 @@ rt::object!(CreativeItemText ["asset_kind" = Text("text")] {
     asset_id: "asset_id",
     content: "content"
 } {} required: 3 conditional: 0);
-
-/// The asset's text.
-///
-/// Its schema is `/oneOf/1/properties/content` in `core/creative-item.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-item.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CreativeItemTextContent {
-    /// A list.
-    List(Vec<String>),
-    /// Text.
-    Text(String),
-}
-impl From<Vec<String>> for CreativeItemTextContent {
-    #[inline]
-    fn from(value: Vec<String>) -> Self {
-        Self::List(value)
-    }
-}
-impl From<String> for CreativeItemTextContent {
-    #[inline]
-    fn from(value: String) -> Self {
-        Self::Text(value)
-    }
-}
-impl CreativeItemTextContent {
-    const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "core/creative-item.json#/oneOf/1/properties/content/oneOf/1", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 32,
-                tags: &[],
-                lists: &[],
-                required: &[],
-                forbidden: &[],
-                own: &[],
-                is_closed: false
-            }
-        ] },
-        rt::Arm { name: "Text", schema: "core/creative-item.json#/oneOf/1/properties/content/oneOf/0", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 16,
-                tags: &[],
-                lists: &[],
-                required: &[],
-                forbidden: &[],
-                own: &[],
-                is_closed: false
-            }
-        ] }
-    ];
-}
-rt::union!(CreativeItemTextContent {
-    0 => List,
-    1 => Text
-} blank: List);
-rt::arms!(CreativeItemTextContent {
-    List: is_list as_list -> &[String],
-    Text: is_text as_text -> &str
-});
-impl From<BrandJsonColorValue> for CreativeItemTextContent { #[inline] fn from(twin: BrandJsonColorValue) -> Self { match twin { BrandJsonColorValue::List(arm) => Self::List(arm), BrandJsonColorValue::Text(arm) => Self::Text(arm) } } }

@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::brand_ref::BrandRef;
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use ::adcp_v3_2_part1::BrandRef;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
 use crate::core_types::creative_assets::CreativeAssets;
 use crate::core_types::creative_manifest::CreativeManifestAssets;
-use crate::core_types::format_id::FormatId;
-use crate::core_types::format_option_ref::FormatOptionRef;
+use ::adcp_v3_2_part1::FormatId;
+use ::adcp_v3_2_part1::FormatOptionRef;
 use crate::core_types::industry_identifier::IndustryIdentifier;
-use crate::core_types::provenance::Provenance;
+use ::adcp_v3_2_part1::Provenance;
 use crate::core_types::representation_selection::RepresentationSelection;
-use crate::core_types::rights_constraint::RightsConstraint;
+use ::adcp_v3_2_part1::RightsConstraint;
 
 /// The schema `core/creative-representation.json`.
 ///
@@ -68,64 +68,21 @@ impl CreativeRepresentation {
         _new.assets = assets.into();
         _new
     }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `component_assets`.
-    pub fn with_component_assets(
-        mut self,
-        value: impl Into<Map<CreativeAssets>>,
-    ) -> Self {
-        rt::set(&mut self.component_assets, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_id`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `format_option_ref`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
-        rt::set(&mut self.format_option_ref, value);
-        self
-    }
-    /// Sets `industry_identifiers`.
-    pub fn with_industry_identifiers(
-        mut self,
-        value: impl Into<Vec<IndustryIdentifier>>,
-    ) -> Self {
-        rt::set(&mut self.industry_identifiers, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `representation_selection`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_representation_selection(
-        mut self,
-        value: impl Into<RepresentationSelection>,
-    ) -> Self {
-        rt::set(&mut self.representation_selection, value);
-        self
-    }
-    /// Sets `rights`.
-    pub fn with_rights(mut self, value: impl Into<Vec<RightsConstraint>>) -> Self {
-        rt::set(&mut self.rights, value);
-        self
-    }
 }
+rt::setters!(CreativeRepresentation {
+    brand: with_brand(BrandRef),
+    component_assets: with_component_assets(Map<CreativeAssets>),
+    ext: with_ext(Map<Json>),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    format_id: with_format_id(FormatId),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    format_option_ref: with_format_option_ref(FormatOptionRef),
+    industry_identifiers: with_industry_identifiers(Vec<IndustryIdentifier>),
+    provenance: with_provenance(Provenance),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    representation_selection: with_representation_selection(RepresentationSelection),
+    rights: with_rights(Vec<RightsConstraint>)
+});
 rt::object!(CreativeRepresentation [] {
     representation_id: "representation_id",
     source: "source",
@@ -175,12 +132,10 @@ impl CreativeRepresentationSource {
         _new.source_representation = source_representation.into();
         _new
     }
-    /// Sets `source_id`.
-    pub fn with_source_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.source_id, value);
-        self
-    }
 }
+rt::setters!(CreativeRepresentationSource {
+    source_id: with_source_id(String)
+});
 rt::object!(CreativeRepresentationSource [] {
     system: "system",
     source_representation: "source_representation"

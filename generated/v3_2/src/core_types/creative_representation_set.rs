@@ -3,7 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::creative_representation::CreativeRepresentation;
-use crate::core_types::provenance::Provenance;
+use ::adcp_v3_2_part1::Provenance;
 
 /// The schema `core/creative-representation-set.json`.
 ///
@@ -45,12 +45,10 @@ impl CreativeRepresentationSet {
         _new.representations = representations.into();
         _new
     }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
 }
+rt::setters!(CreativeRepresentationSet {
+    provenance: with_provenance(Provenance)
+});
 rt::object!(CreativeRepresentationSet [] {
     creative_id: "creative_id",
     revision_id: "revision_id",

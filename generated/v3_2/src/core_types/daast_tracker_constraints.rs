@@ -2,8 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::assets_daast_tracker_asset::DaastTrackerAssetTarget;
-use crate::enums::daast_version::DaastVersion;
+use ::adcp_v3_2_part1::DaastTrackerConstraintsDaastEvent;
+use ::adcp_v3_2_part1::DaastTrackerConstraintsDaastTarget;
+use ::adcp_v3_2_part1::DaastVersion;
 
 /// The schema `core/daast-tracker-constraints.json`.
 ///
@@ -30,32 +31,6 @@ impl DaastTrackerConstraints {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `daast_event`.
-    pub fn with_daast_event(
-        mut self,
-        value: impl Into<DaastTrackerConstraintsDaastEvent>,
-    ) -> Self {
-        rt::set(&mut self.daast_event, value);
-        self
-    }
-    /// Sets `daast_versions`.
-    pub fn with_daast_versions(mut self, value: impl Into<Vec<DaastVersion>>) -> Self {
-        rt::set(&mut self.daast_versions, value);
-        self
-    }
-    /// Sets `offset`.
-    pub fn with_offset(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.offset, value);
-        self
-    }
-    /// Sets `target`.
-    pub fn with_target(
-        mut self,
-        value: impl Into<DaastTrackerConstraintsDaastTarget>,
-    ) -> Self {
-        rt::set(&mut self.target, value);
-        self
-    }
 }
 impl Default for DaastTrackerConstraints {
     #[inline]
@@ -63,6 +38,12 @@ impl Default for DaastTrackerConstraints {
         Self::new()
     }
 }
+rt::setters!(DaastTrackerConstraints {
+    daast_event: with_daast_event(DaastTrackerConstraintsDaastEvent),
+    daast_versions: with_daast_versions(Vec<DaastVersion>),
+    offset: with_offset(String),
+    target: with_target(DaastTrackerConstraintsDaastTarget)
+});
 rt::object!(DaastTrackerConstraints [] {} {
     daast_event: "daast_event",
     daast_versions: "daast_versions",
@@ -72,82 +53,3 @@ rt::object!(DaastTrackerConstraints [] {} {
 rt::lists!(DaastTrackerConstraints {
     daast_versions: daast_versions -> &[DaastVersion]
 });
-
-/// The schema `/definitions/daast_event` in `core/daast-tracker-constraints.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/daast-tracker-constraints.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum DaastTrackerConstraintsDaastEvent {
-    /// `"close"`.
-    Close,
-    /// `"complete"`.
-    Complete,
-    /// `"creativeView"`.
-    CreativeView,
-    /// `"firstQuartile"`.
-    FirstQuartile,
-    /// `"midpoint"`.
-    Midpoint,
-    /// `"mute"`.
-    Mute,
-    /// `"pause"`.
-    Pause,
-    /// `"progress"`.
-    Progress,
-    /// `"resume"`.
-    Resume,
-    /// `"rewind"`.
-    Rewind,
-    /// `"skip"`.
-    Skip,
-    /// `"start"`.
-    Start,
-    /// `"thirdQuartile"`.
-    ThirdQuartile,
-    /// `"unmute"`.
-    Unmute,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(DaastTrackerConstraintsDaastEvent {
-    Close: "close",
-    Complete: "complete",
-    CreativeView: "creativeView",
-    FirstQuartile: "firstQuartile",
-    Midpoint: "midpoint",
-    Mute: "mute",
-    Pause: "pause",
-    Progress: "progress",
-    Resume: "resume",
-    Rewind: "rewind",
-    Skip: "skip",
-    Start: "start",
-    ThirdQuartile: "thirdQuartile",
-    Unmute: "unmute"
-});
-rt::ordered!(DaastTrackerConstraintsDaastEvent);
-
-/// The schema `/definitions/daast_target` in `core/daast-tracker-constraints.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/daast-tracker-constraints.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum DaastTrackerConstraintsDaastTarget {
-    /// `"companion"`.
-    Companion,
-    /// `"linear"`.
-    Linear,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(DaastTrackerConstraintsDaastTarget {
-    Companion: "companion",
-    Linear: "linear"
-});
-rt::ordered!(DaastTrackerConstraintsDaastTarget);
-impl From<DaastTrackerAssetTarget> for DaastTrackerConstraintsDaastTarget { #[inline] fn from(twin: DaastTrackerAssetTarget) -> Self { Self::from(twin.as_str()) } }

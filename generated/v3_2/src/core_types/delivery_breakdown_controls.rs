@@ -32,21 +32,6 @@ impl DeliveryBreakdownControls {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `sort_direction`.
-    pub fn with_sort_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.sort_direction, value);
-        self
-    }
 }
 impl Default for DeliveryBreakdownControls {
     #[inline]
@@ -54,6 +39,11 @@ impl Default for DeliveryBreakdownControls {
         Self::new()
     }
 }
+rt::setters!(DeliveryBreakdownControls {
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    sort_direction: with_sort_direction(SortDirection)
+});
 rt::object!(DeliveryBreakdownControls [] {} {
     limit: "limit",
     sort_by: "sort_by",

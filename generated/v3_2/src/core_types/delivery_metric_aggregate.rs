@@ -2,14 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::attribution_methodology::AttributionMethodology;
-use crate::enums::available_metric::AvailableMetric;
-use crate::core_types::brand_ref::BrandRef;
-use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
-use crate::enums::completion_source::CompletionSource;
-use crate::core_types::duration::Duration;
-use crate::enums::lift_dimension::LiftDimension;
-use crate::enums::viewability_standard::ViewabilityStandard;
+use ::adcp_v3_2_part1::AvailableMetric;
+use ::adcp_v3_2_part1::BrandRef;
+use ::adcp_v3_2_part1::DeliveryMetricAggregateStandardQualifier;
+use ::adcp_v3_2_part1::DeliveryMetricAggregateVendorQualifier;
 
 /// The schema `core/delivery-metric-aggregate.json`.
 ///
@@ -141,55 +137,18 @@ impl DeliveryMetricAggregateStandard {
         _new.value = value.into();
         _new
     }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<DeliveryMetricAggregateStandardQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `viewable_impressions`.
-    pub fn with_viewable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewable_impressions, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricAggregateStandard {
+    clicks: with_clicks(Number),
+    completed_views: with_completed_views(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    impressions: with_impressions(Number),
+    measurable_impressions: with_measurable_impressions(Number),
+    qualifier: with_qualifier(DeliveryMetricAggregateStandardQualifier),
+    spend: with_spend(Number),
+    viewable_impressions: with_viewable_impressions(Number)
+});
 rt::object!(DeliveryMetricAggregateStandard ["scope" = Text("standard")] {
     metric_id: "metric_id",
     value: "value"
@@ -204,80 +163,6 @@ rt::object!(DeliveryMetricAggregateStandard ["scope" = Text("standard")] {
     spend: "spend",
     viewable_impressions: "viewable_impressions"
 } required: 2 conditional: 0);
-
-/// What tells this entry from others for the same metric.
-///
-/// Its schema is `/oneOf/0/properties/qualifier` in `core/delivery-metric-aggregate.json`. Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metric-aggregate.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct DeliveryMetricAggregateStandardQualifier {
-    /// How outcomes are attributed to ads. Loss class towards 3.1: qualifier in responses.
-    pub attribution_methodology: Option<AttributionMethodology>,
-    /// The window within which outcomes are attributed. Loss class towards 3.1: qualifier in responses.
-    pub attribution_window: Option<Duration>,
-    /// Whether the seller or a vendor attests completions. Loss class towards 3.1: qualifier in responses.
-    pub completion_source: Option<CompletionSource>,
-    /// The aspect of lift that is measured, such as awareness. Loss class towards 3.1: qualifier in responses.
-    pub lift_dimension: Option<LiftDimension>,
-    /// The standard that decides what is viewable. Loss class towards 3.1: qualifier in responses.
-    pub viewability_standard: Option<ViewabilityStandard>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl DeliveryMetricAggregateStandardQualifier {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
-}
-impl Default for DeliveryMetricAggregateStandardQualifier {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(DeliveryMetricAggregateStandardQualifier [] {} {
-    attribution_methodology: "attribution_methodology",
-    attribution_window: "attribution_window",
-    completion_source: "completion_source",
-    lift_dimension: "lift_dimension",
-    viewability_standard: "viewability_standard"
-} required: 0 conditional: 0);
-impl From<CanonicalMetricQualifier> for DeliveryMetricAggregateStandardQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `core/delivery-metric-aggregate.json`.
 ///
@@ -313,20 +198,11 @@ impl DeliveryMetricAggregateVendor {
         _new.value = value.into();
         _new
     }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<DeliveryMetricAggregateVendorQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricAggregateVendor {
+    measurable_impressions: with_measurable_impressions(Number),
+    qualifier: with_qualifier(DeliveryMetricAggregateVendorQualifier)
+});
 rt::object!(DeliveryMetricAggregateVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id",
@@ -335,77 +211,3 @@ rt::object!(DeliveryMetricAggregateVendor ["scope" = Text("vendor")] {
     measurable_impressions: "measurable_impressions",
     qualifier: "qualifier"
 } required: 3 conditional: 0);
-
-/// What tells this entry from others for the same metric.
-///
-/// Its schema is `/oneOf/1/properties/qualifier` in `core/delivery-metric-aggregate.json`. Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metric-aggregate.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct DeliveryMetricAggregateVendorQualifier {
-    /// How outcomes are attributed to ads. Loss class towards 3.1: qualifier in responses.
-    pub attribution_methodology: Option<AttributionMethodology>,
-    /// The window within which outcomes are attributed. Loss class towards 3.1: qualifier in responses.
-    pub attribution_window: Option<Duration>,
-    /// Whether the seller or a vendor attests completions. Loss class towards 3.1: qualifier in responses.
-    pub completion_source: Option<CompletionSource>,
-    /// The aspect of lift that is measured, such as awareness. Loss class towards 3.1: qualifier in responses.
-    pub lift_dimension: Option<LiftDimension>,
-    /// The standard that decides what is viewable. Loss class towards 3.1: qualifier in responses.
-    pub viewability_standard: Option<ViewabilityStandard>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl DeliveryMetricAggregateVendorQualifier {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
-}
-impl Default for DeliveryMetricAggregateVendorQualifier {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(DeliveryMetricAggregateVendorQualifier [] {} {
-    attribution_methodology: "attribution_methodology",
-    attribution_window: "attribution_window",
-    completion_source: "completion_source",
-    lift_dimension: "lift_dimension",
-    viewability_standard: "viewability_standard"
-} required: 0 conditional: 0);
-impl From<CanonicalMetricQualifier> for DeliveryMetricAggregateVendorQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }

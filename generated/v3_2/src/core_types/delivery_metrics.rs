@@ -2,17 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::action_source::ActionSource;
-use crate::core_types::brand_ref::BrandRef;
-use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsReachWindow;
-use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsReachWindowKind;
-use crate::core_types::duration::Duration;
-use crate::enums::event_type::EventType;
+use ::adcp_v3_2_part1::ActionSource;
+use ::adcp_v3_2_part1::DeliveryMetricsDoohMetrics;
+use ::adcp_v3_2_part1::DeliveryMetricsReachWindow;
+use ::adcp_v3_2_part1::DeliveryMetricsViewability;
+use ::adcp_v3_2_part1::EventType;
 use crate::core_types::placement_evidence::PlacementEvidence;
-use crate::enums::reach_unit::ReachUnit;
-use crate::core_types::vendor_metric_value::VendorMetricValue;
+use ::adcp_v3_2_part1::ReachUnit;
+use ::adcp_v3_2_part1::VendorMetricValue;
 use crate::enums::view_threshold_basis::ViewThresholdBasis;
-use crate::enums::viewability_standard::ViewabilityStandard;
+use ::adcp_v3_2_part1::ViewabilityStandard;
 
 /// What was delivered and spent.
 ///
@@ -121,258 +120,6 @@ impl DeliveryMetrics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `measurement_source`.
-    pub fn with_measurement_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_source, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `ooh_metrics`.
-    pub fn with_ooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.ooh_metrics, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `time_based_views`.
-    pub fn with_time_based_views(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsTimeBasedView>>,
-    ) -> Self {
-        rt::set(&mut self.time_based_views, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
 impl Default for DeliveryMetrics {
     #[inline]
@@ -380,6 +127,53 @@ impl Default for DeliveryMetrics {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetrics {
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    commissionable_value: with_commissionable_value(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    ctr: with_ctr(Number),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    impressions: with_impressions(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    leads: with_leads(Number),
+    measurement_source: with_measurement_source(String),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    ooh_metrics: with_ooh_metrics(DeliveryMetricsOohMetrics),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    spend: with_spend(Number),
+    time_based_views: with_time_based_views(Vec<DeliveryMetricsTimeBasedView>),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(DeliveryMetrics [] {} {
     brand_lift: "brand_lift",
     brand_search_lift: "brand_search_lift",
@@ -462,17 +256,11 @@ impl DeliveryMetricsByActionSourceItem {
         _new.count = count.into();
         _new
     }
-    /// Sets `event_source_id`.
-    pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.event_source_id, value);
-        self
-    }
-    /// Sets `value`.
-    pub fn with_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.value, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsByActionSourceItem {
+    event_source_id: with_event_source_id(String),
+    value: with_value(Number)
+});
 rt::object!(DeliveryMetricsByActionSourceItem [] {
     action_source: "action_source",
     count: "count"
@@ -506,164 +294,17 @@ impl DeliveryMetricsByEventTypeItem {
         _new.count = count.into();
         _new
     }
-    /// Sets `event_source_id`.
-    pub fn with_event_source_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.event_source_id, value);
-        self
-    }
-    /// Sets `value`.
-    pub fn with_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.value, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsByEventTypeItem {
+    event_source_id: with_event_source_id(String),
+    value: with_value(Number)
+});
 rt::object!(DeliveryMetricsByEventTypeItem [] {
     event_type: "event_type",
     count: "count"
 } {
     event_source_id: "event_source_id",
     value: "value"
-} required: 2 conditional: 0);
-
-/// Figures for digital out-of-home screens.
-///
-/// Its schema is `/properties/dooh_metrics` in `core/delivery-metrics.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct DeliveryMetricsDoohMetrics {
-    /// How the figures were worked out, for people.
-    pub calculation_notes: Option<String>,
-    /// How many times the ad played in the loop. At least 0.
-    pub loop_plays: Option<Integer>,
-    /// Seconds on screen in all. At least 0.
-    pub screen_time_seconds: Option<Integer>,
-    /// How many screens showed the ad. At least 0.
-    pub screens_used: Option<Integer>,
-    /// The share of voice that was reached, from 0 to 1 and not in percent. At least 0, at most 1.
-    pub sov_achieved: Option<Number>,
-    /// The figures for each venue.
-    pub venue_breakdown: Option<Vec<DeliveryMetricsDoohMetricsVenueBreakdownItem>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl DeliveryMetricsDoohMetrics {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `calculation_notes`.
-    pub fn with_calculation_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.calculation_notes, value);
-        self
-    }
-    /// Sets `loop_plays`.
-    pub fn with_loop_plays(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.loop_plays, value);
-        self
-    }
-    /// Sets `screen_time_seconds`.
-    pub fn with_screen_time_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.screen_time_seconds, value);
-        self
-    }
-    /// Sets `screens_used`.
-    pub fn with_screens_used(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.screens_used, value);
-        self
-    }
-    /// Sets `sov_achieved`.
-    pub fn with_sov_achieved(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.sov_achieved, value);
-        self
-    }
-    /// Sets `venue_breakdown`.
-    pub fn with_venue_breakdown(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsDoohMetricsVenueBreakdownItem>>,
-    ) -> Self {
-        rt::set(&mut self.venue_breakdown, value);
-        self
-    }
-}
-impl Default for DeliveryMetricsDoohMetrics {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(DeliveryMetricsDoohMetrics [] {} {
-    calculation_notes: "calculation_notes",
-    loop_plays: "loop_plays",
-    screen_time_seconds: "screen_time_seconds",
-    screens_used: "screens_used",
-    sov_achieved: "sov_achieved",
-    venue_breakdown: "venue_breakdown"
-} required: 0 conditional: 0);
-rt::lists!(DeliveryMetricsDoohMetrics {
-    venue_breakdown: venue_breakdown -> &[DeliveryMetricsDoohMetricsVenueBreakdownItem]
-});
-
-/// The schema `/properties/dooh_metrics/properties/venue_breakdown/items` in `core/delivery-metrics.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct DeliveryMetricsDoohMetricsVenueBreakdownItem {
-    /// The venue's id.
-    pub venue_id: String,
-    /// The impressions at the venue. At least 0.
-    pub impressions: Integer,
-    /// How many times the ad played in the loop. At least 0.
-    pub loop_plays: Option<Integer>,
-    /// How many screens showed the ad. At least 0.
-    pub screens_used: Option<Integer>,
-    /// The venue's name.
-    pub venue_name: Option<String>,
-    /// The kind of venue.
-    pub venue_type: Option<String>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl DeliveryMetricsDoohMetricsVenueBreakdownItem {
-    /// Takes the required members. Every other is absent.
-    pub fn new(venue_id: impl Into<String>, impressions: impl Into<Integer>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.venue_id = venue_id.into();
-        _new.impressions = impressions.into();
-        _new
-    }
-    /// Sets `loop_plays`.
-    pub fn with_loop_plays(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.loop_plays, value);
-        self
-    }
-    /// Sets `screens_used`.
-    pub fn with_screens_used(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.screens_used, value);
-        self
-    }
-    /// Sets `venue_name`.
-    pub fn with_venue_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.venue_name, value);
-        self
-    }
-    /// Sets `venue_type`.
-    pub fn with_venue_type(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.venue_type, value);
-        self
-    }
-}
-rt::object!(DeliveryMetricsDoohMetricsVenueBreakdownItem [] {
-    venue_id: "venue_id",
-    impressions: "impressions"
-} {
-    loop_plays: "loop_plays",
-    screens_used: "screens_used",
-    venue_name: "venue_name",
-    venue_type: "venue_type"
 } required: 2 conditional: 0);
 
 /// Figures for printed out-of-home panels, whose audience is modelled.
@@ -705,70 +346,6 @@ impl DeliveryMetricsOohMetrics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `average_posted_date`.
-    pub fn with_average_posted_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.average_posted_date, value);
-        self
-    }
-    /// Sets `calculation_notes`.
-    pub fn with_calculation_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.calculation_notes, value);
-        self
-    }
-    /// Sets `estimated_impressions`.
-    pub fn with_estimated_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.estimated_impressions, value);
-        self
-    }
-    /// Sets `estimation_basis`.
-    pub fn with_estimation_basis(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetricsEstimationBasis>,
-    ) -> Self {
-        rt::set(&mut self.estimation_basis, value);
-        self
-    }
-    /// Sets `illuminated_hours`.
-    pub fn with_illuminated_hours(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.illuminated_hours, value);
-        self
-    }
-    /// Sets `materials_timely`.
-    pub fn with_materials_timely(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.materials_timely, value);
-        self
-    }
-    /// Sets `panels`.
-    pub fn with_panels(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsOohMetricsPanel>>,
-    ) -> Self {
-        rt::set(&mut self.panels, value);
-        self
-    }
-    /// Sets `posting_period_end`.
-    pub fn with_posting_period_end(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.posting_period_end, value);
-        self
-    }
-    /// Sets `posting_period_start`.
-    pub fn with_posting_period_start(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.posting_period_start, value);
-        self
-    }
-    /// Sets `postings`.
-    pub fn with_postings(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsOohMetricsPosting>>,
-    ) -> Self {
-        rt::set(&mut self.postings, value);
-        self
-    }
-    /// Sets `share_of_voice_contracted`.
-    pub fn with_share_of_voice_contracted(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.share_of_voice_contracted, value);
-        self
-    }
 }
 impl Default for DeliveryMetricsOohMetrics {
     #[inline]
@@ -776,6 +353,19 @@ impl Default for DeliveryMetricsOohMetrics {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetricsOohMetrics {
+    average_posted_date: with_average_posted_date(String),
+    calculation_notes: with_calculation_notes(String),
+    estimated_impressions: with_estimated_impressions(Integer),
+    estimation_basis: with_estimation_basis(DeliveryMetricsOohMetricsEstimationBasis),
+    illuminated_hours: with_illuminated_hours(Number),
+    materials_timely: with_materials_timely(bool),
+    panels: with_panels(Vec<DeliveryMetricsOohMetricsPanel>),
+    posting_period_end: with_posting_period_end(String),
+    posting_period_start: with_posting_period_start(String),
+    postings: with_postings(Vec<DeliveryMetricsOohMetricsPosting>),
+    share_of_voice_contracted: with_share_of_voice_contracted(Number)
+});
 rt::object!(DeliveryMetricsOohMetrics [] {} {
     average_posted_date: "average_posted_date",
     calculation_notes: "calculation_notes",
@@ -842,12 +432,10 @@ impl DeliveryMetricsOohMetricsPanel {
         _new.identifiers = identifiers.into();
         _new
     }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsOohMetricsPanel {
+    name: with_name(String)
+});
 rt::object!(DeliveryMetricsOohMetricsPanel [] {
     identifiers: "identifiers"
 } {
@@ -936,20 +524,11 @@ impl DeliveryMetricsOohMetricsPosting {
         _new.occurred_at = occurred_at.into();
         _new
     }
-    /// Sets `event_type`.
-    pub fn with_event_type(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetricsPostingEventType>,
-    ) -> Self {
-        rt::set(&mut self.event_type, value);
-        self
-    }
-    /// Sets `evidence`.
-    pub fn with_evidence(mut self, value: impl Into<PlacementEvidence>) -> Self {
-        rt::set(&mut self.evidence, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsOohMetricsPosting {
+    event_type: with_event_type(DeliveryMetricsOohMetricsPostingEventType),
+    evidence: with_evidence(PlacementEvidence)
+});
 rt::object!(DeliveryMetricsOohMetricsPosting [] {
     panel_id: "panel_id",
     occurred_at: "occurred_at"
@@ -1013,26 +592,6 @@ impl DeliveryMetricsQuartileData {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `q1_views`.
-    pub fn with_q1_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q1_views, value);
-        self
-    }
-    /// Sets `q2_views`.
-    pub fn with_q2_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q2_views, value);
-        self
-    }
-    /// Sets `q3_views`.
-    pub fn with_q3_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q3_views, value);
-        self
-    }
-    /// Sets `q4_views`.
-    pub fn with_q4_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.q4_views, value);
-        self
-    }
 }
 impl Default for DeliveryMetricsQuartileData {
     #[inline]
@@ -1040,72 +599,18 @@ impl Default for DeliveryMetricsQuartileData {
         Self::new()
     }
 }
+rt::setters!(DeliveryMetricsQuartileData {
+    q1_views: with_q1_views(Number),
+    q2_views: with_q2_views(Number),
+    q3_views: with_q3_views(Number),
+    q4_views: with_q4_views(Number)
+});
 rt::object!(DeliveryMetricsQuartileData [] {} {
     q1_views: "q1_views",
     q2_views: "q2_views",
     q3_views: "q3_views",
     q4_views: "q4_views"
 } required: 0 conditional: 0);
-
-/// The span that `reach` and `frequency` cover.
-///
-/// Its schema is `/properties/reach_window` in `core/delivery-metrics.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct DeliveryMetricsReachWindow {
-    /// Whether reach is to date, for one period, or rolling; never add cumulative rows.
-    pub kind: DeliveryMetricsReachWindowKind,
-    /// The window's length; absent for a cumulative one.
-    pub period: Option<Duration>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl DeliveryMetricsReachWindow {
-    /// Takes the required members. Every other is absent.
-    pub fn new(kind: impl Into<DeliveryMetricsReachWindowKind>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.kind = kind.into();
-        _new
-    }
-    /// Sets `period`.
-    pub fn with_period(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.period, value);
-        self
-    }
-}
-rt::object!(DeliveryMetricsReachWindow [] {
-    kind: "kind"
-} {
-    period: "period"
-} required: 1 conditional: 0);
-impl From<ComplyTestControllerRequestParamsReachWindow> for DeliveryMetricsReachWindow { #[inline] fn from(twin: ComplyTestControllerRequestParamsReachWindow) -> Self { Self { kind: DeliveryMetricsReachWindowKind::from(twin.kind), period: twin.period, extra: twin.extra } } }
-
-/// Whether reach is to date, for one period, or rolling; never add cumulative rows.
-///
-/// Its schema is `/properties/reach_window/properties/kind` in `core/delivery-metrics.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum DeliveryMetricsReachWindowKind {
-    /// `"cumulative"`.
-    Cumulative,
-    /// `"period"`.
-    Period,
-    /// `"rolling"`.
-    Rolling,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(DeliveryMetricsReachWindowKind {
-    Cumulative: "cumulative",
-    Period: "period",
-    Rolling: "rolling"
-});
-rt::ordered!(DeliveryMetricsReachWindowKind);
-impl From<ComplyTestControllerRequestParamsReachWindowKind> for DeliveryMetricsReachWindowKind { #[inline] fn from(twin: ComplyTestControllerRequestParamsReachWindowKind) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/time_based_views/items` in `core/delivery-metrics.json`.
 ///
@@ -1137,12 +642,10 @@ impl DeliveryMetricsTimeBasedView {
         _new.views = views.into();
         _new
     }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
 }
+rt::setters!(DeliveryMetricsTimeBasedView {
+    standard: with_standard(ViewabilityStandard)
+});
 rt::object!(DeliveryMetricsTimeBasedView [] {
     threshold_seconds: "threshold_seconds",
     basis: "basis",
@@ -1150,193 +653,3 @@ rt::object!(DeliveryMetricsTimeBasedView [] {
 } {
     standard: "standard"
 } required: 3 conditional: 0);
-
-/// Viewability, whose rate is over measurable impressions and not over all.
-///
-/// Its schema is `/properties/viewability` in `core/delivery-metrics.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct DeliveryMetricsViewability {
-    /// How many impressions could be measured. At least 0.
-    pub measurable_impressions: Option<Number>,
-    /// The standard that decides what is viewable.
-    pub standard: Option<ViewabilityStandard>,
-    /// Who measured viewability. Added in 3.1. Loss class towards 3.1: binding in mutations. Loss class towards 3.0: informative in responses.
-    pub vendor: Option<BrandRef>,
-    /// How many impressions were viewable. At least 0.
-    pub viewable_impressions: Option<Number>,
-    /// Viewable over measurable impressions, from 0 to 1. At least 0, at most 1.
-    pub viewable_rate: Option<Number>,
-    /// Mean seconds in view for each measurable impression. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
-    pub viewed_seconds: Option<Number>,
-    /// Impressions counted by their seconds in view. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
-    pub viewed_seconds_histogram: Option<
-        Vec<DeliveryMetricsViewabilityViewedSecondsHistogramItem>,
-    >,
-    /// Percentiles of the seconds in view; absent if nothing was measurable. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
-    pub viewed_seconds_percentiles: Option<
-        DeliveryMetricsViewabilityViewedSecondsPercentiles,
-    >,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl DeliveryMetricsViewability {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `measurable_impressions`.
-    pub fn with_measurable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.measurable_impressions, value);
-        self
-    }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
-    /// Sets `viewable_impressions`.
-    pub fn with_viewable_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewable_impressions, value);
-        self
-    }
-    /// Sets `viewable_rate`.
-    pub fn with_viewable_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewable_rate, value);
-        self
-    }
-    /// Sets `viewed_seconds`.
-    pub fn with_viewed_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.viewed_seconds, value);
-        self
-    }
-    /// Sets `viewed_seconds_histogram`.
-    pub fn with_viewed_seconds_histogram(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsViewabilityViewedSecondsHistogramItem>>,
-    ) -> Self {
-        rt::set(&mut self.viewed_seconds_histogram, value);
-        self
-    }
-    /// Sets `viewed_seconds_percentiles`.
-    pub fn with_viewed_seconds_percentiles(
-        mut self,
-        value: impl Into<DeliveryMetricsViewabilityViewedSecondsPercentiles>,
-    ) -> Self {
-        rt::set(&mut self.viewed_seconds_percentiles, value);
-        self
-    }
-}
-impl Default for DeliveryMetricsViewability {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(DeliveryMetricsViewability [] {} {
-    measurable_impressions: "measurable_impressions",
-    standard: "standard",
-    vendor: "vendor",
-    viewable_impressions: "viewable_impressions",
-    viewable_rate: "viewable_rate",
-    viewed_seconds: "viewed_seconds",
-    viewed_seconds_histogram: "viewed_seconds_histogram",
-    viewed_seconds_percentiles: "viewed_seconds_percentiles"
-} required: 0 conditional: 0);
-rt::lists!(DeliveryMetricsViewability {
-    viewed_seconds_histogram: viewed_seconds_histogram -> &[DeliveryMetricsViewabilityViewedSecondsHistogramItem]
-});
-
-/// The schema `/properties/viewability/properties/viewed_seconds_histogram/items` in `core/delivery-metrics.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct DeliveryMetricsViewabilityViewedSecondsHistogramItem {
-    /// Seconds at which the bucket starts, included. At least 0.
-    pub lower_bound_seconds: Number,
-    /// The measurable impressions in the bucket. At least 0.
-    pub impressions: Integer,
-    /// Seconds at which the bucket ends, excluded; absent on a last, open bucket. At least 0.
-    pub upper_bound_seconds: Option<Number>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl DeliveryMetricsViewabilityViewedSecondsHistogramItem {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        lower_bound_seconds: impl Into<Number>,
-        impressions: impl Into<Integer>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.lower_bound_seconds = lower_bound_seconds.into();
-        _new.impressions = impressions.into();
-        _new
-    }
-    /// Sets `upper_bound_seconds`.
-    pub fn with_upper_bound_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.upper_bound_seconds, value);
-        self
-    }
-}
-rt::object!(DeliveryMetricsViewabilityViewedSecondsHistogramItem [] {
-    lower_bound_seconds: "lower_bound_seconds",
-    impressions: "impressions"
-} {
-    upper_bound_seconds: "upper_bound_seconds"
-} required: 2 conditional: 0);
-
-/// Percentiles of the seconds in view; absent if nothing was measurable.
-///
-/// Its schema is `/properties/viewability/properties/viewed_seconds_percentiles` in `core/delivery-metrics.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct DeliveryMetricsViewabilityViewedSecondsPercentiles {
-    /// Seconds in view, at the 25th percentile. At least 0.
-    pub p25: Number,
-    /// Seconds in view, at the median. At least 0.
-    pub p50: Number,
-    /// Seconds in view, at the 75th percentile. At least 0.
-    pub p75: Number,
-    /// Seconds in view, at the 90th percentile. At least 0.
-    pub p90: Number,
-    /// Seconds in view, at the 95th percentile. At least 0.
-    pub p95: Number,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl DeliveryMetricsViewabilityViewedSecondsPercentiles {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        p25: impl Into<Number>,
-        p50: impl Into<Number>,
-        p75: impl Into<Number>,
-        p90: impl Into<Number>,
-        p95: impl Into<Number>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.p25 = p25.into();
-        _new.p50 = p50.into();
-        _new.p75 = p75.into();
-        _new.p90 = p90.into();
-        _new.p95 = p95.into();
-        _new
-    }
-}
-rt::object!(DeliveryMetricsViewabilityViewedSecondsPercentiles [] {
-    p25: "p25",
-    p50: "p50",
-    p75: "p75",
-    p90: "p90",
-    p95: "p95"
-} {} required: 5 conditional: 0);

@@ -3,8 +3,8 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::hotel_item::HotelItemLocation;
-use crate::core_types::offering_asset_group::OfferingAssetGroup;
-use crate::core_types::price::Price;
+use ::adcp_v3_2_part1::OfferingAssetGroup;
+use ::adcp_v3_2_part1::Price;
 
 /// The schema `core/destination-item.json`.
 ///
@@ -53,75 +53,22 @@ impl DestinationItem {
         _new.name = name.into();
         _new
     }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `city`.
-    pub fn with_city(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.city, value);
-        self
-    }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `destination_type`.
-    pub fn with_destination_type(
-        mut self,
-        value: impl Into<DestinationItemDestinationType>,
-    ) -> Self {
-        rt::set(&mut self.destination_type, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `image_url`.
-    pub fn with_image_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.image_url, value);
-        self
-    }
-    /// Sets `location`.
-    pub fn with_location(mut self, value: impl Into<DestinationItemLocation>) -> Self {
-        rt::set(&mut self.location, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(mut self, value: impl Into<Price>) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `rating`.
-    pub fn with_rating(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.rating, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(DestinationItem {
+    assets: with_assets(Vec<OfferingAssetGroup>),
+    city: with_city(String),
+    country: with_country(String),
+    description: with_description(String),
+    destination_type: with_destination_type(DestinationItemDestinationType),
+    ext: with_ext(Map<Json>),
+    image_url: with_image_url(String),
+    location: with_location(DestinationItemLocation),
+    price: with_price(Price),
+    rating: with_rating(Number),
+    region: with_region(String),
+    tags: with_tags(Vec<String>),
+    url: with_url(String)
+});
 rt::object!(DestinationItem [] {
     destination_id: "destination_id",
     name: "name"

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::offering_asset_group::OfferingAssetGroup;
-use crate::core_types::price::Price;
+use ::adcp_v3_2_part1::OfferingAssetGroup;
+use ::adcp_v3_2_part1::Price;
 
 /// The schema `core/education-item.json`.
 ///
@@ -63,85 +63,24 @@ impl EducationItem {
         _new.school = school.into();
         _new
     }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<OfferingAssetGroup>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `degree_type`.
-    pub fn with_degree_type(
-        mut self,
-        value: impl Into<EducationItemDegreeType>,
-    ) -> Self {
-        rt::set(&mut self.degree_type, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `duration`.
-    pub fn with_duration(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.duration, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `image_url`.
-    pub fn with_image_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.image_url, value);
-        self
-    }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `level`.
-    pub fn with_level(mut self, value: impl Into<EducationItemLevel>) -> Self {
-        rt::set(&mut self.level, value);
-        self
-    }
-    /// Sets `location`.
-    pub fn with_location(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.location, value);
-        self
-    }
-    /// Sets `modality`.
-    pub fn with_modality(mut self, value: impl Into<EducationItemModality>) -> Self {
-        rt::set(&mut self.modality, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(mut self, value: impl Into<Price>) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `start_date`.
-    pub fn with_start_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_date, value);
-        self
-    }
-    /// Sets `subject`.
-    pub fn with_subject(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.subject, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(EducationItem {
+    assets: with_assets(Vec<OfferingAssetGroup>),
+    degree_type: with_degree_type(EducationItemDegreeType),
+    description: with_description(String),
+    duration: with_duration(String),
+    ext: with_ext(Map<Json>),
+    image_url: with_image_url(String),
+    language: with_language(String),
+    level: with_level(EducationItemLevel),
+    location: with_location(String),
+    modality: with_modality(EducationItemModality),
+    price: with_price(Price),
+    start_date: with_start_date(String),
+    subject: with_subject(String),
+    tags: with_tags(Vec<String>),
+    url: with_url(String)
+});
 rt::object!(EducationItem [] {
     program_id: "program_id",
     name: "name",

@@ -2,11 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::content_standards::artifact::Artifact;
-use crate::content_standards::content_standards::ContentStandardsCalibrationExemplars;
+use ::adcp_v3_2_part1::EvaluatorSpecExemplarsExemplars;
+use ::adcp_v3_2_part1::EvaluatorSpecFeatureAgent;
 use crate::core_types::feature_requirement::FeatureRequirement;
-use crate::core_types::provenance::ProvenanceEmbeddedProvenanceItemVerifyAgent;
-use crate::core_types::provenance::ProvenanceWatermarkVerifyAgent;
 
 /// The schema `core/evaluator-spec.json`.
 ///
@@ -137,44 +135,14 @@ impl EvaluatorSpecAgentUrl {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `eval_budget`.
-    pub fn with_eval_budget(
-        mut self,
-        value: impl Into<EvaluatorSpecEvalBudget>,
-    ) -> Self {
-        rt::set(&mut self.eval_budget, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feature_agent`.
-    pub fn with_feature_agent(
-        mut self,
-        value: impl Into<EvaluatorSpecFeatureAgent>,
-    ) -> Self {
-        rt::set(&mut self.feature_agent, value);
-        self
-    }
-    /// Sets `feature_requirement`.
-    pub fn with_feature_requirement(
-        mut self,
-        value: impl Into<Vec<FeatureRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.feature_requirement, value);
-        self
-    }
-    /// Sets `rank_by`.
-    pub fn with_rank_by(
-        mut self,
-        value: impl Into<Vec<EvaluatorSpecRankByItem>>,
-    ) -> Self {
-        rt::set(&mut self.rank_by, value);
-        self
-    }
 }
+rt::setters!(EvaluatorSpecAgentUrl {
+    eval_budget: with_eval_budget(EvaluatorSpecEvalBudget),
+    ext: with_ext(Map<Json>),
+    feature_agent: with_feature_agent(EvaluatorSpecFeatureAgent),
+    feature_requirement: with_feature_requirement(Vec<FeatureRequirement>),
+    rank_by: with_rank_by(Vec<EvaluatorSpecRankByItem>)
+});
 rt::object!(EvaluatorSpecAgentUrl [] {
     agent_url: "agent_url"
 } {
@@ -210,16 +178,6 @@ impl EvaluatorSpecEvalBudget {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_calls`.
-    pub fn with_max_calls(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_calls, value);
-        self
-    }
-    /// Sets `max_seconds`.
-    pub fn with_max_seconds(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_seconds, value);
-        self
-    }
 }
 impl Default for EvaluatorSpecEvalBudget {
     #[inline]
@@ -227,6 +185,10 @@ impl Default for EvaluatorSpecEvalBudget {
         Self::new()
     }
 }
+rt::setters!(EvaluatorSpecEvalBudget {
+    max_calls: with_max_calls(Integer),
+    max_seconds: with_max_seconds(Number)
+});
 rt::object!(EvaluatorSpecEvalBudget [] {} {
     max_calls: "max_calls",
     max_seconds: "max_seconds"
@@ -262,44 +224,14 @@ impl EvaluatorSpecEvaluatorId {
         _new.evaluator_id = evaluator_id.into();
         _new
     }
-    /// Sets `eval_budget`.
-    pub fn with_eval_budget(
-        mut self,
-        value: impl Into<EvaluatorSpecEvalBudget>,
-    ) -> Self {
-        rt::set(&mut self.eval_budget, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feature_agent`.
-    pub fn with_feature_agent(
-        mut self,
-        value: impl Into<EvaluatorSpecFeatureAgent>,
-    ) -> Self {
-        rt::set(&mut self.feature_agent, value);
-        self
-    }
-    /// Sets `feature_requirement`.
-    pub fn with_feature_requirement(
-        mut self,
-        value: impl Into<Vec<FeatureRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.feature_requirement, value);
-        self
-    }
-    /// Sets `rank_by`.
-    pub fn with_rank_by(
-        mut self,
-        value: impl Into<Vec<EvaluatorSpecRankByItem>>,
-    ) -> Self {
-        rt::set(&mut self.rank_by, value);
-        self
-    }
 }
+rt::setters!(EvaluatorSpecEvaluatorId {
+    eval_budget: with_eval_budget(EvaluatorSpecEvalBudget),
+    ext: with_ext(Map<Json>),
+    feature_agent: with_feature_agent(EvaluatorSpecFeatureAgent),
+    feature_requirement: with_feature_requirement(Vec<FeatureRequirement>),
+    rank_by: with_rank_by(Vec<EvaluatorSpecRankByItem>)
+});
 rt::object!(EvaluatorSpecEvaluatorId [] {
     evaluator_id: "evaluator_id"
 } {
@@ -344,44 +276,14 @@ impl EvaluatorSpecExemplars {
         _new.exemplars = exemplars.into();
         _new
     }
-    /// Sets `eval_budget`.
-    pub fn with_eval_budget(
-        mut self,
-        value: impl Into<EvaluatorSpecEvalBudget>,
-    ) -> Self {
-        rt::set(&mut self.eval_budget, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feature_agent`.
-    pub fn with_feature_agent(
-        mut self,
-        value: impl Into<EvaluatorSpecFeatureAgent>,
-    ) -> Self {
-        rt::set(&mut self.feature_agent, value);
-        self
-    }
-    /// Sets `feature_requirement`.
-    pub fn with_feature_requirement(
-        mut self,
-        value: impl Into<Vec<FeatureRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.feature_requirement, value);
-        self
-    }
-    /// Sets `rank_by`.
-    pub fn with_rank_by(
-        mut self,
-        value: impl Into<Vec<EvaluatorSpecRankByItem>>,
-    ) -> Self {
-        rt::set(&mut self.rank_by, value);
-        self
-    }
 }
+rt::setters!(EvaluatorSpecExemplars {
+    eval_budget: with_eval_budget(EvaluatorSpecEvalBudget),
+    ext: with_ext(Map<Json>),
+    feature_agent: with_feature_agent(EvaluatorSpecFeatureAgent),
+    feature_requirement: with_feature_requirement(Vec<FeatureRequirement>),
+    rank_by: with_rank_by(Vec<EvaluatorSpecRankByItem>)
+});
 rt::object!(EvaluatorSpecExemplars [] {
     exemplars: "exemplars"
 } {
@@ -395,90 +297,6 @@ rt::lists!(EvaluatorSpecExemplars {
     feature_requirement: feature_requirement -> &[FeatureRequirement],
     rank_by: rank_by -> &[EvaluatorSpecRankByItem]
 });
-
-/// The schema `/oneOf/0/properties/exemplars` in `core/evaluator-spec.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/evaluator-spec.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct EvaluatorSpecExemplarsExemplars {
-    /// Optional: a list, each item an object with `property_rid`, `artifact_id` and `assets`.
-    pub fail: Option<Vec<Artifact>>,
-    /// Optional: a list, each item an object with `property_rid`, `artifact_id` and `assets`.
-    pub pass: Option<Vec<Artifact>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl EvaluatorSpecExemplarsExemplars {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `fail`.
-    pub fn with_fail(mut self, value: impl Into<Vec<Artifact>>) -> Self {
-        rt::set(&mut self.fail, value);
-        self
-    }
-    /// Sets `pass`.
-    pub fn with_pass(mut self, value: impl Into<Vec<Artifact>>) -> Self {
-        rt::set(&mut self.pass, value);
-        self
-    }
-}
-impl Default for EvaluatorSpecExemplarsExemplars {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(EvaluatorSpecExemplarsExemplars [] {} {
-    fail: "fail",
-    pass: "pass"
-} required: 0 conditional: 0);
-rt::lists!(EvaluatorSpecExemplarsExemplars {
-    fail: fail -> &[Artifact],
-    pass: pass -> &[Artifact]
-});
-impl From<ContentStandardsCalibrationExemplars> for EvaluatorSpecExemplarsExemplars { #[inline] fn from(twin: ContentStandardsCalibrationExemplars) -> Self { Self { fail: twin.fail, pass: twin.pass, extra: twin.extra } } }
-
-/// The schema `/properties/feature_agent` in `core/evaluator-spec.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/evaluator-spec.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct EvaluatorSpecFeatureAgent {
-    /// Required: text. A URI, matches `^https://`.
-    pub agent_url: String,
-    /// Optional: text.
-    pub feature_id: Option<String>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl EvaluatorSpecFeatureAgent {
-    /// Takes the required members. Every other is absent.
-    pub fn new(agent_url: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.agent_url = agent_url.into();
-        _new
-    }
-    /// Sets `feature_id`.
-    pub fn with_feature_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.feature_id, value);
-        self
-    }
-}
-rt::object!(EvaluatorSpecFeatureAgent [] {
-    agent_url: "agent_url"
-} {
-    feature_id: "feature_id"
-} required: 1 conditional: 0);
-impl From<ProvenanceEmbeddedProvenanceItemVerifyAgent> for EvaluatorSpecFeatureAgent { #[inline] fn from(twin: ProvenanceEmbeddedProvenanceItemVerifyAgent) -> Self { Self { agent_url: twin.agent_url, feature_id: twin.feature_id, extra: twin.extra } } }
-impl From<ProvenanceWatermarkVerifyAgent> for EvaluatorSpecFeatureAgent { #[inline] fn from(twin: ProvenanceWatermarkVerifyAgent) -> Self { Self { agent_url: twin.agent_url, feature_id: twin.feature_id, extra: twin.extra } } }
 
 /// The schema `/properties/rank_by/items` in `core/evaluator-spec.json`.
 ///
@@ -502,15 +320,10 @@ impl EvaluatorSpecRankByItem {
         _new.feature_id = feature_id.into();
         _new
     }
-    /// Sets `direction`.
-    pub fn with_direction(
-        mut self,
-        value: impl Into<EvaluatorSpecRankByItemDirection>,
-    ) -> Self {
-        rt::set(&mut self.direction, value);
-        self
-    }
 }
+rt::setters!(EvaluatorSpecRankByItem {
+    direction: with_direction(EvaluatorSpecRankByItemDirection)
+});
 rt::object!(EvaluatorSpecRankByItem [] {
     feature_id: "feature_id"
 } {

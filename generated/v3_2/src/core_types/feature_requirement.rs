@@ -2,11 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::inventory_list_application::InventoryListApplicationCollectionEffect;
-use crate::core_types::inventory_list_application::InventoryListApplicationPropertyEffect;
-use crate::core_types::product_filters::ProductFiltersSignalTargetingItemTargetingMode;
-use crate::core_types::product_signal_targeting_option::ProductSignalTargetingOptionAllowedTargetingMode;
-use crate::core_types::signal_selection_group_rule::SignalSelectionGroupRuleTargetingMode;
+use ::adcp_v3_2_part1::FeatureRequirementIfNotCovered;
 
 /// The schema `core/feature-requirement.json`.
 ///
@@ -36,35 +32,14 @@ impl FeatureRequirement {
         _new.feature_id = feature_id.into();
         _new
     }
-    /// Sets `allowed_values`.
-    pub fn with_allowed_values(mut self, value: impl Into<Vec<Json>>) -> Self {
-        rt::set(&mut self.allowed_values, value);
-        self
-    }
-    /// Sets `if_not_covered`.
-    pub fn with_if_not_covered(
-        mut self,
-        value: impl Into<FeatureRequirementIfNotCovered>,
-    ) -> Self {
-        rt::set(&mut self.if_not_covered, value);
-        self
-    }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
 }
+rt::setters!(FeatureRequirement {
+    allowed_values: with_allowed_values(Vec<Json>),
+    if_not_covered: with_if_not_covered(FeatureRequirementIfNotCovered),
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number),
+    policy_id: with_policy_id(String)
+});
 rt::object!(FeatureRequirement [] {
     feature_id: "feature_id"
 } {
@@ -77,27 +52,3 @@ rt::object!(FeatureRequirement [] {
 rt::lists!(FeatureRequirement {
     allowed_values: allowed_values -> &[Json]
 });
-
-/// The schema `/properties/if_not_covered` in `core/feature-requirement.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/feature-requirement.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum FeatureRequirementIfNotCovered {
-    /// `"exclude"`.
-    Exclude,
-    /// `"include"`.
-    Include,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(FeatureRequirementIfNotCovered {
-    Exclude: "exclude",
-    Include: "include"
-});
-rt::ordered!(FeatureRequirementIfNotCovered);
-impl From<InventoryListApplicationCollectionEffect> for FeatureRequirementIfNotCovered { #[inline] fn from(twin: InventoryListApplicationCollectionEffect) -> Self { Self::from(twin.as_str()) } }
-impl From<InventoryListApplicationPropertyEffect> for FeatureRequirementIfNotCovered { #[inline] fn from(twin: InventoryListApplicationPropertyEffect) -> Self { Self::from(twin.as_str()) } }
-impl From<ProductFiltersSignalTargetingItemTargetingMode> for FeatureRequirementIfNotCovered { #[inline] fn from(twin: ProductFiltersSignalTargetingItemTargetingMode) -> Self { Self::from(twin.as_str()) } }
-impl From<ProductSignalTargetingOptionAllowedTargetingMode> for FeatureRequirementIfNotCovered { #[inline] fn from(twin: ProductSignalTargetingOptionAllowedTargetingMode) -> Self { Self::from(twin.as_str()) } }
-impl From<SignalSelectionGroupRuleTargetingMode> for FeatureRequirementIfNotCovered { #[inline] fn from(twin: SignalSelectionGroupRuleTargetingMode) -> Self { Self::from(twin.as_str()) } }

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::forecast_range::ForecastRange;
+use ::adcp_v3_2_part1::ForecastRange;
 
 /// The schema `core/forecast-rate-range.json`.
 ///

@@ -3,27 +3,27 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::requirements_audio_asset_requirements::AudioAssetRequirements;
-use crate::enums::available_metric::AvailableMetric;
+use ::adcp_v3_2_part1::AvailableMetric;
 use crate::core_types::canonical_projection_ref::CanonicalProjectionRef;
-use crate::core_types::catalog::Catalog;
+use ::adcp_v3_2_part1::Catalog;
 use crate::core_types::requirements_catalog_requirements::CatalogRequirements;
 use crate::core_types::requirements_css_asset_requirements::CssAssetRequirements;
 use crate::core_types::requirements_daast_asset_requirements::DaastAssetRequirements;
 use crate::enums::dimension_unit::DimensionUnit;
-use crate::enums::disclosure_persistence::DisclosurePersistence;
-use crate::enums::disclosure_position::DisclosurePosition;
-use crate::core_types::format_id::FormatId;
+use ::adcp_v3_2_part1::DisclosurePersistence;
+use ::adcp_v3_2_part1::DisclosurePosition;
+use ::adcp_v3_2_part1::FormatId;
 use crate::enums::format_id_parameter::FormatIdParameter;
 use crate::core_types::requirements_html_asset_requirements::HtmlAssetRequirements;
 use crate::core_types::requirements_image_asset_requirements::ImageAssetRequirements;
 use crate::core_types::requirements_javascript_asset_requirements::JavascriptAssetRequirements;
 use crate::core_types::requirements_markdown_asset_requirements::MarkdownAssetRequirements;
-use crate::core_types::overlay::Overlay;
-use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use ::adcp_v3_2_part1::Overlay;
+use ::adcp_v3_2_part1::ProductFormatDeclaration;
 use crate::core_types::requirements_text_asset_requirements::TextAssetRequirements;
 use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirements;
 use crate::core_types::requirements_vast_asset_requirements::VastAssetRequirements;
-use crate::core_types::vendor_pricing_option::VendorPricingOption;
+use ::adcp_v3_2_part1::VendorPricingOption;
 use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirements;
 use crate::enums::wcag_level::WcagLevel;
 use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequirements;
@@ -87,118 +87,27 @@ impl Format {
         _new.name = name.into();
         _new
     }
-    /// Sets `accepts_parameters`.
-    pub fn with_accepts_parameters(
-        mut self,
-        value: impl Into<Vec<FormatIdParameter>>,
-    ) -> Self {
-        rt::set(&mut self.accepts_parameters, value);
-        self
-    }
-    /// Sets `accessibility`.
-    pub fn with_accessibility(mut self, value: impl Into<FormatAccessibility>) -> Self {
-        rt::set(&mut self.accessibility, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(mut self, value: impl Into<Vec<FormatAsset>>) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `canonical`.
-    pub fn with_canonical(mut self, value: impl Into<CanonicalProjectionRef>) -> Self {
-        rt::set(&mut self.canonical, value);
-        self
-    }
-    /// Sets `canonical_parameters`.
-    pub fn with_canonical_parameters(
-        mut self,
-        value: impl Into<ProductFormatDeclaration>,
-    ) -> Self {
-        rt::set(&mut self.canonical_parameters, value);
-        self
-    }
-    /// Sets `delivery`.
-    pub fn with_delivery(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.delivery, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `disclosure_capabilities`.
-    pub fn with_disclosure_capabilities(
-        mut self,
-        value: impl Into<Vec<FormatDisclosureCapability>>,
-    ) -> Self {
-        rt::set(&mut self.disclosure_capabilities, value);
-        self
-    }
-    /// Sets `example_url`.
-    pub fn with_example_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.example_url, value);
-        self
-    }
-    /// Sets `format_card`.
-    pub fn with_format_card(mut self, value: impl Into<FormatFormatCard>) -> Self {
-        rt::set(&mut self.format_card, value);
-        self
-    }
-    /// Sets `format_card_detailed`.
-    pub fn with_format_card_detailed(
-        mut self,
-        value: impl Into<FormatFormatCardDetailed>,
-    ) -> Self {
-        rt::set(&mut self.format_card_detailed, value);
-        self
-    }
-    /// Sets `input_format_ids`.
-    pub fn with_input_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.input_format_ids, value);
-        self
-    }
-    /// Sets `output_format_ids`.
-    pub fn with_output_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.output_format_ids, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `renders`.
-    pub fn with_renders(mut self, value: impl Into<Vec<FormatRender>>) -> Self {
-        rt::set(&mut self.renders, value);
-        self
-    }
-    /// Sets `reported_metrics`.
-    pub fn with_reported_metrics(
-        mut self,
-        value: impl Into<Vec<AvailableMetric>>,
-    ) -> Self {
-        rt::set(&mut self.reported_metrics, value);
-        self
-    }
-    /// Sets `supported_disclosure_positions`.
-    pub fn with_supported_disclosure_positions(
-        mut self,
-        value: impl Into<Vec<DisclosurePosition>>,
-    ) -> Self {
-        rt::set(&mut self.supported_disclosure_positions, value);
-        self
-    }
-    /// Sets `supported_macros`.
-    pub fn with_supported_macros(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.supported_macros, value);
-        self
-    }
 }
+rt::setters!(Format {
+    accepts_parameters: with_accepts_parameters(Vec<FormatIdParameter>),
+    accessibility: with_accessibility(FormatAccessibility),
+    assets: with_assets(Vec<FormatAsset>),
+    canonical: with_canonical(CanonicalProjectionRef),
+    canonical_parameters: with_canonical_parameters(ProductFormatDeclaration),
+    delivery: with_delivery(Map<Json>),
+    description: with_description(String),
+    disclosure_capabilities: with_disclosure_capabilities(Vec<FormatDisclosureCapability>),
+    example_url: with_example_url(String),
+    format_card: with_format_card(FormatFormatCard),
+    format_card_detailed: with_format_card_detailed(FormatFormatCardDetailed),
+    input_format_ids: with_input_format_ids(Vec<FormatId>),
+    output_format_ids: with_output_format_ids(Vec<FormatId>),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    renders: with_renders(Vec<FormatRender>),
+    reported_metrics: with_reported_metrics(Vec<AvailableMetric>),
+    supported_disclosure_positions: with_supported_disclosure_positions(Vec<DisclosurePosition>),
+    supported_macros: with_supported_macros(Vec<String>)
+});
 rt::object!(Format [] {
     format_id: "format_id",
     name: "name"
@@ -260,12 +169,10 @@ impl FormatAccessibility {
         _new.wcag_level = wcag_level.into();
         _new
     }
-    /// Sets `requires_accessible_assets`.
-    pub fn with_requires_accessible_assets(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.requires_accessible_assets, value);
-        self
-    }
 }
+rt::setters!(FormatAccessibility {
+    requires_accessible_assets: with_requires_accessible_assets(bool)
+});
 rt::object!(FormatAccessibility [] {
     wcag_level: "wcag_level"
 } {
@@ -1044,30 +951,13 @@ impl FormatAssetIndividualAudio {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<AudioAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualAudio {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(AudioAssetRequirements)
+});
 rt::object!(FormatAssetIndividualAudio ["asset_type" = Text("audio"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1110,22 +1000,12 @@ impl FormatAssetIndividualBrief {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualBrief {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetIndividualBrief ["asset_type" = Text("brief"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1167,22 +1047,12 @@ impl FormatAssetIndividualCard {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualCard {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetIndividualCard ["asset_type" = Text("card"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1226,27 +1096,13 @@ impl FormatAssetIndividualCatalog {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<CatalogRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualCatalog {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(CatalogRequirements)
+});
 rt::object!(FormatAssetIndividualCatalog ["asset_type" = Text("catalog"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1291,27 +1147,13 @@ impl FormatAssetIndividualCss {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<CssAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualCss {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(CssAssetRequirements)
+});
 rt::object!(FormatAssetIndividualCss ["asset_type" = Text("css"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1356,30 +1198,13 @@ impl FormatAssetIndividualDaast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<DaastAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualDaast {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(DaastAssetRequirements)
+});
 rt::object!(FormatAssetIndividualDaast ["asset_type" = Text("daast"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1422,22 +1247,12 @@ impl FormatAssetIndividualDaastTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualDaastTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetIndividualDaastTracker ["asset_type" = Text("daast_tracker"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1479,22 +1294,12 @@ impl FormatAssetIndividualDisplayTag {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualDisplayTag {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetIndividualDisplayTag ["asset_type" = Text("display_tag"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1538,27 +1343,13 @@ impl FormatAssetIndividualHtml {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<HtmlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualHtml {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(HtmlAssetRequirements)
+});
 rt::object!(FormatAssetIndividualHtml ["asset_type" = Text("html"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1603,30 +1394,13 @@ impl FormatAssetIndividualImage {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<ImageAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualImage {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(ImageAssetRequirements)
+});
 rt::object!(FormatAssetIndividualImage ["asset_type" = Text("image"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1671,30 +1445,13 @@ impl FormatAssetIndividualJavascript {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<JavascriptAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualJavascript {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(JavascriptAssetRequirements)
+});
 rt::object!(FormatAssetIndividualJavascript ["asset_type" = Text("javascript"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1739,30 +1496,13 @@ impl FormatAssetIndividualMarkdown {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<MarkdownAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualMarkdown {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(MarkdownAssetRequirements)
+});
 rt::object!(FormatAssetIndividualMarkdown ["asset_type" = Text("markdown"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1805,22 +1545,12 @@ impl FormatAssetIndividualPixelTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualPixelTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetIndividualPixelTracker ["asset_type" = Text("pixel_tracker"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1862,22 +1592,12 @@ impl FormatAssetIndividualPublishedPost {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualPublishedPost {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetIndividualPublishedPost ["asset_type" = Text("published_post"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1921,27 +1641,13 @@ impl FormatAssetIndividualText {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<TextAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualText {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(TextAssetRequirements)
+});
 rt::object!(FormatAssetIndividualText ["asset_type" = Text("text"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -1986,27 +1692,13 @@ impl FormatAssetIndividualUrl {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<UrlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualUrl {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(UrlAssetRequirements)
+});
 rt::object!(FormatAssetIndividualUrl ["asset_type" = Text("url"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -2051,27 +1743,13 @@ impl FormatAssetIndividualVast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<VastAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualVast {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VastAssetRequirements)
+});
 rt::object!(FormatAssetIndividualVast ["asset_type" = Text("vast"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -2114,22 +1792,12 @@ impl FormatAssetIndividualVastTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualVastTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetIndividualVastTracker ["asset_type" = Text("vast_tracker"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -2173,30 +1841,13 @@ impl FormatAssetIndividualVideo {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<VideoAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualVideo {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VideoAssetRequirements)
+});
 rt::object!(FormatAssetIndividualVideo ["asset_type" = Text("video"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -2241,30 +1892,13 @@ impl FormatAssetIndividualWebhook {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<WebhookAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualWebhook {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(WebhookAssetRequirements)
+});
 rt::object!(FormatAssetIndividualWebhook ["asset_type" = Text("webhook"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -2307,22 +1941,12 @@ impl FormatAssetIndividualZip {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetIndividualZip {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetIndividualZip ["asset_type" = Text("zip"), "item_type" = Text("individual")] {
     asset_id: "asset_id",
     required: "required"
@@ -2375,15 +1999,10 @@ impl FormatAssetRepeatableGroup {
         _new.assets = assets.into();
         _new
     }
-    /// Sets `selection_mode`.
-    pub fn with_selection_mode(
-        mut self,
-        value: impl Into<FormatAssetRepeatableGroupSelectionMode>,
-    ) -> Self {
-        rt::set(&mut self.selection_mode, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroup {
+    selection_mode: with_selection_mode(FormatAssetRepeatableGroupSelectionMode)
+});
 rt::object!(FormatAssetRepeatableGroup ["item_type" = Text("repeatable_group")] {
     asset_group_id: "asset_group_id",
     required: "required",
@@ -2905,30 +2524,13 @@ impl FormatAssetRepeatableGroupAssetAudio {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<AudioAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetAudio {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(AudioAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] {
     asset_id: "asset_id",
     required: "required"
@@ -2971,22 +2573,12 @@ impl FormatAssetRepeatableGroupAssetBrief {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetBrief {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetBrief ["asset_type" = Text("brief")] {
     asset_id: "asset_id",
     required: "required"
@@ -3028,22 +2620,12 @@ impl FormatAssetRepeatableGroupAssetCard {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetCard {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetCard ["asset_type" = Text("card")] {
     asset_id: "asset_id",
     required: "required"
@@ -3087,27 +2669,13 @@ impl FormatAssetRepeatableGroupAssetCatalog {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<CatalogRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetCatalog {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(CatalogRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetCatalog ["asset_type" = Text("catalog")] {
     asset_id: "asset_id",
     required: "required"
@@ -3152,27 +2720,13 @@ impl FormatAssetRepeatableGroupAssetCss {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<CssAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetCss {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(CssAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
     asset_id: "asset_id",
     required: "required"
@@ -3217,30 +2771,13 @@ impl FormatAssetRepeatableGroupAssetDaast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<DaastAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetDaast {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(DaastAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] {
     asset_id: "asset_id",
     required: "required"
@@ -3283,22 +2820,12 @@ impl FormatAssetRepeatableGroupAssetDaastTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetDaastTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetDaastTracker ["asset_type" = Text("daast_tracker")] {
     asset_id: "asset_id",
     required: "required"
@@ -3340,22 +2867,12 @@ impl FormatAssetRepeatableGroupAssetDisplayTag {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetDisplayTag {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetDisplayTag ["asset_type" = Text("display_tag")] {
     asset_id: "asset_id",
     required: "required"
@@ -3399,27 +2916,13 @@ impl FormatAssetRepeatableGroupAssetHtml {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<HtmlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetHtml {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(HtmlAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
     asset_id: "asset_id",
     required: "required"
@@ -3464,30 +2967,13 @@ impl FormatAssetRepeatableGroupAssetImage {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<ImageAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetImage {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(ImageAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] {
     asset_id: "asset_id",
     required: "required"
@@ -3532,30 +3018,13 @@ impl FormatAssetRepeatableGroupAssetJavascript {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<JavascriptAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetJavascript {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(JavascriptAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("javascript")] {
     asset_id: "asset_id",
     required: "required"
@@ -3600,30 +3069,13 @@ impl FormatAssetRepeatableGroupAssetMarkdown {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<MarkdownAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetMarkdown {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(MarkdownAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdown")] {
     asset_id: "asset_id",
     required: "required"
@@ -3666,22 +3118,12 @@ impl FormatAssetRepeatableGroupAssetPixelTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetPixelTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetPixelTracker ["asset_type" = Text("pixel_tracker")] {
     asset_id: "asset_id",
     required: "required"
@@ -3723,22 +3165,12 @@ impl FormatAssetRepeatableGroupAssetPublishedPost {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetPublishedPost {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetPublishedPost ["asset_type" = Text("published_post")] {
     asset_id: "asset_id",
     required: "required"
@@ -3782,27 +3214,13 @@ impl FormatAssetRepeatableGroupAssetText {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<TextAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetText {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(TextAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
     asset_id: "asset_id",
     required: "required"
@@ -3847,27 +3265,13 @@ impl FormatAssetRepeatableGroupAssetUrl {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<UrlAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetUrl {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(UrlAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
     asset_id: "asset_id",
     required: "required"
@@ -3912,27 +3316,13 @@ impl FormatAssetRepeatableGroupAssetVast {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(mut self, value: impl Into<VastAssetRequirements>) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetVast {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VastAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
     asset_id: "asset_id",
     required: "required"
@@ -3975,22 +3365,12 @@ impl FormatAssetRepeatableGroupAssetVastTracker {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetVastTracker {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetVastTracker ["asset_type" = Text("vast_tracker")] {
     asset_id: "asset_id",
     required: "required"
@@ -4034,30 +3414,13 @@ impl FormatAssetRepeatableGroupAssetVideo {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<VideoAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetVideo {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(VideoAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] {
     asset_id: "asset_id",
     required: "required"
@@ -4102,30 +3465,13 @@ impl FormatAssetRepeatableGroupAssetWebhook {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<WebhookAssetRequirements>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetWebhook {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>),
+    requirements: with_requirements(WebhookAssetRequirements)
+});
 rt::object!(FormatAssetRepeatableGroupAssetWebhook ["asset_type" = Text("webhook")] {
     asset_id: "asset_id",
     required: "required"
@@ -4168,22 +3514,12 @@ impl FormatAssetRepeatableGroupAssetZip {
         _new.required = required.into();
         _new
     }
-    /// Sets `asset_group_id`.
-    pub fn with_asset_group_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_group_id, value);
-        self
-    }
-    /// Sets `asset_role`.
-    pub fn with_asset_role(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.asset_role, value);
-        self
-    }
-    /// Sets `overlays`.
-    pub fn with_overlays(mut self, value: impl Into<Vec<Overlay>>) -> Self {
-        rt::set(&mut self.overlays, value);
-        self
-    }
 }
+rt::setters!(FormatAssetRepeatableGroupAssetZip {
+    asset_group_id: with_asset_group_id(String),
+    asset_role: with_asset_role(String),
+    overlays: with_overlays(Vec<Overlay>)
+});
 rt::object!(FormatAssetRepeatableGroupAssetZip ["asset_type" = Text("zip")] {
     asset_id: "asset_id",
     required: "required"
@@ -4329,17 +3665,11 @@ impl FormatRender {
         _new.role = role.into();
         _new
     }
-    /// Sets `dimensions`.
-    pub fn with_dimensions(mut self, value: impl Into<FormatRenderDimensions>) -> Self {
-        rt::set(&mut self.dimensions, value);
-        self
-    }
-    /// Sets `parameters_from_format_id`.
-    pub fn with_parameters_from_format_id(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.parameters_from_format_id, value);
-        self
-    }
 }
+rt::setters!(FormatRender {
+    dimensions: with_dimensions(FormatRenderDimensions),
+    parameters_from_format_id: with_parameters_from_format_id(bool)
+});
 rt::object!(FormatRender [] {
     role: "role"
 } {
@@ -4382,54 +3712,6 @@ impl FormatRenderDimensions {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `aspect_ratio`.
-    pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.aspect_ratio, value);
-        self
-    }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `max_height`.
-    pub fn with_max_height(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_height, value);
-        self
-    }
-    /// Sets `max_width`.
-    pub fn with_max_width(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_width, value);
-        self
-    }
-    /// Sets `min_height`.
-    pub fn with_min_height(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_height, value);
-        self
-    }
-    /// Sets `min_width`.
-    pub fn with_min_width(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_width, value);
-        self
-    }
-    /// Sets `responsive`.
-    pub fn with_responsive(
-        mut self,
-        value: impl Into<FormatRenderDimensionsResponsive>,
-    ) -> Self {
-        rt::set(&mut self.responsive, value);
-        self
-    }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<DimensionUnit>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
 impl Default for FormatRenderDimensions {
     #[inline]
@@ -4437,6 +3719,17 @@ impl Default for FormatRenderDimensions {
         Self::new()
     }
 }
+rt::setters!(FormatRenderDimensions {
+    aspect_ratio: with_aspect_ratio(String),
+    height: with_height(Number),
+    max_height: with_max_height(Number),
+    max_width: with_max_width(Number),
+    min_height: with_min_height(Number),
+    min_width: with_min_width(Number),
+    responsive: with_responsive(FormatRenderDimensionsResponsive),
+    unit: with_unit(DimensionUnit),
+    width: with_width(Number)
+});
 rt::object!(FormatRenderDimensions [] {} {
     aspect_ratio: "aspect_ratio",
     height: "height",

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::frequency_cap_control_mode::FrequencyCapControlMode;
-use crate::core_types::frequency_cap_duration_unit::FrequencyCapDurationUnit;
-use crate::enums::frequency_cap_mutable_field::FrequencyCapMutableField;
-use crate::enums::reach_unit::ReachUnit;
+use ::adcp_v3_2_part1::FrequencyCapControlMode;
+use ::adcp_v3_2_part1::FrequencyCapDurationUnit;
+use ::adcp_v3_2_part1::FrequencyCapMutableField;
+use ::adcp_v3_2_part1::ReachUnit;
 
 /// The schema `core/frequency-cap-requirements.json`.
 ///
@@ -34,43 +34,6 @@ impl FrequencyCapRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `mutable_fields`.
-    pub fn with_mutable_fields(
-        mut self,
-        value: impl Into<Vec<FrequencyCapMutableField>>,
-    ) -> Self {
-        rt::set(&mut self.mutable_fields, value);
-        self
-    }
-    /// Sets `supported_control_modes`.
-    pub fn with_supported_control_modes(
-        mut self,
-        value: impl Into<Vec<FrequencyCapControlMode>>,
-    ) -> Self {
-        rt::set(&mut self.supported_control_modes, value);
-        self
-    }
-    /// Sets `supported_per_units`.
-    pub fn with_supported_per_units(mut self, value: impl Into<Vec<ReachUnit>>) -> Self {
-        rt::set(&mut self.supported_per_units, value);
-        self
-    }
-    /// Sets `supported_suppression_units`.
-    pub fn with_supported_suppression_units(
-        mut self,
-        value: impl Into<Vec<FrequencyCapDurationUnit>>,
-    ) -> Self {
-        rt::set(&mut self.supported_suppression_units, value);
-        self
-    }
-    /// Sets `supported_window_units`.
-    pub fn with_supported_window_units(
-        mut self,
-        value: impl Into<Vec<FrequencyCapDurationUnit>>,
-    ) -> Self {
-        rt::set(&mut self.supported_window_units, value);
-        self
-    }
 }
 impl Default for FrequencyCapRequirements {
     #[inline]
@@ -78,6 +41,13 @@ impl Default for FrequencyCapRequirements {
         Self::new()
     }
 }
+rt::setters!(FrequencyCapRequirements {
+    mutable_fields: with_mutable_fields(Vec<FrequencyCapMutableField>),
+    supported_control_modes: with_supported_control_modes(Vec<FrequencyCapControlMode>),
+    supported_per_units: with_supported_per_units(Vec<ReachUnit>),
+    supported_suppression_units: with_supported_suppression_units(Vec<FrequencyCapDurationUnit>),
+    supported_window_units: with_supported_window_units(Vec<FrequencyCapDurationUnit>)
+});
 rt::object!(FrequencyCapRequirements [] {} {
     mutable_fields: "mutable_fields",
     supported_control_modes: "supported_control_modes",

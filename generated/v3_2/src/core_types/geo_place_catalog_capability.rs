@@ -36,12 +36,10 @@ impl GeoPlaceCatalogCapability {
         _new.resolver = resolver.into();
         _new
     }
-    /// Sets `source`.
-    pub fn with_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
 }
+rt::setters!(GeoPlaceCatalogCapability {
+    source: with_source(String)
+});
 rt::object!(GeoPlaceCatalogCapability [] {
     current_version: "current_version",
     supported_versions: "supported_versions",

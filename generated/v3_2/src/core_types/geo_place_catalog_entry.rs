@@ -57,27 +57,13 @@ impl GeoPlaceCatalogEntry {
         _new.status = status.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `replaced_by_values`.
-    pub fn with_replaced_by_values(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.replaced_by_values, value);
-        self
-    }
-    /// Sets `subdivision`.
-    pub fn with_subdivision(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.subdivision, value);
-        self
-    }
-    /// Sets `valid_until`.
-    pub fn with_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_until, value);
-        self
-    }
 }
+rt::setters!(GeoPlaceCatalogEntry {
+    ext: with_ext(Map<Json>),
+    replaced_by_values: with_replaced_by_values(Vec<String>),
+    subdivision: with_subdivision(String),
+    valid_until: with_valid_until(String)
+});
 rt::object!(GeoPlaceCatalogEntry [] {
     value: "value",
     country: "country",

@@ -50,12 +50,10 @@ impl GeoPlaceRequirementCatalogRequirement {
         _new.countries = countries.into();
         _new
     }
-    /// Sets `system_versions`.
-    pub fn with_system_versions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.system_versions, value);
-        self
-    }
 }
+rt::setters!(GeoPlaceRequirementCatalogRequirement {
+    system_versions: with_system_versions(Vec<String>)
+});
 rt::object!(GeoPlaceRequirementCatalogRequirement [] {
     countries: "countries"
 } {

@@ -39,47 +39,17 @@ impl GetGeoPlaceResolutionRequest {
         _new.country = country.into();
         _new
     }
-    /// Sets `cursor`.
-    pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cursor, value);
-        self
-    }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `locale`.
-    pub fn with_locale(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.locale, value);
-        self
-    }
-    /// Sets `place_type`.
-    pub fn with_place_type(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.place_type, value);
-        self
-    }
-    /// Sets `q`.
-    pub fn with_q(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.q, value);
-        self
-    }
-    /// Sets `subdivision`.
-    pub fn with_subdivision(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.subdivision, value);
-        self
-    }
-    /// Sets `system_version`.
-    pub fn with_system_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.system_version, value);
-        self
-    }
-    /// Sets `value`.
-    pub fn with_value(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.value, value);
-        self
-    }
 }
+rt::setters!(GetGeoPlaceResolutionRequest {
+    cursor: with_cursor(String),
+    limit: with_limit(Integer),
+    locale: with_locale(String),
+    place_type: with_place_type(String),
+    q: with_q(String),
+    subdivision: with_subdivision(String),
+    system_version: with_system_version(String),
+    value: with_value(String)
+});
 rt::object!(GetGeoPlaceResolutionRequest [] {
     country: "country"
 } {

@@ -41,12 +41,10 @@ impl GetGeoPlaceResolutionResponse {
         _new.matches = matches.into();
         _new
     }
-    /// Sets `next_cursor`.
-    pub fn with_next_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.next_cursor, value);
-        self
-    }
 }
+rt::setters!(GetGeoPlaceResolutionResponse {
+    next_cursor: with_next_cursor(String)
+});
 rt::object!(GetGeoPlaceResolutionResponse [] {
     request: "request",
     system: "system",

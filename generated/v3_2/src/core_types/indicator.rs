@@ -31,22 +31,12 @@ impl Indicator {
         _new.type_ = type_.into();
         _new
     }
-    /// Sets `detected_at`.
-    pub fn with_detected_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.detected_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `scope`.
-    pub fn with_scope(mut self, value: impl Into<Vec<IndicatorScope>>) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
 }
+rt::setters!(Indicator {
+    detected_at: with_detected_at(String),
+    ext: with_ext(Map<Json>),
+    scope: with_scope(Vec<IndicatorScope>)
+});
 rt::object!(Indicator [] {
     type_: "type"
 } {

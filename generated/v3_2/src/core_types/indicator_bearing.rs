@@ -31,32 +31,6 @@ impl IndicatorBearing {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `indicator_types_evaluated`.
-    pub fn with_indicator_types_evaluated(
-        mut self,
-        value: impl Into<Vec<IndicatorType>>,
-    ) -> Self {
-        rt::set(&mut self.indicator_types_evaluated, value);
-        self
-    }
-    /// Sets `indicators`.
-    pub fn with_indicators(mut self, value: impl Into<Vec<Indicator>>) -> Self {
-        rt::set(&mut self.indicators, value);
-        self
-    }
-    /// Sets `indicators_as_of`.
-    pub fn with_indicators_as_of(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.indicators_as_of, value);
-        self
-    }
-    /// Sets `indicators_evaluated_scope`.
-    pub fn with_indicators_evaluated_scope(
-        mut self,
-        value: impl Into<Vec<IndicatorScope>>,
-    ) -> Self {
-        rt::set(&mut self.indicators_evaluated_scope, value);
-        self
-    }
 }
 impl Default for IndicatorBearing {
     #[inline]
@@ -64,6 +38,12 @@ impl Default for IndicatorBearing {
         Self::new()
     }
 }
+rt::setters!(IndicatorBearing {
+    indicator_types_evaluated: with_indicator_types_evaluated(Vec<IndicatorType>),
+    indicators: with_indicators(Vec<Indicator>),
+    indicators_as_of: with_indicators_as_of(String),
+    indicators_evaluated_scope: with_indicators_evaluated_scope(Vec<IndicatorScope>)
+});
 rt::object!(IndicatorBearing [] {} {
     indicator_types_evaluated: "indicator_types_evaluated",
     indicators: "indicators",

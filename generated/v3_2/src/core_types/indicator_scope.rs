@@ -25,12 +25,10 @@ impl IndicatorScope {
         _new.publisher_domain = publisher_domain.into();
         _new
     }
-    /// Sets `placement_id`.
-    pub fn with_placement_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.placement_id, value);
-        self
-    }
 }
+rt::setters!(IndicatorScope {
+    placement_id: with_placement_id(String)
+});
 rt::object!(IndicatorScope [] {
     publisher_domain: "publisher_domain"
 } {

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::creative_assignment::CreativeAssignment;
+use ::adcp_v3_2_part1::CreativeAssignment;
 use crate::enums::indicator_type::IndicatorType;
-use crate::core_types::media_buy::MediaBuy;
-use crate::core_types::package::Package;
+use ::adcp_v3_2_part1::MediaBuy;
+use ::adcp_v3_2_part1::Package;
 
 /// The schema `core/indicators-changed-webhook.json`.
 ///
@@ -71,22 +71,12 @@ impl IndicatorsChangedWebhook {
         _new.observed_at = observed_at.into();
         _new
     }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
 }
+rt::setters!(IndicatorsChangedWebhook {
+    creative_id: with_creative_id(String),
+    ext: with_ext(Map<Json>),
+    package_id: with_package_id(String)
+});
 rt::object!(IndicatorsChangedWebhook ["notification_type" = Text("indicators.changed")] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::collection_ref::CollectionRef;
+use ::adcp_v3_2_part1::CollectionRef;
 
 /// The schema `core/installment-ref.json`.
 ///

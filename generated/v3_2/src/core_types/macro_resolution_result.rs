@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::macro_declaration::MacroDeclarationUnavailableBehavior;
-use crate::enums::macro_dialect::MacroDialect;
-use crate::core_types::macro_encoding::MacroEncoding;
-use crate::enums::macro_mapping_status::MacroMappingStatus;
-use crate::enums::macro_processing_operation::MacroProcessingOperation;
+use ::adcp_v3_2_part1::MacroDialect;
+use ::adcp_v3_2_part1::MacroEncoding;
+use ::adcp_v3_2_part1::MacroMappingStatus;
+use ::adcp_v3_2_part1::MacroProcessingOperation;
 use crate::enums::macro_resolution_reason::MacroResolutionReason;
-use crate::enums::macro_resolver::MacroResolver;
-use crate::enums::universal_macro::UniversalMacro;
+use ::adcp_v3_2_part1::MacroResolutionResultUnavailableBehavior;
+use ::adcp_v3_2_part1::MacroResolver;
+use ::adcp_v3_2_part1::UniversalMacro;
 
 /// The schema `core/macro-resolution-result.json`.
 ///
@@ -89,40 +89,15 @@ impl MacroResolutionResult {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `dialect_namespace`.
-    pub fn with_dialect_namespace(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.dialect_namespace, value);
-        self
-    }
-    /// Sets `dialect_revision`.
-    pub fn with_dialect_revision(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.dialect_revision, value);
-        self
-    }
-    /// Sets `matched_encodings`.
-    pub fn with_matched_encodings(
-        mut self,
-        value: impl Into<Vec<MacroEncoding>>,
-    ) -> Self {
-        rt::set(&mut self.matched_encodings, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `performed_by`.
-    pub fn with_performed_by(mut self, value: impl Into<MacroResolver>) -> Self {
-        rt::set(&mut self.performed_by, value);
-        self
-    }
-    /// Sets `universal_semantic`.
-    pub fn with_universal_semantic(mut self, value: impl Into<UniversalMacro>) -> Self {
-        rt::set(&mut self.universal_semantic, value);
-        self
-    }
 }
+rt::setters!(MacroResolutionResult {
+    dialect_namespace: with_dialect_namespace(String),
+    dialect_revision: with_dialect_revision(String),
+    matched_encodings: with_matched_encodings(Vec<MacroEncoding>),
+    message: with_message(String),
+    performed_by: with_performed_by(MacroResolver),
+    universal_semantic: with_universal_semantic(UniversalMacro)
+});
 rt::object!(MacroResolutionResult [] {
     declaration_id: "declaration_id",
     asset_path: "asset_path",
@@ -174,31 +149,3 @@ rt::text_enum!(MacroResolutionResultStatus {
     Unsupported: "unsupported"
 });
 rt::ordered!(MacroResolutionResultStatus);
-
-/// What to do when there is no value.
-///
-/// Its schema is `/properties/unavailable_behavior` in `core/macro-resolution-result.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-resolution-result.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum MacroResolutionResultUnavailableBehavior {
-    /// `"dialect_sentinel"`.
-    DialectSentinel,
-    /// `"omit_parameter"`.
-    OmitParameter,
-    /// `"preserve"`.
-    Preserve,
-    /// `"reject"`.
-    Reject,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(MacroResolutionResultUnavailableBehavior {
-    DialectSentinel: "dialect_sentinel",
-    OmitParameter: "omit_parameter",
-    Preserve: "preserve",
-    Reject: "reject"
-});
-rt::ordered!(MacroResolutionResultUnavailableBehavior);
-impl From<MacroDeclarationUnavailableBehavior> for MacroResolutionResultUnavailableBehavior { #[inline] fn from(twin: MacroDeclarationUnavailableBehavior) -> Self { Self::from(twin.as_str()) } }

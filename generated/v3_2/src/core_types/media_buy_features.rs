@@ -39,71 +39,6 @@ impl MediaBuyFeatures {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `bidding_policy`.
-    pub fn with_bidding_policy(
-        mut self,
-        value: impl Into<BiddingPolicyCapability>,
-    ) -> Self {
-        rt::set(&mut self.bidding_policy, value);
-        self
-    }
-    /// Sets `catalog_item_availability_updates`.
-    pub fn with_catalog_item_availability_updates(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.catalog_item_availability_updates, value);
-        self
-    }
-    /// Sets `catalog_management`.
-    pub fn with_catalog_management(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.catalog_management, value);
-        self
-    }
-    /// Sets `committed_metrics_supported`.
-    pub fn with_committed_metrics_supported(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.committed_metrics_supported, value);
-        self
-    }
-    /// Sets `inline_creative_management`.
-    pub fn with_inline_creative_management(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.inline_creative_management, value);
-        self
-    }
-    /// Sets `property_list_filtering`.
-    pub fn with_property_list_filtering(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.property_list_filtering, value);
-        self
-    }
-    /// Sets `seller_optimized_budget`.
-    pub fn with_seller_optimized_budget(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.seller_optimized_budget, value);
-        self
-    }
-    /// Sets `seller_optimized_min_spend_targets`.
-    pub fn with_seller_optimized_min_spend_targets(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.seller_optimized_min_spend_targets, value);
-        self
-    }
-    /// Sets `seller_optimized_package_budgets`.
-    pub fn with_seller_optimized_package_budgets(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.seller_optimized_package_budgets, value);
-        self
-    }
-    /// Sets `seller_optimized_package_pacing`.
-    pub fn with_seller_optimized_package_pacing(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.seller_optimized_package_pacing, value);
-        self
-    }
 }
 impl Default for MediaBuyFeatures {
     #[inline]
@@ -111,6 +46,18 @@ impl Default for MediaBuyFeatures {
         Self::new()
     }
 }
+rt::setters!(MediaBuyFeatures {
+    bidding_policy: with_bidding_policy(BiddingPolicyCapability),
+    catalog_item_availability_updates: with_catalog_item_availability_updates(bool),
+    catalog_management: with_catalog_management(bool),
+    committed_metrics_supported: with_committed_metrics_supported(bool),
+    inline_creative_management: with_inline_creative_management(bool),
+    property_list_filtering: with_property_list_filtering(bool),
+    seller_optimized_budget: with_seller_optimized_budget(bool),
+    seller_optimized_min_spend_targets: with_seller_optimized_min_spend_targets(bool),
+    seller_optimized_package_budgets: with_seller_optimized_package_budgets(bool),
+    seller_optimized_package_pacing: with_seller_optimized_package_pacing(bool)
+});
 rt::object!(MediaBuyFeatures [] {} {
     bidding_policy: "bidding_policy",
     catalog_item_availability_updates: "catalog_item_availability_updates",

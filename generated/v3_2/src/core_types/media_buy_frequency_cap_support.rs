@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::frequency_cap_constraints::FrequencyCapConstraints;
+use ::adcp_v3_2_part1::FrequencyCapConstraints;
 
 /// The schema `core/media-buy-frequency-cap-support.json`.
 ///

@@ -25,19 +25,6 @@ impl MediaBuySupportRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `frequency_cap_constraints`.
-    pub fn with_frequency_cap_constraints(
-        mut self,
-        value: impl Into<FrequencyCapRequirements>,
-    ) -> Self {
-        rt::set(&mut self.frequency_cap_constraints, value);
-        self
-    }
 }
 impl Default for MediaBuySupportRequirements {
     #[inline]
@@ -45,6 +32,10 @@ impl Default for MediaBuySupportRequirements {
         Self::new()
     }
 }
+rt::setters!(MediaBuySupportRequirements {
+    frequency_cap: with_frequency_cap(bool),
+    frequency_cap_constraints: with_frequency_cap_constraints(FrequencyCapRequirements)
+});
 rt::object!(MediaBuySupportRequirements [] {} {
     frequency_cap: "frequency_cap",
     frequency_cap_constraints: "frequency_cap_constraints"

@@ -2,26 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::attribution_methodology::AttributionMethodology;
-use crate::enums::available_metric::AvailableMetric;
-use crate::core_types::brand_ref::BrandRef;
-use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
-use crate::enums::completion_source::CompletionSource;
+use ::adcp_v3_2_part1::AvailableMetric;
+use ::adcp_v3_2_part1::BrandRef;
 use crate::core_types::performance_feedback::CorePerformanceFeedbackMetric;
 use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricStandard;
-use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricStandardQualifier;
 use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricVendor;
-use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricVendorQualifier;
-use crate::core_types::duration::Duration;
-use crate::enums::lift_dimension::LiftDimension;
+use ::adcp_v3_2_part1::MissingMetricStandardQualifier;
+use ::adcp_v3_2_part1::MissingMetricVendorQualifier;
 use crate::media_buy::package_request::PackageRequestCommittedMetricStandard;
-use crate::media_buy::package_request::PackageRequestCommittedMetricStandardQualifier;
 use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetric;
 use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricStandard;
-use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricStandardQualifier;
 use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricVendor;
-use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricVendorQualifier;
-use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/missing-metric.json`.
 ///
@@ -118,15 +109,10 @@ impl MissingMetricStandard {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<MissingMetricStandardQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(MissingMetricStandard {
+    qualifier: with_qualifier(MissingMetricStandardQualifier)
+});
 rt::object!(MissingMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
@@ -135,83 +121,6 @@ rt::object!(MissingMetricStandard ["scope" = Text("standard")] {
 impl From<CorePerformanceFeedbackMetricStandard> for MissingMetricStandard { #[inline] fn from(twin: CorePerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| MissingMetricStandardQualifier::from(value)), extra: twin.extra } } }
 impl From<PackageRequestCommittedMetricStandard> for MissingMetricStandard { #[inline] fn from(twin: PackageRequestCommittedMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| MissingMetricStandardQualifier::from(value)), extra: twin.extra } } }
 impl From<PerformanceFeedbackMetricStandard> for MissingMetricStandard { #[inline] fn from(twin: PerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| MissingMetricStandardQualifier::from(value)), extra: twin.extra } } }
-
-/// The qualifier of the commitment that was missed.
-///
-/// Its schema is `/oneOf/0/properties/qualifier` in `core/missing-metric.json`. Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/missing-metric.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct MissingMetricStandardQualifier {
-    /// How outcomes are attributed to ads.
-    pub attribution_methodology: Option<AttributionMethodology>,
-    /// The window within which outcomes are attributed.
-    pub attribution_window: Option<Duration>,
-    /// Whether the seller or a vendor attests completions.
-    pub completion_source: Option<CompletionSource>,
-    /// The aspect of lift that is measured, such as awareness.
-    pub lift_dimension: Option<LiftDimension>,
-    /// The standard that decides what is viewable.
-    pub viewability_standard: Option<ViewabilityStandard>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl MissingMetricStandardQualifier {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
-}
-impl Default for MissingMetricStandardQualifier {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(MissingMetricStandardQualifier [] {} {
-    attribution_methodology: "attribution_methodology",
-    attribution_window: "attribution_window",
-    completion_source: "completion_source",
-    lift_dimension: "lift_dimension",
-    viewability_standard: "viewability_standard"
-} required: 0 conditional: 0);
-impl From<CanonicalMetricQualifier> for MissingMetricStandardQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<CorePerformanceFeedbackMetricStandardQualifier> for MissingMetricStandardQualifier { #[inline] fn from(twin: CorePerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<PackageRequestCommittedMetricStandardQualifier> for MissingMetricStandardQualifier { #[inline] fn from(twin: PackageRequestCommittedMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<PerformanceFeedbackMetricStandardQualifier> for MissingMetricStandardQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `core/missing-metric.json`.
 ///
@@ -238,15 +147,10 @@ impl MissingMetricVendor {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<MissingMetricVendorQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(MissingMetricVendor {
+    qualifier: with_qualifier(MissingMetricVendorQualifier)
+});
 rt::object!(MissingMetricVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id"
@@ -255,79 +159,3 @@ rt::object!(MissingMetricVendor ["scope" = Text("vendor")] {
 } required: 2 conditional: 0);
 impl From<CorePerformanceFeedbackMetricVendor> for MissingMetricVendor { #[inline] fn from(twin: CorePerformanceFeedbackMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| MissingMetricVendorQualifier::from(value)), extra: twin.extra } } }
 impl From<PerformanceFeedbackMetricVendor> for MissingMetricVendor { #[inline] fn from(twin: PerformanceFeedbackMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| MissingMetricVendorQualifier::from(value)), extra: twin.extra } } }
-
-/// The qualifier of the commitment that was missed.
-///
-/// Its schema is `/oneOf/1/properties/qualifier` in `core/missing-metric.json`. Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/missing-metric.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct MissingMetricVendorQualifier {
-    /// How outcomes are attributed to ads.
-    pub attribution_methodology: Option<AttributionMethodology>,
-    /// The window within which outcomes are attributed.
-    pub attribution_window: Option<Duration>,
-    /// Whether the seller or a vendor attests completions.
-    pub completion_source: Option<CompletionSource>,
-    /// The aspect of lift that is measured, such as awareness.
-    pub lift_dimension: Option<LiftDimension>,
-    /// The standard that decides what is viewable.
-    pub viewability_standard: Option<ViewabilityStandard>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl MissingMetricVendorQualifier {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
-}
-impl Default for MissingMetricVendorQualifier {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(MissingMetricVendorQualifier [] {} {
-    attribution_methodology: "attribution_methodology",
-    attribution_window: "attribution_window",
-    completion_source: "completion_source",
-    lift_dimension: "lift_dimension",
-    viewability_standard: "viewability_standard"
-} required: 0 conditional: 0);
-impl From<CanonicalMetricQualifier> for MissingMetricVendorQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<CorePerformanceFeedbackMetricVendorQualifier> for MissingMetricVendorQualifier { #[inline] fn from(twin: CorePerformanceFeedbackMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<PerformanceFeedbackMetricVendorQualifier> for MissingMetricVendorQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::date_range::DateRange;
-use crate::enums::gop_type::GopType;
+use ::adcp_v3_2_part1::DateRange;
+use ::adcp_v3_2_part1::OpportunityContextStatus;
 
 /// The schema `core/opportunity-context.json`.
 ///
@@ -39,45 +39,16 @@ impl OpportunityContext {
         _new.opportunity_id = opportunity_id.into();
         _new
     }
-    /// Sets `close_detail`.
-    pub fn with_close_detail(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.close_detail, value);
-        self
-    }
-    /// Sets `close_reason`.
-    pub fn with_close_reason(
-        mut self,
-        value: impl Into<OpportunityContextCloseReason>,
-    ) -> Self {
-        rt::set(&mut self.close_reason, value);
-        self
-    }
-    /// Sets `intent`.
-    pub fn with_intent(mut self, value: impl Into<OpportunityContextIntent>) -> Self {
-        rt::set(&mut self.intent, value);
-        self
-    }
-    /// Sets `phase`.
-    pub fn with_phase(mut self, value: impl Into<OpportunityContextPhase>) -> Self {
-        rt::set(&mut self.phase, value);
-        self
-    }
-    /// Sets `planning_horizon`.
-    pub fn with_planning_horizon(mut self, value: impl Into<DateRange>) -> Self {
-        rt::set(&mut self.planning_horizon, value);
-        self
-    }
-    /// Sets `response_deadline`.
-    pub fn with_response_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.response_deadline, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<OpportunityContextStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
 }
+rt::setters!(OpportunityContext {
+    close_detail: with_close_detail(String),
+    close_reason: with_close_reason(OpportunityContextCloseReason),
+    intent: with_intent(OpportunityContextIntent),
+    phase: with_phase(OpportunityContextPhase),
+    planning_horizon: with_planning_horizon(DateRange),
+    response_deadline: with_response_deadline(String),
+    status: with_status(OpportunityContextStatus)
+});
 rt::object!(OpportunityContext [] {
     opportunity_id: "opportunity_id"
 } {
@@ -179,25 +150,3 @@ rt::text_enum!(OpportunityContextPhase {
     Planning: "planning"
 });
 rt::ordered!(OpportunityContextPhase);
-
-/// Whether planning is still open.
-///
-/// Its schema is `/properties/status` in `core/opportunity-context.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/opportunity-context.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum OpportunityContextStatus {
-    /// `"closed"`.
-    Closed,
-    /// `"open"`.
-    Open,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(OpportunityContextStatus {
-    Closed: "closed",
-    Open: "open"
-});
-rt::ordered!(OpportunityContextStatus);
-impl From<GopType> for OpportunityContextStatus { #[inline] fn from(twin: GopType) -> Self { Self::from(twin.as_str()) } }

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::outcome_target_cost_strength::OutcomeTargetCostStrength;
+use ::adcp_v3_2_part1::OutcomeTargetCostStrength;
 
 /// The schema `core/outcome-target-cost-per.json`.
 ///

@@ -2,29 +2,20 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::attribution_methodology::AttributionMethodology;
-use crate::enums::available_metric::AvailableMetric;
-use crate::core_types::brand_ref::BrandRef;
-use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
-use crate::enums::completion_source::CompletionSource;
-use crate::core_types::date_range::DateRange;
-use crate::core_types::duration::Duration;
+use ::adcp_v3_2_part1::AvailableMetric;
+use ::adcp_v3_2_part1::BrandRef;
+use ::adcp_v3_2_part1::CorePerformanceFeedbackMetricStandardQualifier;
+use ::adcp_v3_2_part1::CorePerformanceFeedbackMetricVendorQualifier;
 use crate::enums::feedback_source::FeedbackSource;
-use crate::enums::lift_dimension::LiftDimension;
 use crate::enums::metric_type::MetricType;
 use crate::core_types::missing_metric::MissingMetric;
 use crate::core_types::missing_metric::MissingMetricStandard;
-use crate::core_types::missing_metric::MissingMetricStandardQualifier;
 use crate::core_types::missing_metric::MissingMetricVendor;
-use crate::core_types::missing_metric::MissingMetricVendorQualifier;
 use crate::media_buy::package_request::PackageRequestCommittedMetricStandard;
-use crate::media_buy::package_request::PackageRequestCommittedMetricStandardQualifier;
+use ::adcp_v3_2_part1::PerformanceFeedbackMeasurementPeriod;
 use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetric;
 use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricStandard;
-use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricStandardQualifier;
 use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricVendor;
-use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricVendorQualifier;
-use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `/properties/metric` in `core/performance-feedback.json`.
 ///
@@ -119,15 +110,10 @@ impl CorePerformanceFeedbackMetricStandard {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<CorePerformanceFeedbackMetricStandardQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(CorePerformanceFeedbackMetricStandard {
+    qualifier: with_qualifier(CorePerformanceFeedbackMetricStandardQualifier)
+});
 rt::object!(CorePerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
@@ -136,81 +122,6 @@ rt::object!(CorePerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
 impl From<MissingMetricStandard> for CorePerformanceFeedbackMetricStandard { #[inline] fn from(twin: MissingMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| CorePerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
 impl From<PackageRequestCommittedMetricStandard> for CorePerformanceFeedbackMetricStandard { #[inline] fn from(twin: PackageRequestCommittedMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| CorePerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
 impl From<PerformanceFeedbackMetricStandard> for CorePerformanceFeedbackMetricStandard { #[inline] fn from(twin: PerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| CorePerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
-
-/// The schema `/properties/metric/oneOf/0/properties/qualifier` in `core/performance-feedback.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/performance-feedback.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CorePerformanceFeedbackMetricStandardQualifier {
-    /// Optional: the value `deterministic_purchase`, `modeled`, `panel_based` or `probabilistic`.
-    pub attribution_methodology: Option<AttributionMethodology>,
-    /// Optional: an object with `interval` and `unit`.
-    pub attribution_window: Option<Duration>,
-    /// Optional: the value `seller_attested` or `vendor_attested`.
-    pub completion_source: Option<CompletionSource>,
-    /// Optional: the value `ad_recall`, `awareness`, `consideration`, `favorability` or `purchase_intent`.
-    pub lift_dimension: Option<LiftDimension>,
-    /// Optional: the value `groupm` or `mrc`.
-    pub viewability_standard: Option<ViewabilityStandard>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CorePerformanceFeedbackMetricStandardQualifier {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
-}
-impl Default for CorePerformanceFeedbackMetricStandardQualifier {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(CorePerformanceFeedbackMetricStandardQualifier [] {} {
-    attribution_methodology: "attribution_methodology",
-    attribution_window: "attribution_window",
-    completion_source: "completion_source",
-    lift_dimension: "lift_dimension",
-    viewability_standard: "viewability_standard"
-} required: 0 conditional: 0);
-impl From<CanonicalMetricQualifier> for CorePerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<MissingMetricStandardQualifier> for CorePerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: MissingMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<PackageRequestCommittedMetricStandardQualifier> for CorePerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: PackageRequestCommittedMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<PerformanceFeedbackMetricStandardQualifier> for CorePerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/properties/metric/oneOf/1` in `core/performance-feedback.json`.
 ///
@@ -237,15 +148,10 @@ impl CorePerformanceFeedbackMetricVendor {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<CorePerformanceFeedbackMetricVendorQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(CorePerformanceFeedbackMetricVendor {
+    qualifier: with_qualifier(CorePerformanceFeedbackMetricVendorQualifier)
+});
 rt::object!(CorePerformanceFeedbackMetricVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id"
@@ -254,80 +160,6 @@ rt::object!(CorePerformanceFeedbackMetricVendor ["scope" = Text("vendor")] {
 } required: 2 conditional: 0);
 impl From<MissingMetricVendor> for CorePerformanceFeedbackMetricVendor { #[inline] fn from(twin: MissingMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| CorePerformanceFeedbackMetricVendorQualifier::from(value)), extra: twin.extra } } }
 impl From<PerformanceFeedbackMetricVendor> for CorePerformanceFeedbackMetricVendor { #[inline] fn from(twin: PerformanceFeedbackMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| CorePerformanceFeedbackMetricVendorQualifier::from(value)), extra: twin.extra } } }
-
-/// The schema `/properties/metric/oneOf/1/properties/qualifier` in `core/performance-feedback.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/performance-feedback.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CorePerformanceFeedbackMetricVendorQualifier {
-    /// Optional: the value `deterministic_purchase`, `modeled`, `panel_based` or `probabilistic`.
-    pub attribution_methodology: Option<AttributionMethodology>,
-    /// Optional: an object with `interval` and `unit`.
-    pub attribution_window: Option<Duration>,
-    /// Optional: the value `seller_attested` or `vendor_attested`.
-    pub completion_source: Option<CompletionSource>,
-    /// Optional: the value `ad_recall`, `awareness`, `consideration`, `favorability` or `purchase_intent`.
-    pub lift_dimension: Option<LiftDimension>,
-    /// Optional: the value `groupm` or `mrc`.
-    pub viewability_standard: Option<ViewabilityStandard>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CorePerformanceFeedbackMetricVendorQualifier {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
-}
-impl Default for CorePerformanceFeedbackMetricVendorQualifier {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(CorePerformanceFeedbackMetricVendorQualifier [] {} {
-    attribution_methodology: "attribution_methodology",
-    attribution_window: "attribution_window",
-    completion_source: "completion_source",
-    lift_dimension: "lift_dimension",
-    viewability_standard: "viewability_standard"
-} required: 0 conditional: 0);
-impl From<CanonicalMetricQualifier> for CorePerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<MissingMetricVendorQualifier> for CorePerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: MissingMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<PerformanceFeedbackMetricVendorQualifier> for CorePerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `core/performance-feedback.json`.
 ///
@@ -385,40 +217,15 @@ impl PerformanceFeedback {
         _new.submitted_at = submitted_at.into();
         _new
     }
-    /// Sets `applied_at`.
-    pub fn with_applied_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.applied_at, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `metric`.
-    pub fn with_metric(
-        mut self,
-        value: impl Into<CorePerformanceFeedbackMetric>,
-    ) -> Self {
-        rt::set(&mut self.metric, value);
-        self
-    }
-    /// Sets `metric_type`.
-    pub fn with_metric_type(mut self, value: impl Into<MetricType>) -> Self {
-        rt::set(&mut self.metric_type, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
 }
+rt::setters!(PerformanceFeedback {
+    applied_at: with_applied_at(String),
+    creative_id: with_creative_id(String),
+    metric: with_metric(CorePerformanceFeedbackMetric),
+    metric_type: with_metric_type(MetricType),
+    package_id: with_package_id(String),
+    vendor: with_vendor(BrandRef)
+});
 rt::object!(PerformanceFeedback [] {
     feedback_id: "feedback_id",
     media_buy_id: "media_buy_id",
@@ -439,38 +246,6 @@ rt::times!(PerformanceFeedback {
     submitted_at "submitted_at": with_submitted_at_from(rt::Timestamp) submitted_at_as_timestamp -> rt::Timestamp,
     applied_at "applied_at": with_applied_at_from(rt::Timestamp) applied_at_as_timestamp -> Option<rt::Timestamp>
 });
-
-/// The schema `/properties/measurement_period` in `core/performance-feedback.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/performance-feedback.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct PerformanceFeedbackMeasurementPeriod {
-    /// Required: text. An RFC 3339 timestamp.
-    pub start: String,
-    /// Required: text. An RFC 3339 timestamp.
-    pub end: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl PerformanceFeedbackMeasurementPeriod {
-    /// Takes the required members. Every other is absent.
-    pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.start = start.into();
-        _new.end = end.into();
-        _new
-    }
-}
-rt::object!(PerformanceFeedbackMeasurementPeriod [] {
-    start: "start",
-    end: "end"
-} {} required: 2 conditional: 0);
-rt::times!(PerformanceFeedbackMeasurementPeriod {
-    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
-    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
-});
-impl From<DateRange> for PerformanceFeedbackMeasurementPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/status` in `core/performance-feedback.json`.
 ///

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::brand_ref::BrandRef;
-use crate::core_types::datetime_range::DatetimeRange;
+use ::adcp_v3_2_part1::BrandRef;
+use ::adcp_v3_2_part1::DatetimeRange;
 use crate::enums::feedback_source::FeedbackSource;
 use crate::enums::metric_type::MetricType;
 use crate::enums::performance_baseline::PerformanceBaseline;
@@ -71,90 +71,25 @@ impl PerformanceFeedbackAssertion {
         _new.performance_index = performance_index.into();
         _new
     }
-    /// Sets `as_of`.
-    pub fn with_as_of(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.as_of, value);
-        self
-    }
-    /// Sets `baseline`.
-    pub fn with_baseline(mut self, value: impl Into<PerformanceBaseline>) -> Self {
-        rt::set(&mut self.baseline, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `evidence`.
-    pub fn with_evidence(
-        mut self,
-        value: impl Into<PerformanceFeedbackAssertionEvidence>,
-    ) -> Self {
-        rt::set(&mut self.evidence, value);
-        self
-    }
-    /// Sets `evidence_ref`.
-    pub fn with_evidence_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.evidence_ref, value);
-        self
-    }
-    /// Sets `feedback_source`.
-    pub fn with_feedback_source(mut self, value: impl Into<FeedbackSource>) -> Self {
-        rt::set(&mut self.feedback_source, value);
-        self
-    }
-    /// Sets `final_`.
-    pub fn with_final(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.final_, value);
-        self
-    }
-    /// Sets `methodology`.
-    pub fn with_methodology(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology, value);
-        self
-    }
-    /// Sets `methodology_version`.
-    pub fn with_methodology_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_version, value);
-        self
-    }
-    /// Sets `metric`.
-    pub fn with_metric(mut self, value: impl Into<PerformanceFeedbackMetric>) -> Self {
-        rt::set(&mut self.metric, value);
-        self
-    }
-    /// Sets `metric_type`.
-    pub fn with_metric_type(mut self, value: impl Into<MetricType>) -> Self {
-        rt::set(&mut self.metric_type, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
-    /// Sets `producer`.
-    pub fn with_producer(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.producer, value);
-        self
-    }
-    /// Sets `study_ref`.
-    pub fn with_study_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.study_ref, value);
-        self
-    }
-    /// Sets `supersedes_feedback_id`.
-    pub fn with_supersedes_feedback_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.supersedes_feedback_id, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
 }
+rt::setters!(PerformanceFeedbackAssertion {
+    as_of: with_as_of(String),
+    baseline: with_baseline(PerformanceBaseline),
+    creative_id: with_creative_id(String),
+    evidence: with_evidence(PerformanceFeedbackAssertionEvidence),
+    evidence_ref: with_evidence_ref(String),
+    feedback_source: with_feedback_source(FeedbackSource),
+    final_: with_final(bool),
+    methodology: with_methodology(String),
+    methodology_version: with_methodology_version(String),
+    metric: with_metric(PerformanceFeedbackMetric),
+    metric_type: with_metric_type(MetricType),
+    package_id: with_package_id(String),
+    producer: with_producer(BrandRef),
+    study_ref: with_study_ref(String),
+    supersedes_feedback_id: with_supersedes_feedback_id(String),
+    vendor: with_vendor(BrandRef)
+});
 rt::object!(PerformanceFeedbackAssertion [] {
     media_buy_id: "media_buy_id",
     measurement_period: "measurement_period",
@@ -204,19 +139,6 @@ impl PerformanceFeedbackAssertionEvidence {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `confidence_interval`.
-    pub fn with_confidence_interval(
-        mut self,
-        value: impl Into<PerformanceFeedbackAssertionEvidenceConfidenceInterval>,
-    ) -> Self {
-        rt::set(&mut self.confidence_interval, value);
-        self
-    }
-    /// Sets `sample_size`.
-    pub fn with_sample_size(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.sample_size, value);
-        self
-    }
 }
 impl Default for PerformanceFeedbackAssertionEvidence {
     #[inline]
@@ -224,6 +146,10 @@ impl Default for PerformanceFeedbackAssertionEvidence {
         Self::new()
     }
 }
+rt::setters!(PerformanceFeedbackAssertionEvidence {
+    confidence_interval: with_confidence_interval(PerformanceFeedbackAssertionEvidenceConfidenceInterval),
+    sample_size: with_sample_size(Integer)
+});
 rt::object!(PerformanceFeedbackAssertionEvidence [] {} {
     confidence_interval: "confidence_interval",
     sample_size: "sample_size"

@@ -2,26 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::attribution_methodology::AttributionMethodology;
-use crate::enums::available_metric::AvailableMetric;
-use crate::core_types::brand_ref::BrandRef;
-use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
-use crate::enums::completion_source::CompletionSource;
+use ::adcp_v3_2_part1::AvailableMetric;
+use ::adcp_v3_2_part1::BrandRef;
 use crate::core_types::performance_feedback::CorePerformanceFeedbackMetric;
 use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricStandard;
-use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricStandardQualifier;
 use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricVendor;
-use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricVendorQualifier;
-use crate::core_types::duration::Duration;
-use crate::enums::lift_dimension::LiftDimension;
 use crate::core_types::missing_metric::MissingMetric;
 use crate::core_types::missing_metric::MissingMetricStandard;
-use crate::core_types::missing_metric::MissingMetricStandardQualifier;
 use crate::core_types::missing_metric::MissingMetricVendor;
-use crate::core_types::missing_metric::MissingMetricVendorQualifier;
 use crate::media_buy::package_request::PackageRequestCommittedMetricStandard;
-use crate::media_buy::package_request::PackageRequestCommittedMetricStandardQualifier;
-use crate::enums::viewability_standard::ViewabilityStandard;
+use ::adcp_v3_2_part1::PerformanceFeedbackMetricStandardQualifier;
+use ::adcp_v3_2_part1::PerformanceFeedbackMetricVendorQualifier;
 
 /// The schema `core/performance-feedback-metric.json`.
 ///
@@ -118,15 +109,10 @@ impl PerformanceFeedbackMetricStandard {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<PerformanceFeedbackMetricStandardQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(PerformanceFeedbackMetricStandard {
+    qualifier: with_qualifier(PerformanceFeedbackMetricStandardQualifier)
+});
 rt::object!(PerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
@@ -135,83 +121,6 @@ rt::object!(PerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
 impl From<CorePerformanceFeedbackMetricStandard> for PerformanceFeedbackMetricStandard { #[inline] fn from(twin: CorePerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
 impl From<MissingMetricStandard> for PerformanceFeedbackMetricStandard { #[inline] fn from(twin: MissingMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
 impl From<PackageRequestCommittedMetricStandard> for PerformanceFeedbackMetricStandard { #[inline] fn from(twin: PackageRequestCommittedMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
-
-/// The schema `/oneOf/0/properties/qualifier` in `core/performance-feedback-metric.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/performance-feedback-metric.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct PerformanceFeedbackMetricStandardQualifier {
-    /// Optional: the value `deterministic_purchase`, `modeled`, `panel_based` or `probabilistic`.
-    pub attribution_methodology: Option<AttributionMethodology>,
-    /// Optional: an object with `interval` and `unit`.
-    pub attribution_window: Option<Duration>,
-    /// Optional: the value `seller_attested` or `vendor_attested`.
-    pub completion_source: Option<CompletionSource>,
-    /// Optional: the value `ad_recall`, `awareness`, `consideration`, `favorability` or `purchase_intent`.
-    pub lift_dimension: Option<LiftDimension>,
-    /// Optional: the value `groupm` or `mrc`.
-    pub viewability_standard: Option<ViewabilityStandard>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl PerformanceFeedbackMetricStandardQualifier {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
-}
-impl Default for PerformanceFeedbackMetricStandardQualifier {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(PerformanceFeedbackMetricStandardQualifier [] {} {
-    attribution_methodology: "attribution_methodology",
-    attribution_window: "attribution_window",
-    completion_source: "completion_source",
-    lift_dimension: "lift_dimension",
-    viewability_standard: "viewability_standard"
-} required: 0 conditional: 0);
-impl From<CanonicalMetricQualifier> for PerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<CorePerformanceFeedbackMetricStandardQualifier> for PerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: CorePerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<MissingMetricStandardQualifier> for PerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: MissingMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<PackageRequestCommittedMetricStandardQualifier> for PerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: PackageRequestCommittedMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `core/performance-feedback-metric.json`.
 ///
@@ -238,15 +147,10 @@ impl PerformanceFeedbackMetricVendor {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<PerformanceFeedbackMetricVendorQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(PerformanceFeedbackMetricVendor {
+    qualifier: with_qualifier(PerformanceFeedbackMetricVendorQualifier)
+});
 rt::object!(PerformanceFeedbackMetricVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id"
@@ -255,79 +159,3 @@ rt::object!(PerformanceFeedbackMetricVendor ["scope" = Text("vendor")] {
 } required: 2 conditional: 0);
 impl From<CorePerformanceFeedbackMetricVendor> for PerformanceFeedbackMetricVendor { #[inline] fn from(twin: CorePerformanceFeedbackMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricVendorQualifier::from(value)), extra: twin.extra } } }
 impl From<MissingMetricVendor> for PerformanceFeedbackMetricVendor { #[inline] fn from(twin: MissingMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricVendorQualifier::from(value)), extra: twin.extra } } }
-
-/// The schema `/oneOf/1/properties/qualifier` in `core/performance-feedback-metric.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/performance-feedback-metric.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct PerformanceFeedbackMetricVendorQualifier {
-    /// Optional: the value `deterministic_purchase`, `modeled`, `panel_based` or `probabilistic`.
-    pub attribution_methodology: Option<AttributionMethodology>,
-    /// Optional: an object with `interval` and `unit`.
-    pub attribution_window: Option<Duration>,
-    /// Optional: the value `seller_attested` or `vendor_attested`.
-    pub completion_source: Option<CompletionSource>,
-    /// Optional: the value `ad_recall`, `awareness`, `consideration`, `favorability` or `purchase_intent`.
-    pub lift_dimension: Option<LiftDimension>,
-    /// Optional: the value `groupm` or `mrc`.
-    pub viewability_standard: Option<ViewabilityStandard>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl PerformanceFeedbackMetricVendorQualifier {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
-}
-impl Default for PerformanceFeedbackMetricVendorQualifier {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(PerformanceFeedbackMetricVendorQualifier [] {} {
-    attribution_methodology: "attribution_methodology",
-    attribution_window: "attribution_window",
-    completion_source: "completion_source",
-    lift_dimension: "lift_dimension",
-    viewability_standard: "viewability_standard"
-} required: 0 conditional: 0);
-impl From<CanonicalMetricQualifier> for PerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<CorePerformanceFeedbackMetricVendorQualifier> for PerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: CorePerformanceFeedbackMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<MissingMetricVendorQualifier> for PerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: MissingMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }

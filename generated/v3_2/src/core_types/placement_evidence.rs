@@ -31,27 +31,13 @@ impl PlacementEvidence {
         _new.url = url.into();
         _new
     }
-    /// Sets `captured_at`.
-    pub fn with_captured_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.captured_at, value);
-        self
-    }
-    /// Sets `latitude`.
-    pub fn with_latitude(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.latitude, value);
-        self
-    }
-    /// Sets `longitude`.
-    pub fn with_longitude(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.longitude, value);
-        self
-    }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
 }
+rt::setters!(PlacementEvidence {
+    captured_at: with_captured_at(String),
+    latitude: with_latitude(Number),
+    longitude: with_longitude(Number),
+    notes: with_notes(String)
+});
 rt::object!(PlacementEvidence [] {
     url: "url"
 } {

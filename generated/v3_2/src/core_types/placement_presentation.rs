@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use ::adcp_v3_2_part1::PlacementPresentationImageDecorationImageRef;
 
 /// The schema `core/placement-presentation.json`.
 ///
@@ -32,15 +32,10 @@ impl PlacementPresentation {
         _new.creative_slot = creative_slot.into();
         _new
     }
-    /// Sets `decorations`.
-    pub fn with_decorations(
-        mut self,
-        value: impl Into<Vec<PlacementPresentationDecoration>>,
-    ) -> Self {
-        rt::set(&mut self.decorations, value);
-        self
-    }
 }
+rt::setters!(PlacementPresentation {
+    decorations: with_decorations(Vec<PlacementPresentationDecoration>)
+});
 rt::object!(PlacementPresentation ["schema_version" = Text("1.0")] {
     canvas: "canvas",
     creative_slot: "creative_slot"
@@ -113,12 +108,10 @@ impl PlacementPresentationCanvas {
         _new.height = height.into();
         _new
     }
-    /// Sets `background_color`.
-    pub fn with_background_color(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.background_color, value);
-        self
-    }
 }
+rt::setters!(PlacementPresentationCanvas {
+    background_color: with_background_color(String)
+});
 rt::object!(PlacementPresentationCanvas [] {
     width: "width",
     height: "height"
@@ -368,36 +361,6 @@ rt::text_enum!(PlacementPresentationImageDecorationFit {
 });
 rt::ordered!(PlacementPresentationImageDecorationFit);
 impl From<PlacementPresentationCreativeSlotFit> for PlacementPresentationImageDecorationFit { #[inline] fn from(twin: PlacementPresentationCreativeSlotFit) -> Self { Self::from(twin.as_str()) } }
-
-/// The schema `/definitions/image_decoration/properties/image_ref` in `core/placement-presentation.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/placement-presentation.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct PlacementPresentationImageDecorationImageRef {
-    /// Required: text. A URI, matches `^https://`.
-    pub uri: String,
-    /// Required: text. Matches `^sha256:[a-f0-9]{64}$`.
-    pub digest: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl PlacementPresentationImageDecorationImageRef {
-    /// Takes the required members. Every other is absent.
-    pub fn new(uri: impl Into<String>, digest: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.uri = uri.into();
-        _new.digest = digest.into();
-        _new
-    }
-}
-rt::object!(PlacementPresentationImageDecorationImageRef [] {
-    uri: "uri",
-    digest: "digest"
-} {} required: 2 conditional: 0);
-impl From<PlatformExtensionRef> for PlacementPresentationImageDecorationImageRef { #[inline] fn from(twin: PlatformExtensionRef) -> Self { Self { uri: twin.uri, digest: twin.digest, extra: twin.extra } } }
 
 /// The schema `/definitions/layer` in `core/placement-presentation.json`.
 ///

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::postal_system::PostalSystem;
+use ::adcp_v3_2_part1::PostalSystem;
 
 /// The schema `core/postal-country-system.json`.
 ///

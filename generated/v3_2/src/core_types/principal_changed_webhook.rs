@@ -53,17 +53,11 @@ impl PrincipalChangedWebhook {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `destination_id`.
-    pub fn with_destination_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.destination_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(PrincipalChangedWebhook {
+    destination_id: with_destination_id(String),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(PrincipalChangedWebhook ["notification_type" = Text("principal.changed")] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",

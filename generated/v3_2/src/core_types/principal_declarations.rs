@@ -29,24 +29,6 @@ impl PrincipalDeclarations {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `async_adcp_versions`.
-    pub fn with_async_adcp_versions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.async_adcp_versions, value);
-        self
-    }
-    /// Sets `experimental_features`.
-    pub fn with_experimental_features(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.experimental_features, value);
-        self
-    }
-    /// Sets `webhook_signing_algorithms`.
-    pub fn with_webhook_signing_algorithms(
-        mut self,
-        value: impl Into<Vec<PrincipalDeclarationsWebhookSigningAlgorithm>>,
-    ) -> Self {
-        rt::set(&mut self.webhook_signing_algorithms, value);
-        self
-    }
 }
 impl Default for PrincipalDeclarations {
     #[inline]
@@ -54,6 +36,11 @@ impl Default for PrincipalDeclarations {
         Self::new()
     }
 }
+rt::setters!(PrincipalDeclarations {
+    async_adcp_versions: with_async_adcp_versions(Vec<String>),
+    experimental_features: with_experimental_features(Vec<String>),
+    webhook_signing_algorithms: with_webhook_signing_algorithms(Vec<PrincipalDeclarationsWebhookSigningAlgorithm>)
+});
 rt::object!(PrincipalDeclarations [] {} {
     async_adcp_versions: "async_adcp_versions",
     experimental_features: "experimental_features",

@@ -34,20 +34,11 @@ impl PrincipalDeclarationsState {
         _new.accepted = accepted.into();
         _new
     }
-    /// Sets `exclusions`.
-    pub fn with_exclusions(
-        mut self,
-        value: impl Into<Vec<PrincipalDeclarationsStateExclusion>>,
-    ) -> Self {
-        rt::set(&mut self.exclusions, value);
-        self
-    }
-    /// Sets `selected_async_adcp_version`.
-    pub fn with_selected_async_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.selected_async_adcp_version, value);
-        self
-    }
 }
+rt::setters!(PrincipalDeclarationsState {
+    exclusions: with_exclusions(Vec<PrincipalDeclarationsStateExclusion>),
+    selected_async_adcp_version: with_selected_async_adcp_version(String)
+});
 rt::object!(PrincipalDeclarationsState [] {
     declared: "declared",
     accepted: "accepted"

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::agent_notification_config_state::AgentNotificationConfigState;
-use crate::core_types::agent_reporting_destination_state::AgentReportingDestinationState;
+use ::adcp_v3_2_part1::AgentNotificationConfigState;
+use ::adcp_v3_2_part1::AgentReportingDestinationState;
 use crate::core_types::principal_declarations_state::PrincipalDeclarationsState;
 
 /// The schema `core/principal-state.json`.
@@ -31,38 +31,6 @@ impl PrincipalState {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `declarations`.
-    pub fn with_declarations(
-        mut self,
-        value: impl Into<PrincipalDeclarationsState>,
-    ) -> Self {
-        rt::set(&mut self.declarations, value);
-        self
-    }
-    /// Sets `notification_configs`.
-    pub fn with_notification_configs(
-        mut self,
-        value: impl Into<Vec<AgentNotificationConfigState>>,
-    ) -> Self {
-        rt::set(&mut self.notification_configs, value);
-        self
-    }
-    /// Sets `reporting_destinations`.
-    pub fn with_reporting_destinations(
-        mut self,
-        value: impl Into<Vec<AgentReportingDestinationState>>,
-    ) -> Self {
-        rt::set(&mut self.reporting_destinations, value);
-        self
-    }
-    /// Sets `retired_destinations`.
-    pub fn with_retired_destinations(
-        mut self,
-        value: impl Into<Vec<PrincipalStateRetiredDestination>>,
-    ) -> Self {
-        rt::set(&mut self.retired_destinations, value);
-        self
-    }
 }
 impl Default for PrincipalState {
     #[inline]
@@ -70,6 +38,12 @@ impl Default for PrincipalState {
         Self::new()
     }
 }
+rt::setters!(PrincipalState {
+    declarations: with_declarations(PrincipalDeclarationsState),
+    notification_configs: with_notification_configs(Vec<AgentNotificationConfigState>),
+    reporting_destinations: with_reporting_destinations(Vec<AgentReportingDestinationState>),
+    retired_destinations: with_retired_destinations(Vec<PrincipalStateRetiredDestination>)
+});
 rt::object!(PrincipalState [] {} {
     declarations: "declarations",
     notification_configs: "notification_configs",
@@ -110,12 +84,10 @@ impl PrincipalStateRetiredDestination {
         _new.destination_refs = destination_refs.into();
         _new
     }
-    /// Sets `revoked_at`.
-    pub fn with_revoked_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.revoked_at, value);
-        self
-    }
 }
+rt::setters!(PrincipalStateRetiredDestination {
+    revoked_at: with_revoked_at(String)
+});
 rt::object!(PrincipalStateRetiredDestination [] {
     destination_id: "destination_id",
     destination_refs: "destination_refs"

@@ -2,21 +2,18 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::attestation_issuer::AttestationIssuerAgent;
-use crate::core_types::attestation_issuer::AttestationIssuerOrigin;
-use crate::core_types::attestation_subject::AttestationSubjectAgent;
-use crate::core_types::audience_evidence::AudienceEvidenceEvidenceType;
-use crate::enums::audience_evidence_methodology::AudienceEvidenceMethodology;
-use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsAcceptedEvidenceType;
+use ::adcp_v3_2_part1::AudienceEvidenceMethodology;
 use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsEvidencePresence;
 use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsRequirementMode;
-use crate::enums::audience_resolution_method::AudienceResolutionMethod;
-use crate::enums::audience_subject_type::AudienceSubjectType;
+use ::adcp_v3_2_part1::AudienceResolutionMethod;
+use ::adcp_v3_2_part1::AudienceSubjectType;
 use crate::core_types::brand_key::BrandKey;
-use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidenceEvidenceType;
-use crate::core_types::duration::Duration;
+use ::adcp_v3_2_part1::Duration;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode;
+use ::adcp_v3_2_part1::ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent;
+use ::adcp_v3_2_part1::ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin;
+use ::adcp_v3_2_part1::ProductAudienceEvidenceRequirementsAcceptedEvidenceType;
 
 /// The schema `core/product-audience-evidence-requirements.json`.
 ///
@@ -76,106 +73,23 @@ impl ProductAudienceEvidenceRequirements {
         _new.evidence_presence = evidence_presence.into();
         _new
     }
-    /// Sets `accepted_attestation_claim_types`.
-    pub fn with_accepted_attestation_claim_types(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_attestation_claim_types, value);
-        self
-    }
-    /// Sets `accepted_attestation_issuers`.
-    pub fn with_accepted_attestation_issuers(
-        mut self,
-        value: impl Into<
-            Vec<ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.accepted_attestation_issuers, value);
-        self
-    }
-    /// Sets `accepted_evidence_types`.
-    pub fn with_accepted_evidence_types(
-        mut self,
-        value: impl Into<Vec<ProductAudienceEvidenceRequirementsAcceptedEvidenceType>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_evidence_types, value);
-        self
-    }
-    /// Sets `accepted_methodologies`.
-    pub fn with_accepted_methodologies(
-        mut self,
-        value: impl Into<Vec<AudienceEvidenceMethodology>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_methodologies, value);
-        self
-    }
-    /// Sets `accepted_providers`.
-    pub fn with_accepted_providers(mut self, value: impl Into<Vec<BrandKey>>) -> Self {
-        rt::set(&mut self.accepted_providers, value);
-        self
-    }
-    /// Sets `accepted_resolution_methods`.
-    pub fn with_accepted_resolution_methods(
-        mut self,
-        value: impl Into<Vec<AudienceResolutionMethod>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_resolution_methods, value);
-        self
-    }
-    /// Sets `accepted_subject_types`.
-    pub fn with_accepted_subject_types(
-        mut self,
-        value: impl Into<Vec<AudienceSubjectType>>,
-    ) -> Self {
-        rt::set(&mut self.accepted_subject_types, value);
-        self
-    }
-    /// Sets `excluded_methodologies`.
-    pub fn with_excluded_methodologies(
-        mut self,
-        value: impl Into<Vec<AudienceEvidenceMethodology>>,
-    ) -> Self {
-        rt::set(&mut self.excluded_methodologies, value);
-        self
-    }
-    /// Sets `excluded_providers`.
-    pub fn with_excluded_providers(mut self, value: impl Into<Vec<BrandKey>>) -> Self {
-        rt::set(&mut self.excluded_providers, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `independent_attestation_required`.
-    pub fn with_independent_attestation_required(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.independent_attestation_required, value);
-        self
-    }
-    /// Sets `maximum_age`.
-    pub fn with_maximum_age(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.maximum_age, value);
-        self
-    }
-    /// Sets `methodology_documentation_required`.
-    pub fn with_methodology_documentation_required(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.methodology_documentation_required, value);
-        self
-    }
-    /// Sets `minimum_confidence`.
-    pub fn with_minimum_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.minimum_confidence, value);
-        self
-    }
 }
+rt::setters!(ProductAudienceEvidenceRequirements {
+    accepted_attestation_claim_types: with_accepted_attestation_claim_types(Vec<String>),
+    accepted_attestation_issuers: with_accepted_attestation_issuers(Vec<ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer>),
+    accepted_evidence_types: with_accepted_evidence_types(Vec<ProductAudienceEvidenceRequirementsAcceptedEvidenceType>),
+    accepted_methodologies: with_accepted_methodologies(Vec<AudienceEvidenceMethodology>),
+    accepted_providers: with_accepted_providers(Vec<BrandKey>),
+    accepted_resolution_methods: with_accepted_resolution_methods(Vec<AudienceResolutionMethod>),
+    accepted_subject_types: with_accepted_subject_types(Vec<AudienceSubjectType>),
+    excluded_methodologies: with_excluded_methodologies(Vec<AudienceEvidenceMethodology>),
+    excluded_providers: with_excluded_providers(Vec<BrandKey>),
+    ext: with_ext(Map<Json>),
+    independent_attestation_required: with_independent_attestation_required(bool),
+    maximum_age: with_maximum_age(Duration),
+    methodology_documentation_required: with_methodology_documentation_required(bool),
+    minimum_confidence: with_minimum_confidence(Number)
+});
 rt::object!(ProductAudienceEvidenceRequirements [] {
     requirement_mode: "requirement_mode",
     evidence_presence: "evidence_presence"
@@ -315,42 +229,6 @@ impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
     #[inline] pub fn type_(&self) -> &str { match self { Self::Agent(_) => "agent", Self::Brand(_) => "brand", Self::Origin(_) => "origin", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
 }
 
-/// The schema `/properties/accepted_attestation_issuers/items/oneOf/1` in `core/product-audience-evidence-requirements.json`.
-///
-/// Its `type` is always `"agent"`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/product-audience-evidence-requirements.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent {
-    /// The HTTPS endpoint of the agent that issues. A URI, matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`.
-    pub agent_url: String,
-    /// Vendor extensions, each under its vendor's key.
-    pub ext: Option<Map<Json>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent {
-    /// Takes the required members. Every other is absent.
-    pub fn new(agent_url: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.agent_url = agent_url.into();
-        _new
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-}
-rt::object!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent ["type" = Text("agent")] {
-    agent_url: "agent_url"
-} {
-    ext: "ext"
-} required: 1 conditional: 0);
-impl From<AttestationIssuerAgent> for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent { #[inline] fn from(twin: AttestationIssuerAgent) -> Self { Self { agent_url: twin.agent_url, ext: twin.ext, extra: twin.extra } } }
-impl From<AttestationSubjectAgent> for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent { #[inline] fn from(twin: AttestationSubjectAgent) -> Self { Self { agent_url: twin.agent_url, ext: twin.ext, extra: twin.extra } } }
-
 /// The schema `/properties/accepted_attestation_issuers/items/oneOf/0` in `core/product-audience-evidence-requirements.json`.
 ///
 /// Its `type` is always `"brand"`. Added in 3.2.
@@ -373,79 +251,15 @@ impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand {
         _new.brand = brand.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand ["type" = Text("brand")] {
     brand: "brand"
 } {
     ext: "ext"
 } required: 1 conditional: 0);
-
-/// The schema `/properties/accepted_attestation_issuers/items/oneOf/2` in `core/product-audience-evidence-requirements.json`.
-///
-/// Its `type` is always `"origin"`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/product-audience-evidence-requirements.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin {
-    /// The issuer's HTTPS origin, which is a name and no leave to fetch. A URI, matches `^https://[^/?#@]+$`.
-    pub origin: String,
-    /// Vendor extensions, each under its vendor's key.
-    pub ext: Option<Map<Json>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin {
-    /// Takes the required members. Every other is absent.
-    pub fn new(origin: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.origin = origin.into();
-        _new
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-}
-rt::object!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin ["type" = Text("origin")] {
-    origin: "origin"
-} {
-    ext: "ext"
-} required: 1 conditional: 0);
-impl From<AttestationIssuerOrigin> for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin { #[inline] fn from(twin: AttestationIssuerOrigin) -> Self { Self { origin: twin.origin, ext: twin.ext, extra: twin.extra } } }
-
-/// The schema `/properties/accepted_evidence_types/items` in `core/product-audience-evidence-requirements.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/product-audience-evidence-requirements.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ProductAudienceEvidenceRequirementsAcceptedEvidenceType {
-    /// `"forecast"`.
-    Forecast,
-    /// `"measured"`.
-    Measured,
-    /// `"seller_declared"`.
-    SellerDeclared,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ProductAudienceEvidenceRequirementsAcceptedEvidenceType {
-    Forecast: "forecast",
-    Measured: "measured",
-    SellerDeclared: "seller_declared"
-});
-rt::ordered!(ProductAudienceEvidenceRequirementsAcceptedEvidenceType);
-impl From<AudienceEvidenceEvidenceType> for ProductAudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: AudienceEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }
-impl From<AudienceEvidenceRequirementsAcceptedEvidenceType> for ProductAudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: AudienceEvidenceRequirementsAcceptedEvidenceType) -> Self { Self::from(twin.as_str()) } }
-impl From<CanonicalAudienceEvidenceEvidenceType> for ProductAudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: CanonicalAudienceEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }
 
 /// Whether having no evidence at all counts as failing.
 ///

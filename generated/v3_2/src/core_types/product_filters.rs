@@ -2,53 +2,45 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::attestation_reference::AttestationReferenceVerifyAgent;
-use crate::core_types::audience_activation_method::AudienceActivationMethodFileTransferDirection;
-use crate::core_types::audience_activation_method::AudienceActivationMethodTmpIdentityMatchBuyerAgent;
 use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirements;
-use crate::enums::audio_distribution_type::AudioDistributionType;
-use crate::enums::available_metric::AvailableMetric;
-use crate::core_types::brand_ref::BrandRef;
+use ::adcp_v3_2_part1::AudioDistributionType;
+use ::adcp_v3_2_part1::AvailableMetric;
+use ::adcp_v3_2_part1::BrandRef;
 use crate::core_types::budget_range::BudgetRange;
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
-use crate::core_types::catchment::CatchmentGeometry;
-use crate::core_types::catchment::CatchmentGeometryType;
-use crate::core_types::catchment::CatchmentRadius;
-use crate::core_types::catchment::CatchmentTravelTime;
-use crate::enums::channels::Channels;
-use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
-use crate::enums::delivery_type::DeliveryType;
-use crate::enums::distance_unit::DistanceUnit;
-use crate::enums::exclusivity::Exclusivity;
-use crate::core_types::feature_requirement::FeatureRequirementIfNotCovered;
-use crate::core_types::format_id::FormatId;
-use crate::core_types::format_option_ref::FormatOptionRef;
-use crate::enums::geo_level::GeoLevel;
-use crate::enums::match_type::MatchType;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
+use ::adcp_v3_2_part1::Channels;
+use ::adcp_v3_2_part1::CloudStorageProtocol;
+use ::adcp_v3_2_part1::DeliveryType;
+use ::adcp_v3_2_part1::Exclusivity;
+use ::adcp_v3_2_part1::FormatId;
+use ::adcp_v3_2_part1::FormatOptionRef;
+use ::adcp_v3_2_part1::GeoLevel;
+use ::adcp_v3_2_part1::MatchType;
 use crate::core_types::media_buy_features::MediaBuyFeatures;
-use crate::enums::metro_system::MetroSystem;
-use crate::core_types::performance_standard::PerformanceStandard;
-use crate::core_types::postal_area::PostalArea;
+use ::adcp_v3_2_part1::MetroSystem;
+use ::adcp_v3_2_part1::PerformanceStandard;
+use ::adcp_v3_2_part1::PostalArea;
 use crate::enums::pricing_structure::PricingStructure;
+use ::adcp_v3_2_part1::ProductFiltersAudienceActivationMethodFileTransferDirection;
+use ::adcp_v3_2_part1::ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent;
+use ::adcp_v3_2_part1::ProductFiltersGeoProximityItemGeometry;
+use ::adcp_v3_2_part1::ProductFiltersGeoProximityItemRadius;
+use ::adcp_v3_2_part1::ProductFiltersGeoProximityItemTravelTime;
 use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemBinary;
 use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemCategorical;
 use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemNumeric;
+use ::adcp_v3_2_part1::ProductFiltersSignalTargetingItemTargetingMode;
 use crate::core_types::product_offer_filters::ProductOfferFiltersMetro;
 use crate::core_types::product_offer_filters::ProductOfferFiltersTrustedMatch;
 use crate::core_types::product_offer_filters::ProductOfferFiltersTrustedMatchProvider;
 use crate::media_buy::proposal_budget_constraint::ProposalBudgetConstraint;
-use crate::enums::response_type::ResponseType;
-use crate::core_types::signal_id::SignalId;
-use crate::core_types::signal_ref::SignalRef;
-use crate::enums::social_placement_surface::SocialPlacementSurface;
-use crate::enums::sponsored_placement_type::SponsoredPlacementType;
-use crate::core_types::targeting::TargetingGeoProximityItemGeometry;
-use crate::core_types::targeting::TargetingGeoProximityItemGeometryType;
-use crate::core_types::targeting::TargetingGeoProximityItemRadius;
-use crate::core_types::targeting::TargetingGeoProximityItemTravelTime;
-use crate::enums::transport_mode::TransportMode;
-use crate::enums::travel_time_unit::TravelTimeUnit;
-use crate::enums::video_placement_type::VideoPlacementType;
+use ::adcp_v3_2_part1::ResponseType;
+use ::adcp_v3_2_part1::SignalId;
+use ::adcp_v3_2_part1::SignalRef;
+use ::adcp_v3_2_part1::SocialPlacementSurface;
+use ::adcp_v3_2_part1::SponsoredPlacementType;
+use ::adcp_v3_2_part1::TransportMode;
+use ::adcp_v3_2_part1::VideoPlacementType;
 
 /// The schema `core/product-filters.json`.
 ///
@@ -135,238 +127,6 @@ impl ProductFilters {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `audience_activation_methods`.
-    pub fn with_audience_activation_methods(
-        mut self,
-        value: impl Into<Vec<ProductFiltersAudienceActivationMethod>>,
-    ) -> Self {
-        rt::set(&mut self.audience_activation_methods, value);
-        self
-    }
-    /// Sets `audience_evidence_requirements`.
-    pub fn with_audience_evidence_requirements(
-        mut self,
-        value: impl Into<AudienceEvidenceRequirements>,
-    ) -> Self {
-        rt::set(&mut self.audience_evidence_requirements, value);
-        self
-    }
-    /// Sets `audio_distribution_types`.
-    pub fn with_audio_distribution_types(
-        mut self,
-        value: impl Into<Vec<AudioDistributionType>>,
-    ) -> Self {
-        rt::set(&mut self.audio_distribution_types, value);
-        self
-    }
-    /// Sets `budget_range`.
-    pub fn with_budget_range(
-        mut self,
-        value: impl Into<ProductFiltersBudgetRange>,
-    ) -> Self {
-        rt::set(&mut self.budget_range, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `delivery_type`.
-    pub fn with_delivery_type(mut self, value: impl Into<DeliveryType>) -> Self {
-        rt::set(&mut self.delivery_type, value);
-        self
-    }
-    /// Sets `end_date`.
-    pub fn with_end_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_date, value);
-        self
-    }
-    /// Sets `exclusivity`.
-    pub fn with_exclusivity(mut self, value: impl Into<Exclusivity>) -> Self {
-        rt::set(&mut self.exclusivity, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `format_kinds`.
-    pub fn with_format_kinds(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatKind>>,
-    ) -> Self {
-        rt::set(&mut self.format_kinds, value);
-        self
-    }
-    /// Sets `format_option_refs`.
-    pub fn with_format_option_refs(
-        mut self,
-        value: impl Into<Vec<FormatOptionRef>>,
-    ) -> Self {
-        rt::set(&mut self.format_option_refs, value);
-        self
-    }
-    /// Sets `geo_proximity`.
-    pub fn with_geo_proximity(
-        mut self,
-        value: impl Into<Vec<ProductFiltersGeoProximityItem>>,
-    ) -> Self {
-        rt::set(&mut self.geo_proximity, value);
-        self
-    }
-    /// Sets `is_fixed_price`.
-    pub fn with_is_fixed_price(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.is_fixed_price, value);
-        self
-    }
-    /// Sets `keywords`.
-    pub fn with_keywords(
-        mut self,
-        value: impl Into<Vec<ProductFiltersKeyword>>,
-    ) -> Self {
-        rt::set(&mut self.keywords, value);
-        self
-    }
-    /// Sets `metros`.
-    pub fn with_metros(mut self, value: impl Into<Vec<ProductFiltersMetro>>) -> Self {
-        rt::set(&mut self.metros, value);
-        self
-    }
-    /// Sets `min_exposures`.
-    pub fn with_min_exposures(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_exposures, value);
-        self
-    }
-    /// Sets `postal_areas`.
-    pub fn with_postal_areas(mut self, value: impl Into<Vec<PostalArea>>) -> Self {
-        rt::set(&mut self.postal_areas, value);
-        self
-    }
-    /// Sets `pricing_currencies`.
-    pub fn with_pricing_currencies(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.pricing_currencies, value);
-        self
-    }
-    /// Sets `pricing_structures`.
-    pub fn with_pricing_structures(
-        mut self,
-        value: impl Into<Vec<PricingStructure>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_structures, value);
-        self
-    }
-    /// Sets `regions`.
-    pub fn with_regions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.regions, value);
-        self
-    }
-    /// Sets `required_axe_integrations`.
-    pub fn with_required_axe_integrations(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.required_axe_integrations, value);
-        self
-    }
-    /// Sets `required_features`.
-    pub fn with_required_features(mut self, value: impl Into<MediaBuyFeatures>) -> Self {
-        rt::set(&mut self.required_features, value);
-        self
-    }
-    /// Sets `required_geo_targeting`.
-    pub fn with_required_geo_targeting(
-        mut self,
-        value: impl Into<Vec<ProductFiltersRequiredGeoTargetingItem>>,
-    ) -> Self {
-        rt::set(&mut self.required_geo_targeting, value);
-        self
-    }
-    /// Sets `required_metrics`.
-    pub fn with_required_metrics(
-        mut self,
-        value: impl Into<Vec<AvailableMetric>>,
-    ) -> Self {
-        rt::set(&mut self.required_metrics, value);
-        self
-    }
-    /// Sets `required_performance_standards`.
-    pub fn with_required_performance_standards(
-        mut self,
-        value: impl Into<Vec<PerformanceStandard>>,
-    ) -> Self {
-        rt::set(&mut self.required_performance_standards, value);
-        self
-    }
-    /// Sets `required_vendor_metrics`.
-    pub fn with_required_vendor_metrics(
-        mut self,
-        value: impl Into<Vec<ProductFiltersRequiredVendorMetric>>,
-    ) -> Self {
-        rt::set(&mut self.required_vendor_metrics, value);
-        self
-    }
-    /// Sets `signal_targeting`.
-    pub fn with_signal_targeting(
-        mut self,
-        value: impl Into<Vec<ProductFiltersSignalTargetingItem>>,
-    ) -> Self {
-        rt::set(&mut self.signal_targeting, value);
-        self
-    }
-    /// Sets `social_placement_surfaces`.
-    pub fn with_social_placement_surfaces(
-        mut self,
-        value: impl Into<Vec<SocialPlacementSurface>>,
-    ) -> Self {
-        rt::set(&mut self.social_placement_surfaces, value);
-        self
-    }
-    /// Sets `sponsored_placement_types`.
-    pub fn with_sponsored_placement_types(
-        mut self,
-        value: impl Into<Vec<SponsoredPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_placement_types, value);
-        self
-    }
-    /// Sets `standard_formats_only`.
-    pub fn with_standard_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.standard_formats_only, value);
-        self
-    }
-    /// Sets `start_date`.
-    pub fn with_start_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_date, value);
-        self
-    }
-    /// Sets `trusted_match`.
-    pub fn with_trusted_match(
-        mut self,
-        value: impl Into<ProductFiltersTrustedMatch>,
-    ) -> Self {
-        rt::set(&mut self.trusted_match, value);
-        self
-    }
-    /// Sets `video_placement_types`.
-    pub fn with_video_placement_types(
-        mut self,
-        value: impl Into<Vec<VideoPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.video_placement_types, value);
-        self
-    }
 }
 impl Default for ProductFilters {
     #[inline]
@@ -374,6 +134,43 @@ impl Default for ProductFilters {
         Self::new()
     }
 }
+rt::setters!(ProductFilters {
+    audience_activation_methods: with_audience_activation_methods(Vec<ProductFiltersAudienceActivationMethod>),
+    audience_evidence_requirements: with_audience_evidence_requirements(AudienceEvidenceRequirements),
+    audio_distribution_types: with_audio_distribution_types(Vec<AudioDistributionType>),
+    budget_range: with_budget_range(ProductFiltersBudgetRange),
+    channels: with_channels(Vec<Channels>),
+    countries: with_countries(Vec<String>),
+    delivery_type: with_delivery_type(DeliveryType),
+    end_date: with_end_date(String),
+    exclusivity: with_exclusivity(Exclusivity),
+    ext: with_ext(Map<Json>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    format_kinds: with_format_kinds(Vec<CanonicalFormatKind>),
+    format_option_refs: with_format_option_refs(Vec<FormatOptionRef>),
+    geo_proximity: with_geo_proximity(Vec<ProductFiltersGeoProximityItem>),
+    is_fixed_price: with_is_fixed_price(bool),
+    keywords: with_keywords(Vec<ProductFiltersKeyword>),
+    metros: with_metros(Vec<ProductFiltersMetro>),
+    min_exposures: with_min_exposures(Integer),
+    postal_areas: with_postal_areas(Vec<PostalArea>),
+    pricing_currencies: with_pricing_currencies(Vec<String>),
+    pricing_structures: with_pricing_structures(Vec<PricingStructure>),
+    regions: with_regions(Vec<String>),
+    required_axe_integrations: with_required_axe_integrations(Vec<String>),
+    required_features: with_required_features(MediaBuyFeatures),
+    required_geo_targeting: with_required_geo_targeting(Vec<ProductFiltersRequiredGeoTargetingItem>),
+    required_metrics: with_required_metrics(Vec<AvailableMetric>),
+    required_performance_standards: with_required_performance_standards(Vec<PerformanceStandard>),
+    required_vendor_metrics: with_required_vendor_metrics(Vec<ProductFiltersRequiredVendorMetric>),
+    signal_targeting: with_signal_targeting(Vec<ProductFiltersSignalTargetingItem>),
+    social_placement_surfaces: with_social_placement_surfaces(Vec<SocialPlacementSurface>),
+    sponsored_placement_types: with_sponsored_placement_types(Vec<SponsoredPlacementType>),
+    standard_formats_only: with_standard_formats_only(bool),
+    start_date: with_start_date(String),
+    trusted_match: with_trusted_match(ProductFiltersTrustedMatch),
+    video_placement_types: with_video_placement_types(Vec<VideoPlacementType>)
+});
 rt::object!(ProductFilters [] {} {
     audience_activation_methods: "audience_activation_methods",
     audience_evidence_requirements: "audience_evidence_requirements",
@@ -629,11 +426,6 @@ impl ProductFiltersAudienceActivationMethodCleanRoom {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
 }
 impl Default for ProductFiltersAudienceActivationMethodCleanRoom {
     #[inline]
@@ -641,6 +433,9 @@ impl Default for ProductFiltersAudienceActivationMethodCleanRoom {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersAudienceActivationMethodCleanRoom {
+    vendor: with_vendor(BrandRef)
+});
 rt::object!(ProductFiltersAudienceActivationMethodCleanRoom ["pattern" = Text("clean_room")] {} {
     vendor: "vendor"
 } required: 0 conditional: 0);
@@ -664,11 +459,6 @@ impl ProductFiltersAudienceActivationMethodDatasetQuery {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
 }
 impl Default for ProductFiltersAudienceActivationMethodDatasetQuery {
     #[inline]
@@ -676,6 +466,9 @@ impl Default for ProductFiltersAudienceActivationMethodDatasetQuery {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersAudienceActivationMethodDatasetQuery {
+    vendor: with_vendor(BrandRef)
+});
 rt::object!(ProductFiltersAudienceActivationMethodDatasetQuery ["pattern" = Text("dataset_query")] {} {
     vendor: "vendor"
 } required: 0 conditional: 0);
@@ -705,26 +498,6 @@ impl ProductFiltersAudienceActivationMethodFileTransfer {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `directions`.
-    pub fn with_directions(
-        mut self,
-        value: impl Into<
-            Vec<ProductFiltersAudienceActivationMethodFileTransferDirection>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.directions, value);
-        self
-    }
-    /// Sets `transport`.
-    pub fn with_transport(mut self, value: impl Into<CloudStorageProtocol>) -> Self {
-        rt::set(&mut self.transport, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
 }
 impl Default for ProductFiltersAudienceActivationMethodFileTransfer {
     #[inline]
@@ -732,6 +505,11 @@ impl Default for ProductFiltersAudienceActivationMethodFileTransfer {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersAudienceActivationMethodFileTransfer {
+    directions: with_directions(Vec<ProductFiltersAudienceActivationMethodFileTransferDirection>),
+    transport: with_transport(CloudStorageProtocol),
+    vendor: with_vendor(BrandRef)
+});
 rt::object!(ProductFiltersAudienceActivationMethodFileTransfer ["pattern" = Text("file_transfer")] {} {
     directions: "directions",
     transport: "transport",
@@ -740,26 +518,6 @@ rt::object!(ProductFiltersAudienceActivationMethodFileTransfer ["pattern" = Text
 rt::lists!(ProductFiltersAudienceActivationMethodFileTransfer {
     directions: directions -> &[ProductFiltersAudienceActivationMethodFileTransferDirection]
 });
-
-/// The schema `/properties/audience_activation_methods/items/oneOf/2/properties/directions/items` in `core/product-filters.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ProductFiltersAudienceActivationMethodFileTransferDirection {
-    /// `"buyer_to_seller"`.
-    BuyerToSeller,
-    /// `"seller_to_buyer"`.
-    SellerToBuyer,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ProductFiltersAudienceActivationMethodFileTransferDirection {
-    BuyerToSeller: "buyer_to_seller",
-    SellerToBuyer: "seller_to_buyer"
-});
-rt::ordered!(ProductFiltersAudienceActivationMethodFileTransferDirection);
-impl From<AudienceActivationMethodFileTransferDirection> for ProductFiltersAudienceActivationMethodFileTransferDirection { #[inline] fn from(twin: AudienceActivationMethodFileTransferDirection) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/audience_activation_methods/items/oneOf/5` in `core/product-filters.json`.
 ///
@@ -780,11 +538,6 @@ impl ProductFiltersAudienceActivationMethodPlatformDistribution {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
 }
 impl Default for ProductFiltersAudienceActivationMethodPlatformDistribution {
     #[inline]
@@ -792,6 +545,9 @@ impl Default for ProductFiltersAudienceActivationMethodPlatformDistribution {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersAudienceActivationMethodPlatformDistribution {
+    vendor: with_vendor(BrandRef)
+});
 rt::object!(ProductFiltersAudienceActivationMethodPlatformDistribution ["pattern" = Text("platform_distribution")] {} {
     vendor: "vendor"
 } required: 0 conditional: 0);
@@ -843,16 +599,6 @@ impl ProductFiltersAudienceActivationMethodTmpIdentityMatch {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `buyer_agent`.
-    pub fn with_buyer_agent(
-        mut self,
-        value: impl Into<
-            ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent,
-        >,
-    ) -> Self {
-        rt::set(&mut self.buyer_agent, value);
-        self
-    }
 }
 impl Default for ProductFiltersAudienceActivationMethodTmpIdentityMatch {
     #[inline]
@@ -860,36 +606,12 @@ impl Default for ProductFiltersAudienceActivationMethodTmpIdentityMatch {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersAudienceActivationMethodTmpIdentityMatch {
+    buyer_agent: with_buyer_agent(ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent)
+});
 rt::object!(ProductFiltersAudienceActivationMethodTmpIdentityMatch ["pattern" = Text("tmp_identity_match")] {} {
     buyer_agent: "buyer_agent"
 } required: 0 conditional: 0);
-
-/// The buyer's agent that the method must name.
-///
-/// Its schema is `/properties/audience_activation_methods/items/oneOf/1/properties/buyer_agent` in `core/product-filters.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent {
-    /// The URL under which the buyer's agent is registered. A URI.
-    pub agent_url: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent {
-    /// Takes the required members. Every other is absent.
-    pub fn new(agent_url: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.agent_url = agent_url.into();
-        _new
-    }
-}
-rt::object!(ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent [] {
-    agent_url: "agent_url"
-} {} required: 1 conditional: 0);
-impl From<AttestationReferenceVerifyAgent> for ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent { #[inline] fn from(twin: AttestationReferenceVerifyAgent) -> Self { Self { agent_url: twin.agent_url, extra: twin.extra } } }
-impl From<AudienceActivationMethodTmpIdentityMatchBuyerAgent> for ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent { #[inline] fn from(twin: AudienceActivationMethodTmpIdentityMatchBuyerAgent) -> Self { Self { agent_url: twin.agent_url, extra: twin.extra } } }
 
 /// Only products that suit a budget in this range.
 ///
@@ -915,17 +637,11 @@ impl ProductFiltersBudgetRange {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersBudgetRange {
+    max: with_max(Number),
+    min: with_min(Number)
+});
 rt::object!(ProductFiltersBudgetRange [] {
     currency: "currency"
 } {
@@ -964,50 +680,6 @@ impl ProductFiltersGeoProximityItem {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `geometry`.
-    pub fn with_geometry(
-        mut self,
-        value: impl Into<ProductFiltersGeoProximityItemGeometry>,
-    ) -> Self {
-        rt::set(&mut self.geometry, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `lat`.
-    pub fn with_lat(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.lat, value);
-        self
-    }
-    /// Sets `lng`.
-    pub fn with_lng(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.lng, value);
-        self
-    }
-    /// Sets `radius`.
-    pub fn with_radius(
-        mut self,
-        value: impl Into<ProductFiltersGeoProximityItemRadius>,
-    ) -> Self {
-        rt::set(&mut self.radius, value);
-        self
-    }
-    /// Sets `transport_mode`.
-    pub fn with_transport_mode(mut self, value: impl Into<TransportMode>) -> Self {
-        rt::set(&mut self.transport_mode, value);
-        self
-    }
-    /// Sets `travel_time`.
-    pub fn with_travel_time(
-        mut self,
-        value: impl Into<ProductFiltersGeoProximityItemTravelTime>,
-    ) -> Self {
-        rt::set(&mut self.travel_time, value);
-        self
-    }
 }
 impl Default for ProductFiltersGeoProximityItem {
     #[inline]
@@ -1015,6 +687,15 @@ impl Default for ProductFiltersGeoProximityItem {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersGeoProximityItem {
+    geometry: with_geometry(ProductFiltersGeoProximityItemGeometry),
+    label: with_label(String),
+    lat: with_lat(Number),
+    lng: with_lng(Number),
+    radius: with_radius(ProductFiltersGeoProximityItemRadius),
+    transport_mode: with_transport_mode(TransportMode),
+    travel_time: with_travel_time(ProductFiltersGeoProximityItemTravelTime)
+});
 rt::object!(ProductFiltersGeoProximityItem [] {} {
     geometry: "geometry",
     label: "label",
@@ -1024,125 +705,6 @@ rt::object!(ProductFiltersGeoProximityItem [] {} {
     transport_mode: "transport_mode",
     travel_time: "travel_time"
 } required: 0 conditional: 0);
-
-/// The area as a GeoJSON shape.
-///
-/// Its schema is `/properties/geo_proximity/items/properties/geometry` in `core/product-filters.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ProductFiltersGeoProximityItemGeometry {
-    /// The kind of GeoJSON shape. `type` on the wire.
-    pub type_: ProductFiltersGeoProximityItemGeometryType,
-    /// The shape's GeoJSON coordinates.
-    pub coordinates: Vec<Json>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ProductFiltersGeoProximityItemGeometry {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        type_: impl Into<ProductFiltersGeoProximityItemGeometryType>,
-        coordinates: impl Into<Vec<Json>>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.type_ = type_.into();
-        _new.coordinates = coordinates.into();
-        _new
-    }
-}
-rt::object!(ProductFiltersGeoProximityItemGeometry [] {
-    type_: "type",
-    coordinates: "coordinates"
-} {} required: 2 conditional: 0);
-impl From<CatchmentGeometry> for ProductFiltersGeoProximityItemGeometry { #[inline] fn from(twin: CatchmentGeometry) -> Self { Self { type_: ProductFiltersGeoProximityItemGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
-impl From<TargetingGeoProximityItemGeometry> for ProductFiltersGeoProximityItemGeometry { #[inline] fn from(twin: TargetingGeoProximityItemGeometry) -> Self { Self { type_: ProductFiltersGeoProximityItemGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
-
-/// The kind of GeoJSON shape.
-///
-/// Its schema is `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/product-filters.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ProductFiltersGeoProximityItemGeometryType {
-    /// `"MultiPolygon"`.
-    MultiPolygon,
-    /// `"Polygon"`.
-    Polygon,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ProductFiltersGeoProximityItemGeometryType {
-    MultiPolygon: "MultiPolygon",
-    Polygon: "Polygon"
-});
-rt::ordered!(ProductFiltersGeoProximityItemGeometryType);
-impl From<CatchmentGeometryType> for ProductFiltersGeoProximityItemGeometryType { #[inline] fn from(twin: CatchmentGeometryType) -> Self { Self::from(twin.as_str()) } }
-impl From<TargetingGeoProximityItemGeometryType> for ProductFiltersGeoProximityItemGeometryType { #[inline] fn from(twin: TargetingGeoProximityItemGeometryType) -> Self { Self::from(twin.as_str()) } }
-
-/// The area within this distance of the point.
-///
-/// Its schema is `/properties/geo_proximity/items/properties/radius` in `core/product-filters.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ProductFiltersGeoProximityItemRadius {
-    /// The distance, in `unit`. Above 0.
-    pub value: Number,
-    /// The unit of the distance.
-    pub unit: DistanceUnit,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ProductFiltersGeoProximityItemRadius {
-    /// Takes the required members. Every other is absent.
-    pub fn new(value: impl Into<Number>, unit: impl Into<DistanceUnit>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.value = value.into();
-        _new.unit = unit.into();
-        _new
-    }
-}
-rt::object!(ProductFiltersGeoProximityItemRadius [] {
-    value: "value",
-    unit: "unit"
-} {} required: 2 conditional: 0);
-impl From<CatchmentRadius> for ProductFiltersGeoProximityItemRadius { #[inline] fn from(twin: CatchmentRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
-impl From<TargetingGeoProximityItemRadius> for ProductFiltersGeoProximityItemRadius { #[inline] fn from(twin: TargetingGeoProximityItemRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
-
-/// The area within this travel time of the point.
-///
-/// Its schema is `/properties/geo_proximity/items/properties/travel_time` in `core/product-filters.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ProductFiltersGeoProximityItemTravelTime {
-    /// The longest journey, in `unit`. At least 1.
-    pub value: Number,
-    /// The unit of the travel time.
-    pub unit: TravelTimeUnit,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ProductFiltersGeoProximityItemTravelTime {
-    /// Takes the required members. Every other is absent.
-    pub fn new(value: impl Into<Number>, unit: impl Into<TravelTimeUnit>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.value = value.into();
-        _new.unit = unit.into();
-        _new
-    }
-}
-rt::object!(ProductFiltersGeoProximityItemTravelTime [] {
-    value: "value",
-    unit: "unit"
-} {} required: 2 conditional: 0);
-impl From<CatchmentTravelTime> for ProductFiltersGeoProximityItemTravelTime { #[inline] fn from(twin: CatchmentTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
-impl From<TargetingGeoProximityItemTravelTime> for ProductFiltersGeoProximityItemTravelTime { #[inline] fn from(twin: TargetingGeoProximityItemTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
 
 /// The schema `/properties/keywords/items` in `core/product-filters.json`.
 ///
@@ -1164,12 +726,10 @@ impl ProductFiltersKeyword {
         _new.keyword = keyword.into();
         _new
     }
-    /// Sets `match_type`.
-    pub fn with_match_type(mut self, value: impl Into<MatchType>) -> Self {
-        rt::set(&mut self.match_type, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersKeyword {
+    match_type: with_match_type(MatchType)
+});
 rt::object!(ProductFiltersKeyword [] {
     keyword: "keyword"
 } {
@@ -1226,17 +786,11 @@ impl ProductFiltersRequiredGeoTargetingItem {
         _new.level = level.into();
         _new
     }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `system`.
-    pub fn with_system(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.system, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersRequiredGeoTargetingItem {
+    country: with_country(String),
+    system: with_system(String)
+});
 rt::object!(ProductFiltersRequiredGeoTargetingItem [] {
     level: "level"
 } {
@@ -1263,16 +817,6 @@ impl ProductFiltersRequiredVendorMetric {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `metric_id`.
-    pub fn with_metric_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.metric_id, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
 }
 impl Default for ProductFiltersRequiredVendorMetric {
     #[inline]
@@ -1280,6 +824,10 @@ impl Default for ProductFiltersRequiredVendorMetric {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersRequiredVendorMetric {
+    metric_id: with_metric_id(String),
+    vendor: with_vendor(BrandRef)
+});
 rt::object!(ProductFiltersRequiredVendorMetric [] {} {
     metric_id: "metric_id",
     vendor: "vendor"
@@ -1388,28 +936,6 @@ impl ProductFiltersSignalTargetingItem {
     #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Categorical(arm) => Some(&arm.values), _ => None } }
 }
 
-/// Whether the signal must be usable to include or to exclude.
-///
-/// Its schema is `/properties/signal_targeting/items/properties/targeting_mode` in `core/product-filters.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ProductFiltersSignalTargetingItemTargetingMode {
-    /// `"exclude"`.
-    Exclude,
-    /// `"include"`.
-    Include,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ProductFiltersSignalTargetingItemTargetingMode {
-    Exclude: "exclude",
-    Include: "include"
-});
-rt::ordered!(ProductFiltersSignalTargetingItemTargetingMode);
-impl From<FeatureRequirementIfNotCovered> for ProductFiltersSignalTargetingItemTargetingMode { #[inline] fn from(twin: FeatureRequirementIfNotCovered) -> Self { Self::from(twin.as_str()) } }
-
 /// Only products with this support for Trusted Match.
 ///
 /// Its schema is `/properties/trusted_match` in `core/product-filters.json`.
@@ -1431,19 +957,6 @@ impl ProductFiltersTrustedMatch {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `providers`.
-    pub fn with_providers(
-        mut self,
-        value: impl Into<Vec<ProductFiltersTrustedMatchProvider>>,
-    ) -> Self {
-        rt::set(&mut self.providers, value);
-        self
-    }
-    /// Sets `response_types`.
-    pub fn with_response_types(mut self, value: impl Into<Vec<ResponseType>>) -> Self {
-        rt::set(&mut self.response_types, value);
-        self
-    }
 }
 impl Default for ProductFiltersTrustedMatch {
     #[inline]
@@ -1451,6 +964,10 @@ impl Default for ProductFiltersTrustedMatch {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersTrustedMatch {
+    providers: with_providers(Vec<ProductFiltersTrustedMatchProvider>),
+    response_types: with_response_types(Vec<ResponseType>)
+});
 rt::object!(ProductFiltersTrustedMatch [] {} {
     providers: "providers",
     response_types: "response_types"
@@ -1483,17 +1000,11 @@ impl ProductFiltersTrustedMatchProvider {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `context_match`.
-    pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.context_match, value);
-        self
-    }
-    /// Sets `identity_match`.
-    pub fn with_identity_match(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.identity_match, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersTrustedMatchProvider {
+    context_match: with_context_match(bool),
+    identity_match: with_identity_match(bool)
+});
 rt::object!(ProductFiltersTrustedMatchProvider [] {
     agent_url: "agent_url"
 } {

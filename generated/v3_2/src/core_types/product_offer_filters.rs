@@ -2,32 +2,32 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::audio_distribution_type::AudioDistributionType;
-use crate::enums::available_metric::AvailableMetric;
+use ::adcp_v3_2_part1::AudioDistributionType;
+use ::adcp_v3_2_part1::AvailableMetric;
 use crate::core_types::brand_key::BrandKey;
 use crate::core_types::budget_range::BudgetRange;
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
 use crate::core_types::canonical_media_buy_features::CanonicalMediaBuyFeatures;
 use crate::core_types::canonical_performance_standard::CanonicalPerformanceStandard;
-use crate::enums::channels::Channels;
-use crate::enums::delivery_type::DeliveryType;
-use crate::enums::exclusivity::Exclusivity;
-use crate::core_types::format_option_ref::FormatOptionRef;
-use crate::enums::metro_system::MetroSystem;
-use crate::enums::performance_standard_metric::PerformanceStandardMetric;
-use crate::core_types::postal_area::PostalArea;
+use ::adcp_v3_2_part1::Channels;
+use ::adcp_v3_2_part1::DeliveryType;
+use ::adcp_v3_2_part1::Exclusivity;
+use ::adcp_v3_2_part1::FormatOptionRef;
+use ::adcp_v3_2_part1::MetroSystem;
+use ::adcp_v3_2_part1::PerformanceStandardMetric;
+use ::adcp_v3_2_part1::PostalArea;
 use crate::enums::pricing_structure::PricingStructure;
 use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirements;
 use crate::core_types::product_filters::ProductFiltersMetro;
 use crate::core_types::product_filters::ProductFiltersTrustedMatch;
 use crate::core_types::product_filters::ProductFiltersTrustedMatchProvider;
-use crate::core_types::property_list_ref::PropertyListRef;
-use crate::enums::response_type::ResponseType;
-use crate::enums::social_placement_surface::SocialPlacementSurface;
-use crate::enums::sponsored_placement_type::SponsoredPlacementType;
-use crate::core_types::targeting::TargetingGeoProximityItem;
-use crate::enums::video_placement_type::VideoPlacementType;
-use crate::enums::viewability_standard::ViewabilityStandard;
+use ::adcp_v3_2_part1::PropertyListRef;
+use ::adcp_v3_2_part1::ResponseType;
+use ::adcp_v3_2_part1::SocialPlacementSurface;
+use ::adcp_v3_2_part1::SponsoredPlacementType;
+use ::adcp_v3_2_part1::TargetingGeoProximityItem;
+use ::adcp_v3_2_part1::VideoPlacementType;
+use ::adcp_v3_2_part1::ViewabilityStandard;
 
 /// The schema `core/product-offer-filters.json`.
 ///
@@ -110,209 +110,6 @@ impl ProductOfferFilters {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `audience_evidence_requirements`.
-    pub fn with_audience_evidence_requirements(
-        mut self,
-        value: impl Into<ProductAudienceEvidenceRequirements>,
-    ) -> Self {
-        rt::set(&mut self.audience_evidence_requirements, value);
-        self
-    }
-    /// Sets `audio_distribution_types`.
-    pub fn with_audio_distribution_types(
-        mut self,
-        value: impl Into<Vec<AudioDistributionType>>,
-    ) -> Self {
-        rt::set(&mut self.audio_distribution_types, value);
-        self
-    }
-    /// Sets `availability_horizon`.
-    pub fn with_availability_horizon(
-        mut self,
-        value: impl Into<ProductOfferFiltersAvailabilityHorizon>,
-    ) -> Self {
-        rt::set(&mut self.availability_horizon, value);
-        self
-    }
-    /// Sets `budget_range`.
-    pub fn with_budget_range(mut self, value: impl Into<BudgetRange>) -> Self {
-        rt::set(&mut self.budget_range, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `delivery_type`.
-    pub fn with_delivery_type(mut self, value: impl Into<DeliveryType>) -> Self {
-        rt::set(&mut self.delivery_type, value);
-        self
-    }
-    /// Sets `end_date`.
-    pub fn with_end_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_date, value);
-        self
-    }
-    /// Sets `exclusivity`.
-    pub fn with_exclusivity(mut self, value: impl Into<Exclusivity>) -> Self {
-        rt::set(&mut self.exclusivity, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_kinds`.
-    pub fn with_format_kinds(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatKind>>,
-    ) -> Self {
-        rt::set(&mut self.format_kinds, value);
-        self
-    }
-    /// Sets `format_option_refs`.
-    pub fn with_format_option_refs(
-        mut self,
-        value: impl Into<Vec<FormatOptionRef>>,
-    ) -> Self {
-        rt::set(&mut self.format_option_refs, value);
-        self
-    }
-    /// Sets `geo_proximity`.
-    pub fn with_geo_proximity(
-        mut self,
-        value: impl Into<Vec<TargetingGeoProximityItem>>,
-    ) -> Self {
-        rt::set(&mut self.geo_proximity, value);
-        self
-    }
-    /// Sets `is_fixed_price`.
-    pub fn with_is_fixed_price(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.is_fixed_price, value);
-        self
-    }
-    /// Sets `metros`.
-    pub fn with_metros(
-        mut self,
-        value: impl Into<Vec<ProductOfferFiltersMetro>>,
-    ) -> Self {
-        rt::set(&mut self.metros, value);
-        self
-    }
-    /// Sets `min_exposures`.
-    pub fn with_min_exposures(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_exposures, value);
-        self
-    }
-    /// Sets `postal_areas`.
-    pub fn with_postal_areas(mut self, value: impl Into<Vec<PostalArea>>) -> Self {
-        rt::set(&mut self.postal_areas, value);
-        self
-    }
-    /// Sets `pricing_currencies`.
-    pub fn with_pricing_currencies(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.pricing_currencies, value);
-        self
-    }
-    /// Sets `pricing_structures`.
-    pub fn with_pricing_structures(
-        mut self,
-        value: impl Into<Vec<PricingStructure>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_structures, value);
-        self
-    }
-    /// Sets `property_list`.
-    pub fn with_property_list(mut self, value: impl Into<PropertyListRef>) -> Self {
-        rt::set(&mut self.property_list, value);
-        self
-    }
-    /// Sets `regions`.
-    pub fn with_regions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.regions, value);
-        self
-    }
-    /// Sets `required_features`.
-    pub fn with_required_features(
-        mut self,
-        value: impl Into<CanonicalMediaBuyFeatures>,
-    ) -> Self {
-        rt::set(&mut self.required_features, value);
-        self
-    }
-    /// Sets `required_metrics`.
-    pub fn with_required_metrics(
-        mut self,
-        value: impl Into<Vec<AvailableMetric>>,
-    ) -> Self {
-        rt::set(&mut self.required_metrics, value);
-        self
-    }
-    /// Sets `required_performance_standards`.
-    pub fn with_required_performance_standards(
-        mut self,
-        value: impl Into<Vec<ProductOfferFiltersRequiredPerformanceStandard>>,
-    ) -> Self {
-        rt::set(&mut self.required_performance_standards, value);
-        self
-    }
-    /// Sets `required_vendor_metrics`.
-    pub fn with_required_vendor_metrics(
-        mut self,
-        value: impl Into<Vec<ProductOfferFiltersRequiredVendorMetric>>,
-    ) -> Self {
-        rt::set(&mut self.required_vendor_metrics, value);
-        self
-    }
-    /// Sets `social_placement_surfaces`.
-    pub fn with_social_placement_surfaces(
-        mut self,
-        value: impl Into<Vec<SocialPlacementSurface>>,
-    ) -> Self {
-        rt::set(&mut self.social_placement_surfaces, value);
-        self
-    }
-    /// Sets `sponsored_placement_types`.
-    pub fn with_sponsored_placement_types(
-        mut self,
-        value: impl Into<Vec<SponsoredPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_placement_types, value);
-        self
-    }
-    /// Sets `standard_formats_only`.
-    pub fn with_standard_formats_only(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.standard_formats_only, value);
-        self
-    }
-    /// Sets `start_date`.
-    pub fn with_start_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_date, value);
-        self
-    }
-    /// Sets `trusted_match`.
-    pub fn with_trusted_match(
-        mut self,
-        value: impl Into<ProductOfferFiltersTrustedMatch>,
-    ) -> Self {
-        rt::set(&mut self.trusted_match, value);
-        self
-    }
-    /// Sets `video_placement_types`.
-    pub fn with_video_placement_types(
-        mut self,
-        value: impl Into<Vec<VideoPlacementType>>,
-    ) -> Self {
-        rt::set(&mut self.video_placement_types, value);
-        self
-    }
 }
 impl Default for ProductOfferFilters {
     #[inline]
@@ -320,6 +117,39 @@ impl Default for ProductOfferFilters {
         Self::new()
     }
 }
+rt::setters!(ProductOfferFilters {
+    audience_evidence_requirements: with_audience_evidence_requirements(ProductAudienceEvidenceRequirements),
+    audio_distribution_types: with_audio_distribution_types(Vec<AudioDistributionType>),
+    availability_horizon: with_availability_horizon(ProductOfferFiltersAvailabilityHorizon),
+    budget_range: with_budget_range(BudgetRange),
+    channels: with_channels(Vec<Channels>),
+    countries: with_countries(Vec<String>),
+    delivery_type: with_delivery_type(DeliveryType),
+    end_date: with_end_date(String),
+    exclusivity: with_exclusivity(Exclusivity),
+    ext: with_ext(Map<Json>),
+    format_kinds: with_format_kinds(Vec<CanonicalFormatKind>),
+    format_option_refs: with_format_option_refs(Vec<FormatOptionRef>),
+    geo_proximity: with_geo_proximity(Vec<TargetingGeoProximityItem>),
+    is_fixed_price: with_is_fixed_price(bool),
+    metros: with_metros(Vec<ProductOfferFiltersMetro>),
+    min_exposures: with_min_exposures(Integer),
+    postal_areas: with_postal_areas(Vec<PostalArea>),
+    pricing_currencies: with_pricing_currencies(Vec<String>),
+    pricing_structures: with_pricing_structures(Vec<PricingStructure>),
+    property_list: with_property_list(PropertyListRef),
+    regions: with_regions(Vec<String>),
+    required_features: with_required_features(CanonicalMediaBuyFeatures),
+    required_metrics: with_required_metrics(Vec<AvailableMetric>),
+    required_performance_standards: with_required_performance_standards(Vec<ProductOfferFiltersRequiredPerformanceStandard>),
+    required_vendor_metrics: with_required_vendor_metrics(Vec<ProductOfferFiltersRequiredVendorMetric>),
+    social_placement_surfaces: with_social_placement_surfaces(Vec<SocialPlacementSurface>),
+    sponsored_placement_types: with_sponsored_placement_types(Vec<SponsoredPlacementType>),
+    standard_formats_only: with_standard_formats_only(bool),
+    start_date: with_start_date(String),
+    trusted_match: with_trusted_match(ProductOfferFiltersTrustedMatch),
+    video_placement_types: with_video_placement_types(Vec<VideoPlacementType>)
+});
 rt::object!(ProductOfferFilters [] {} {
     audience_evidence_requirements: "audience_evidence_requirements",
     audio_distribution_types: "audio_distribution_types",
@@ -477,12 +307,10 @@ impl ProductOfferFiltersRequiredPerformanceStandard {
         _new.vendor = vendor.into();
         _new
     }
-    /// Sets `standard`.
-    pub fn with_standard(mut self, value: impl Into<ViewabilityStandard>) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
 }
+rt::setters!(ProductOfferFiltersRequiredPerformanceStandard {
+    standard: with_standard(ViewabilityStandard)
+});
 rt::object!(ProductOfferFiltersRequiredPerformanceStandard [] {
     metric: "metric",
     threshold: "threshold",
@@ -513,16 +341,6 @@ impl ProductOfferFiltersRequiredVendorMetric {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `metric_id`.
-    pub fn with_metric_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.metric_id, value);
-        self
-    }
-    /// Sets `vendor`.
-    pub fn with_vendor(mut self, value: impl Into<BrandKey>) -> Self {
-        rt::set(&mut self.vendor, value);
-        self
-    }
 }
 impl Default for ProductOfferFiltersRequiredVendorMetric {
     #[inline]
@@ -530,6 +348,10 @@ impl Default for ProductOfferFiltersRequiredVendorMetric {
         Self::new()
     }
 }
+rt::setters!(ProductOfferFiltersRequiredVendorMetric {
+    metric_id: with_metric_id(String),
+    vendor: with_vendor(BrandKey)
+});
 rt::object!(ProductOfferFiltersRequiredVendorMetric [] {} {
     metric_id: "metric_id",
     vendor: "vendor"
@@ -556,19 +378,6 @@ impl ProductOfferFiltersTrustedMatch {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `providers`.
-    pub fn with_providers(
-        mut self,
-        value: impl Into<Vec<ProductOfferFiltersTrustedMatchProvider>>,
-    ) -> Self {
-        rt::set(&mut self.providers, value);
-        self
-    }
-    /// Sets `response_types`.
-    pub fn with_response_types(mut self, value: impl Into<Vec<ResponseType>>) -> Self {
-        rt::set(&mut self.response_types, value);
-        self
-    }
 }
 impl Default for ProductOfferFiltersTrustedMatch {
     #[inline]
@@ -576,6 +385,10 @@ impl Default for ProductOfferFiltersTrustedMatch {
         Self::new()
     }
 }
+rt::setters!(ProductOfferFiltersTrustedMatch {
+    providers: with_providers(Vec<ProductOfferFiltersTrustedMatchProvider>),
+    response_types: with_response_types(Vec<ResponseType>)
+});
 rt::object!(ProductOfferFiltersTrustedMatch [] {} {
     providers: "providers",
     response_types: "response_types"
@@ -610,17 +423,11 @@ impl ProductOfferFiltersTrustedMatchProvider {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `context_match`.
-    pub fn with_context_match(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.context_match, value);
-        self
-    }
-    /// Sets `identity_match`.
-    pub fn with_identity_match(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.identity_match, value);
-        self
-    }
 }
+rt::setters!(ProductOfferFiltersTrustedMatchProvider {
+    context_match: with_context_match(bool),
+    identity_match: with_identity_match(bool)
+});
 rt::object!(ProductOfferFiltersTrustedMatchProvider [] {
     agent_url: "agent_url"
 } {

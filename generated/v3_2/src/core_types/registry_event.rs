@@ -2,24 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::documents::adagents::AdagentsJson;
-use crate::documents::adagents::AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertiesDelegationType;
-use crate::documents::adagents::AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDelegationType;
-use crate::documents::adagents::AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDelegationType;
-use crate::documents::adagents::AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertiesDelegationType;
+use ::adcp_v3_2_part1::AdagentsJson;
 use crate::enums::adcp_protocol::AdcpProtocol;
-use crate::core_types::agent_signing_key::AgentSigningKey;
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
-use crate::core_types::collection::Collection;
-use crate::enums::collection_kind::CollectionKind;
-use crate::core_types::collection_selector::CollectionSelector;
-use crate::enums::distribution_identifier_type::DistributionIdentifierType;
-use crate::core_types::format_id::FormatId;
-use crate::core_types::identifier::Identifier;
-use crate::core_types::property::Property;
-use crate::core_types::publisher_property_selector::PublisherPropertySelector;
+use ::adcp_v3_2_part1::AgentSigningKey;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
+use ::adcp_v3_2_part1::Collection;
+use ::adcp_v3_2_part1::CollectionKind;
+use ::adcp_v3_2_part1::CollectionSelector;
+use ::adcp_v3_2_part1::DistributionIdentifierType;
+use ::adcp_v3_2_part1::FormatId;
+use ::adcp_v3_2_part1::Identifier;
+use ::adcp_v3_2_part1::Property;
+use ::adcp_v3_2_part1::PublisherPropertySelector;
+use ::adcp_v3_2_part1::RegistryEventAuthorizationPayloadDelegationType;
 use crate::core_types::verification_token_claims::VerificationTokenGradingProfile;
-use crate::core_types::warning::Warning;
+use ::adcp_v3_2_part1::Warning;
 
 /// The schema `core/registry-event.json`.
 ///
@@ -625,92 +622,6 @@ impl RegistryEventAgentProfilePayload {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `agent_url`.
-    pub fn with_agent_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agent_url, value);
-        self
-    }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `category_taxonomy`.
-    pub fn with_category_taxonomy(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.category_taxonomy, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `delivery_types`.
-    pub fn with_delivery_types(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.delivery_types, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `format_kinds`.
-    pub fn with_format_kinds(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatKind>>,
-    ) -> Self {
-        rt::set(&mut self.format_kinds, value);
-        self
-    }
-    /// Sets `has_tmp`.
-    pub fn with_has_tmp(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.has_tmp, value);
-        self
-    }
-    /// Sets `markets`.
-    pub fn with_markets(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.markets, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `property_count`.
-    pub fn with_property_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.property_count, value);
-        self
-    }
-    /// Sets `property_types`.
-    pub fn with_property_types(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.property_types, value);
-        self
-    }
-    /// Sets `publisher_count`.
-    pub fn with_publisher_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.publisher_count, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `type_`.
-    pub fn with_type(
-        mut self,
-        value: impl Into<RegistryEventAgentProfilePayloadType>,
-    ) -> Self {
-        rt::set(&mut self.type_, value);
-        self
-    }
-    /// Sets `updated_at`.
-    pub fn with_updated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_at, value);
-        self
-    }
 }
 impl Default for RegistryEventAgentProfilePayload {
     #[inline]
@@ -718,6 +629,24 @@ impl Default for RegistryEventAgentProfilePayload {
         Self::new()
     }
 }
+rt::setters!(RegistryEventAgentProfilePayload {
+    agent_url: with_agent_url(String),
+    categories: with_categories(Vec<String>),
+    category_taxonomy: with_category_taxonomy(Nullable<String>),
+    channels: with_channels(Vec<String>),
+    delivery_types: with_delivery_types(Vec<String>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    format_kinds: with_format_kinds(Vec<CanonicalFormatKind>),
+    has_tmp: with_has_tmp(bool),
+    markets: with_markets(Vec<String>),
+    name: with_name(String),
+    property_count: with_property_count(Integer),
+    property_types: with_property_types(Vec<String>),
+    publisher_count: with_publisher_count(Integer),
+    tags: with_tags(Vec<String>),
+    type_: with_type(RegistryEventAgentProfilePayloadType),
+    updated_at: with_updated_at(String)
+});
 rt::object!(RegistryEventAgentProfilePayload [] {} {
     agent_url: "agent_url",
     categories: "categories",
@@ -893,93 +822,25 @@ impl RegistryEventAgentProfileUpdatedPayload {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `category_taxonomy`.
-    pub fn with_category_taxonomy(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.category_taxonomy, value);
-        self
-    }
-    /// Sets `changed_fields`.
-    pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changed_fields, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `delivery_types`.
-    pub fn with_delivery_types(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.delivery_types, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `format_kinds`.
-    pub fn with_format_kinds(
-        mut self,
-        value: impl Into<Vec<CanonicalFormatKind>>,
-    ) -> Self {
-        rt::set(&mut self.format_kinds, value);
-        self
-    }
-    /// Sets `has_tmp`.
-    pub fn with_has_tmp(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.has_tmp, value);
-        self
-    }
-    /// Sets `markets`.
-    pub fn with_markets(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.markets, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `property_count`.
-    pub fn with_property_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.property_count, value);
-        self
-    }
-    /// Sets `property_types`.
-    pub fn with_property_types(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.property_types, value);
-        self
-    }
-    /// Sets `publisher_count`.
-    pub fn with_publisher_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.publisher_count, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `type_`.
-    pub fn with_type(
-        mut self,
-        value: impl Into<RegistryEventAgentProfilePayloadType>,
-    ) -> Self {
-        rt::set(&mut self.type_, value);
-        self
-    }
-    /// Sets `updated_at`.
-    pub fn with_updated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_at, value);
-        self
-    }
 }
+rt::setters!(RegistryEventAgentProfileUpdatedPayload {
+    categories: with_categories(Vec<String>),
+    category_taxonomy: with_category_taxonomy(Nullable<String>),
+    changed_fields: with_changed_fields(Vec<String>),
+    channels: with_channels(Vec<String>),
+    delivery_types: with_delivery_types(Vec<String>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    format_kinds: with_format_kinds(Vec<CanonicalFormatKind>),
+    has_tmp: with_has_tmp(bool),
+    markets: with_markets(Vec<String>),
+    name: with_name(String),
+    property_count: with_property_count(Integer),
+    property_types: with_property_types(Vec<String>),
+    publisher_count: with_publisher_count(Integer),
+    tags: with_tags(Vec<String>),
+    type_: with_type(RegistryEventAgentProfilePayloadType),
+    updated_at: with_updated_at(String)
+});
 rt::object!(RegistryEventAgentProfileUpdatedPayload [] {
     agent_url: "agent_url"
 } {
@@ -1096,15 +957,10 @@ impl RegistryEventAgentRemovedPayload {
         _new.agent_url = agent_url.into();
         _new
     }
-    /// Sets `removed_from_publishers`.
-    pub fn with_removed_from_publishers(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.removed_from_publishers, value);
-        self
-    }
 }
+rt::setters!(RegistryEventAgentRemovedPayload {
+    removed_from_publishers: with_removed_from_publishers(Vec<String>)
+});
 rt::object!(RegistryEventAgentRemovedPayload [] {
     agent_url: "agent_url"
 } {
@@ -1203,20 +1059,11 @@ impl RegistryEventAgentVerificationEarnedPayload {
         _new.verified_specialisms = verified_specialisms.into();
         _new
     }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `grading_profile`.
-    pub fn with_grading_profile(
-        mut self,
-        value: impl Into<RegistryEventAgentVerificationEarnedPayloadGradingProfile>,
-    ) -> Self {
-        rt::set(&mut self.grading_profile, value);
-        self
-    }
 }
+rt::setters!(RegistryEventAgentVerificationEarnedPayload {
+    adcp_version: with_adcp_version(String),
+    grading_profile: with_grading_profile(RegistryEventAgentVerificationEarnedPayloadGradingProfile)
+});
 rt::object!(RegistryEventAgentVerificationEarnedPayload [] {
     agent_url: "agent_url",
     role: "role",
@@ -1336,20 +1183,11 @@ impl RegistryEventAgentVerificationLostPayload {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `grading_profile`.
-    pub fn with_grading_profile(
-        mut self,
-        value: impl Into<RegistryEventAgentVerificationLostPayloadGradingProfile>,
-    ) -> Self {
-        rt::set(&mut self.grading_profile, value);
-        self
-    }
 }
+rt::setters!(RegistryEventAgentVerificationLostPayload {
+    adcp_version: with_adcp_version(String),
+    grading_profile: with_grading_profile(RegistryEventAgentVerificationLostPayloadGradingProfile)
+});
 rt::object!(RegistryEventAgentVerificationLostPayload [] {
     agent_url: "agent_url",
     role: "role",
@@ -1562,157 +1400,36 @@ impl RegistryEventAuthorizationPayload {
         _new.publisher_domain = publisher_domain.into();
         _new
     }
-    /// Sets `agent_url_canonical`.
-    pub fn with_agent_url_canonical(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agent_url_canonical, value);
-        self
-    }
-    /// Sets `authorization_type`.
-    pub fn with_authorization_type(
-        mut self,
-        value: impl Into<RegistryEventAuthorizationPayloadAuthorizationType>,
-    ) -> Self {
-        rt::set(&mut self.authorization_type, value);
-        self
-    }
-    /// Sets `authorized_for`.
-    pub fn with_authorized_for(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.authorized_for, value);
-        self
-    }
-    /// Sets `collections`.
-    pub fn with_collections(
-        mut self,
-        value: impl Into<Vec<CollectionSelector>>,
-    ) -> Self {
-        rt::set(&mut self.collections, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `created_at`.
-    pub fn with_created_at(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.created_at, value);
-        self
-    }
-    /// Sets `created_by`.
-    pub fn with_created_by(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.created_by, value);
-        self
-    }
-    /// Sets `delegation_type`.
-    pub fn with_delegation_type(
-        mut self,
-        value: impl Into<RegistryEventAuthorizationPayloadDelegationType>,
-    ) -> Self {
-        rt::set(&mut self.delegation_type, value);
-        self
-    }
-    /// Sets `disputed`.
-    pub fn with_disputed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.disputed, value);
-        self
-    }
-    /// Sets `effective_from`.
-    pub fn with_effective_from(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_from, value);
-        self
-    }
-    /// Sets `effective_until`.
-    pub fn with_effective_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_until, value);
-        self
-    }
-    /// Sets `evidence`.
-    pub fn with_evidence(
-        mut self,
-        value: impl Into<RegistryEventAuthorizationPayloadEvidence>,
-    ) -> Self {
-        rt::set(&mut self.evidence, value);
-        self
-    }
-    /// Sets `exclusive`.
-    pub fn with_exclusive(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.exclusive, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `id`.
-    pub fn with_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.id, value);
-        self
-    }
-    /// Sets `override_applied`.
-    pub fn with_override_applied(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.override_applied, value);
-        self
-    }
-    /// Sets `override_reason`.
-    pub fn with_override_reason(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.override_reason, value);
-        self
-    }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `placement_tags`.
-    pub fn with_placement_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_tags, value);
-        self
-    }
-    /// Sets `properties`.
-    pub fn with_properties(mut self, value: impl Into<Vec<Property>>) -> Self {
-        rt::set(&mut self.properties, value);
-        self
-    }
-    /// Sets `property_id_slug`.
-    pub fn with_property_id_slug(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.property_id_slug, value);
-        self
-    }
-    /// Sets `property_ids`.
-    pub fn with_property_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.property_ids, value);
-        self
-    }
-    /// Sets `property_rid`.
-    pub fn with_property_rid(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.property_rid, value);
-        self
-    }
-    /// Sets `property_tags`.
-    pub fn with_property_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.property_tags, value);
-        self
-    }
-    /// Sets `publisher_properties`.
-    pub fn with_publisher_properties(
-        mut self,
-        value: impl Into<Vec<PublisherPropertySelector>>,
-    ) -> Self {
-        rt::set(&mut self.publisher_properties, value);
-        self
-    }
-    /// Sets `signing_keys`.
-    pub fn with_signing_keys(mut self, value: impl Into<Vec<AgentSigningKey>>) -> Self {
-        rt::set(&mut self.signing_keys, value);
-        self
-    }
-    /// Sets `updated_at`.
-    pub fn with_updated_at(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.updated_at, value);
-        self
-    }
 }
+rt::setters!(RegistryEventAuthorizationPayload {
+    agent_url_canonical: with_agent_url_canonical(String),
+    authorization_type: with_authorization_type(RegistryEventAuthorizationPayloadAuthorizationType),
+    authorized_for: with_authorized_for(Nullable<String>),
+    collections: with_collections(Vec<CollectionSelector>),
+    countries: with_countries(Vec<String>),
+    created_at: with_created_at(Nullable<String>),
+    created_by: with_created_by(Nullable<String>),
+    delegation_type: with_delegation_type(RegistryEventAuthorizationPayloadDelegationType),
+    disputed: with_disputed(bool),
+    effective_from: with_effective_from(String),
+    effective_until: with_effective_until(String),
+    evidence: with_evidence(RegistryEventAuthorizationPayloadEvidence),
+    exclusive: with_exclusive(bool),
+    expires_at: with_expires_at(Nullable<String>),
+    id: with_id(String),
+    override_applied: with_override_applied(bool),
+    override_reason: with_override_reason(Nullable<String>),
+    placement_ids: with_placement_ids(Vec<String>),
+    placement_tags: with_placement_tags(Vec<String>),
+    properties: with_properties(Vec<Property>),
+    property_id_slug: with_property_id_slug(Nullable<String>),
+    property_ids: with_property_ids(Vec<String>),
+    property_rid: with_property_rid(Nullable<String>),
+    property_tags: with_property_tags(Vec<String>),
+    publisher_properties: with_publisher_properties(Vec<PublisherPropertySelector>),
+    signing_keys: with_signing_keys(Vec<AgentSigningKey>),
+    updated_at: with_updated_at(Nullable<String>)
+});
 rt::object!(RegistryEventAuthorizationPayload [] {
     agent_url: "agent_url",
     publisher_domain: "publisher_domain"
@@ -1803,34 +1520,6 @@ rt::text_enum!(RegistryEventAuthorizationPayloadAuthorizationType {
     SignalTags: "signal_tags"
 });
 rt::ordered!(RegistryEventAuthorizationPayloadAuthorizationType);
-
-/// The schema `/$defs/authorizationPayload/properties/delegation_type` in `core/registry-event.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/registry-event.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum RegistryEventAuthorizationPayloadDelegationType {
-    /// `"ad_network"`.
-    AdNetwork,
-    /// `"delegated"`.
-    Delegated,
-    /// `"direct"`.
-    Direct,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(RegistryEventAuthorizationPayloadDelegationType {
-    AdNetwork: "ad_network",
-    Delegated: "delegated",
-    Direct: "direct"
-});
-rt::ordered!(RegistryEventAuthorizationPayloadDelegationType);
-impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertiesDelegationType> for RegistryEventAuthorizationPayloadDelegationType { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertiesDelegationType) -> Self { Self::from(twin.as_str()) } }
-impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDelegationType> for RegistryEventAuthorizationPayloadDelegationType { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDelegationType) -> Self { Self::from(twin.as_str()) } }
-impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDelegationType> for RegistryEventAuthorizationPayloadDelegationType { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDelegationType) -> Self { Self::from(twin.as_str()) } }
-impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertiesDelegationType> for RegistryEventAuthorizationPayloadDelegationType { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertiesDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/$defs/authorizationPayload/properties/evidence` in `core/registry-event.json`.
 ///
@@ -2101,12 +1790,10 @@ impl RegistryEventCollectionMergedPayload {
         _new.canonical_rid = canonical_rid.into();
         _new
     }
-    /// Sets `evidence`.
-    pub fn with_evidence(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.evidence, value);
-        self
-    }
 }
+rt::setters!(RegistryEventCollectionMergedPayload {
+    evidence: with_evidence(String)
+});
 rt::object!(RegistryEventCollectionMergedPayload [] {
     alias_rid: "alias_rid",
     canonical_rid: "canonical_rid"
@@ -2152,62 +1839,6 @@ impl RegistryEventCollectionPayload {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `changed_fields`.
-    pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changed_fields, value);
-        self
-    }
-    /// Sets `collection`.
-    pub fn with_collection(mut self, value: impl Into<Collection>) -> Self {
-        rt::set(&mut self.collection, value);
-        self
-    }
-    /// Sets `collection_id`.
-    pub fn with_collection_id(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.collection_id, value);
-        self
-    }
-    /// Sets `collection_rid`.
-    pub fn with_collection_rid(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.collection_rid, value);
-        self
-    }
-    /// Sets `identifiers`.
-    pub fn with_identifiers(
-        mut self,
-        value: impl Into<Vec<RegistryEventCollectionIdentifier>>,
-    ) -> Self {
-        rt::set(&mut self.identifiers, value);
-        self
-    }
-    /// Sets `kind`.
-    pub fn with_kind(mut self, value: impl Into<Nullable<CollectionKind>>) -> Self {
-        rt::set(&mut self.kind, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `source`.
-    pub fn with_source(mut self, value: impl Into<RegistryEventPropertySource>) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(
-        mut self,
-        value: impl Into<RegistryEventCollectionPayloadStatus>,
-    ) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
 }
 impl Default for RegistryEventCollectionPayload {
     #[inline]
@@ -2215,6 +1846,18 @@ impl Default for RegistryEventCollectionPayload {
         Self::new()
     }
 }
+rt::setters!(RegistryEventCollectionPayload {
+    changed_fields: with_changed_fields(Vec<String>),
+    collection: with_collection(Collection),
+    collection_id: with_collection_id(Nullable<String>),
+    collection_rid: with_collection_rid(String),
+    identifiers: with_identifiers(Vec<RegistryEventCollectionIdentifier>),
+    kind: with_kind(Nullable<CollectionKind>),
+    name: with_name(Nullable<String>),
+    publisher_domain: with_publisher_domain(String),
+    source: with_source(RegistryEventPropertySource),
+    status: with_status(RegistryEventCollectionPayloadStatus)
+});
 rt::object!(RegistryEventCollectionPayload [] {} {
     changed_fields: "changed_fields",
     collection: "collection",
@@ -2405,20 +2048,11 @@ impl RegistryEventCompliancePayload {
         _new.storyboards_total = storyboards_total.into();
         _new
     }
-    /// Sets `headline`.
-    pub fn with_headline(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.headline, value);
-        self
-    }
-    /// Sets `storyboards`.
-    pub fn with_storyboards(
-        mut self,
-        value: impl Into<Vec<RegistryEventCompliancePayloadStoryboard>>,
-    ) -> Self {
-        rt::set(&mut self.storyboards, value);
-        self
-    }
 }
+rt::setters!(RegistryEventCompliancePayload {
+    headline: with_headline(Nullable<String>),
+    storyboards: with_storyboards(Vec<RegistryEventCompliancePayloadStoryboard>)
+});
 rt::object!(RegistryEventCompliancePayload [] {
     agent_url: "agent_url",
     previous_status: "previous_status",
@@ -2464,17 +2098,11 @@ impl RegistryEventCompliancePayloadStoryboard {
         _new.status = status.into();
         _new
     }
-    /// Sets `steps_passed`.
-    pub fn with_steps_passed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.steps_passed, value);
-        self
-    }
-    /// Sets `steps_total`.
-    pub fn with_steps_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.steps_total, value);
-        self
-    }
 }
+rt::setters!(RegistryEventCompliancePayloadStoryboard {
+    steps_passed: with_steps_passed(Integer),
+    steps_total: with_steps_total(Integer)
+});
 rt::object!(RegistryEventCompliancePayloadStoryboard [] {
     storyboard_id: "storyboard_id",
     status: "status"
@@ -2674,12 +2302,10 @@ impl RegistryEventPropertyMergedPayload {
         _new.canonical_rid = canonical_rid.into();
         _new
     }
-    /// Sets `evidence`.
-    pub fn with_evidence(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.evidence, value);
-        self
-    }
 }
+rt::setters!(RegistryEventPropertyMergedPayload {
+    evidence: with_evidence(String)
+});
 rt::object!(RegistryEventPropertyMergedPayload [] {
     alias_rid: "alias_rid",
     canonical_rid: "canonical_rid"
@@ -2719,44 +2345,6 @@ impl RegistryEventPropertyPayload {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `changed_fields`.
-    pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changed_fields, value);
-        self
-    }
-    /// Sets `classification`.
-    pub fn with_classification(
-        mut self,
-        value: impl Into<RegistryEventClassification>,
-    ) -> Self {
-        rt::set(&mut self.classification, value);
-        self
-    }
-    /// Sets `identifiers`.
-    pub fn with_identifiers(mut self, value: impl Into<Vec<Identifier>>) -> Self {
-        rt::set(&mut self.identifiers, value);
-        self
-    }
-    /// Sets `property`.
-    pub fn with_property(mut self, value: impl Into<Property>) -> Self {
-        rt::set(&mut self.property, value);
-        self
-    }
-    /// Sets `property_rid`.
-    pub fn with_property_rid(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.property_rid, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `source`.
-    pub fn with_source(mut self, value: impl Into<RegistryEventPropertySource>) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
 }
 impl Default for RegistryEventPropertyPayload {
     #[inline]
@@ -2764,6 +2352,15 @@ impl Default for RegistryEventPropertyPayload {
         Self::new()
     }
 }
+rt::setters!(RegistryEventPropertyPayload {
+    changed_fields: with_changed_fields(Vec<String>),
+    classification: with_classification(RegistryEventClassification),
+    identifiers: with_identifiers(Vec<Identifier>),
+    property: with_property(Property),
+    property_rid: with_property_rid(String),
+    publisher_domain: with_publisher_domain(String),
+    source: with_source(RegistryEventPropertySource)
+});
 rt::object!(RegistryEventPropertyPayload [] {} {
     changed_fields: "changed_fields",
     classification: "classification",
@@ -2865,45 +2462,16 @@ impl RegistryEventPropertyReactivatedPayload {
         _new.property_rid = property_rid.into();
         _new
     }
-    /// Sets `changed_fields`.
-    pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changed_fields, value);
-        self
-    }
-    /// Sets `classification`.
-    pub fn with_classification(
-        mut self,
-        value: impl Into<RegistryEventClassification>,
-    ) -> Self {
-        rt::set(&mut self.classification, value);
-        self
-    }
-    /// Sets `identifiers`.
-    pub fn with_identifiers(mut self, value: impl Into<Vec<Identifier>>) -> Self {
-        rt::set(&mut self.identifiers, value);
-        self
-    }
-    /// Sets `property`.
-    pub fn with_property(mut self, value: impl Into<Property>) -> Self {
-        rt::set(&mut self.property, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `reactivated_at`.
-    pub fn with_reactivated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reactivated_at, value);
-        self
-    }
-    /// Sets `source`.
-    pub fn with_source(mut self, value: impl Into<RegistryEventPropertySource>) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
 }
+rt::setters!(RegistryEventPropertyReactivatedPayload {
+    changed_fields: with_changed_fields(Vec<String>),
+    classification: with_classification(RegistryEventClassification),
+    identifiers: with_identifiers(Vec<Identifier>),
+    property: with_property(Property),
+    publisher_domain: with_publisher_domain(String),
+    reactivated_at: with_reactivated_at(String),
+    source: with_source(RegistryEventPropertySource)
+});
 rt::object!(RegistryEventPropertyReactivatedPayload [] {
     property_rid: "property_rid"
 } {
@@ -3024,17 +2592,11 @@ impl RegistryEventPropertyStalePayload {
         _new.property_rid = property_rid.into();
         _new
     }
-    /// Sets `last_resolved_at`.
-    pub fn with_last_resolved_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_resolved_at, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
+rt::setters!(RegistryEventPropertyStalePayload {
+    last_resolved_at: with_last_resolved_at(String),
+    reason: with_reason(String)
+});
 rt::object!(RegistryEventPropertyStalePayload [] {
     property_rid: "property_rid"
 } {
@@ -3242,81 +2804,6 @@ impl RegistryEventPublisherAdagentsPayload {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `agent_count`.
-    pub fn with_agent_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.agent_count, value);
-        self
-    }
-    /// Sets `agents_added`.
-    pub fn with_agents_added(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.agents_added, value);
-        self
-    }
-    /// Sets `agents_removed`.
-    pub fn with_agents_removed(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.agents_removed, value);
-        self
-    }
-    /// Sets `changed_fields`.
-    pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changed_fields, value);
-        self
-    }
-    /// Sets `collection_count`.
-    pub fn with_collection_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.collection_count, value);
-        self
-    }
-    /// Sets `discovery_method`.
-    pub fn with_discovery_method(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.discovery_method, value);
-        self
-    }
-    /// Sets `domain`.
-    pub fn with_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.domain, value);
-        self
-    }
-    /// Sets `format_count`.
-    pub fn with_format_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.format_count, value);
-        self
-    }
-    /// Sets `manager_domain`.
-    pub fn with_manager_domain(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.manager_domain, value);
-        self
-    }
-    /// Sets `placement_count`.
-    pub fn with_placement_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.placement_count, value);
-        self
-    }
-    /// Sets `properties_added`.
-    pub fn with_properties_added(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.properties_added, value);
-        self
-    }
-    /// Sets `properties_removed`.
-    pub fn with_properties_removed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.properties_removed, value);
-        self
-    }
-    /// Sets `property_count`.
-    pub fn with_property_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.property_count, value);
-        self
-    }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `source`.
-    pub fn with_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
 }
 impl Default for RegistryEventPublisherAdagentsPayload {
     #[inline]
@@ -3324,6 +2811,23 @@ impl Default for RegistryEventPublisherAdagentsPayload {
         Self::new()
     }
 }
+rt::setters!(RegistryEventPublisherAdagentsPayload {
+    agent_count: with_agent_count(Integer),
+    agents_added: with_agents_added(Vec<String>),
+    agents_removed: with_agents_removed(Vec<String>),
+    changed_fields: with_changed_fields(Vec<String>),
+    collection_count: with_collection_count(Integer),
+    discovery_method: with_discovery_method(String),
+    domain: with_domain(String),
+    format_count: with_format_count(Integer),
+    manager_domain: with_manager_domain(Nullable<String>),
+    placement_count: with_placement_count(Integer),
+    properties_added: with_properties_added(Integer),
+    properties_removed: with_properties_removed(Integer),
+    property_count: with_property_count(Integer),
+    publisher_domain: with_publisher_domain(String),
+    source: with_source(String)
+});
 rt::object!(RegistryEventPublisherAdagentsPayload [] {} {
     agent_count: "agent_count",
     agents_added: "agents_added",

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::date_range::DateRange;
+use ::adcp_v3_2_part1::ReportingAdjustmentAccountingPeriod;
 use crate::core_types::reporting_control_total::ReportingControlTotal;
 
 /// The schema `core/reporting-adjustment.json`.
@@ -55,17 +55,11 @@ impl ReportingAdjustment {
         _new.created_at = created_at.into();
         _new
     }
-    /// Sets `canonical_adjustment_sha256`.
-    pub fn with_canonical_adjustment_sha256(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.canonical_adjustment_sha256, value);
-        self
-    }
-    /// Sets `reason_detail`.
-    pub fn with_reason_detail(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason_detail, value);
-        self
-    }
 }
+rt::setters!(ReportingAdjustment {
+    canonical_adjustment_sha256: with_canonical_adjustment_sha256(String),
+    reason_detail: with_reason_detail(String)
+});
 rt::object!(ReportingAdjustment [] {
     reporting_adjustment_id: "reporting_adjustment_id",
     adjusts_reporting_revision_id: "adjusts_reporting_revision_id",
@@ -82,40 +76,6 @@ rt::times!(ReportingAdjustment {
     correction_observed_at "correction_observed_at": with_correction_observed_at_from(rt::Timestamp) correction_observed_at_as_timestamp -> rt::Timestamp,
     created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
 });
-
-/// The schema `/properties/accounting_period` in `core/reporting-adjustment.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-adjustment.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ReportingAdjustmentAccountingPeriod {
-    /// Required: text. An RFC 3339 timestamp.
-    pub start: String,
-    /// Required: text. An RFC 3339 timestamp.
-    pub end: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ReportingAdjustmentAccountingPeriod {
-    /// Takes the required members. Every other is absent.
-    pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.start = start.into();
-        _new.end = end.into();
-        _new
-    }
-}
-rt::object!(ReportingAdjustmentAccountingPeriod [] {
-    start: "start",
-    end: "end"
-} {} required: 2 conditional: 0);
-rt::times!(ReportingAdjustmentAccountingPeriod {
-    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
-    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
-});
-impl From<DateRange> for ReportingAdjustmentAccountingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/reason_code` in `core/reporting-adjustment.json`.
 ///

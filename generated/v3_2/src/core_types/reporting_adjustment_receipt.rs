@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::reporting_receipt::ReportingReceiptStatus;
+use ::adcp_v3_2_part1::ReportingAdjustmentReceiptStatus;
 
 /// The schema `core/reporting-adjustment-receipt.json`.
 ///
@@ -52,25 +52,12 @@ impl ReportingAdjustmentReceipt {
         _new.observed_at = observed_at.into();
         _new
     }
-    /// Sets `received_at`.
-    pub fn with_received_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.received_at, value);
-        self
-    }
-    /// Sets `rejection_codes`.
-    pub fn with_rejection_codes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.rejection_codes, value);
-        self
-    }
-    /// Sets `supersedes_reporting_receipt_id`.
-    pub fn with_supersedes_reporting_receipt_id(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.supersedes_reporting_receipt_id, value);
-        self
-    }
 }
+rt::setters!(ReportingAdjustmentReceipt {
+    received_at: with_received_at(String),
+    rejection_codes: with_rejection_codes(Vec<String>),
+    supersedes_reporting_receipt_id: with_supersedes_reporting_receipt_id(String)
+});
 rt::object!(ReportingAdjustmentReceipt [] {
     reporting_receipt_id: "reporting_receipt_id",
     reporting_adjustment_id: "reporting_adjustment_id",
@@ -93,25 +80,3 @@ rt::times!(ReportingAdjustmentReceipt {
     observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp,
     received_at "received_at": with_received_at_from(rt::Timestamp) received_at_as_timestamp -> Option<rt::Timestamp>
 });
-
-/// The schema `/properties/status` in `core/reporting-adjustment-receipt.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-adjustment-receipt.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ReportingAdjustmentReceiptStatus {
-    /// `"accepted"`.
-    Accepted,
-    /// `"rejected"`.
-    Rejected,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ReportingAdjustmentReceiptStatus {
-    Accepted: "accepted",
-    Rejected: "rejected"
-});
-rt::ordered!(ReportingAdjustmentReceiptStatus);
-impl From<ReportingReceiptStatus> for ReportingAdjustmentReceiptStatus { #[inline] fn from(twin: ReportingReceiptStatus) -> Self { Self::from(twin.as_str()) } }

@@ -77,17 +77,10 @@ impl ReportingCanonicalizationContractGoldenVectors {
         _new.ordering_encoding = ordering_encoding.into();
         _new
     }
-    /// Sets `additional`.
-    pub fn with_additional(
-        mut self,
-        value: impl Into<
-            Vec<ReportingCanonicalizationContractGoldenVectorsAdditionalItem>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.additional, value);
-        self
-    }
 }
+rt::setters!(ReportingCanonicalizationContractGoldenVectors {
+    additional: with_additional(Vec<ReportingCanonicalizationContractGoldenVectorsAdditionalItem>)
+});
 rt::object!(ReportingCanonicalizationContractGoldenVectors [] {
     empty_report: "empty_report",
     ordering_encoding: "ordering_encoding"

@@ -72,69 +72,19 @@ impl ReportingConsumerStatus {
         _new.status_as_of = status_as_of.into();
         _new
     }
-    /// Sets `consumer_commit_ref`.
-    pub fn with_consumer_commit_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.consumer_commit_ref, value);
-        self
-    }
-    /// Sets `failure_code`.
-    pub fn with_failure_code(
-        mut self,
-        value: impl Into<ReportingConsumerStatusFailureCode>,
-    ) -> Self {
-        rt::set(&mut self.failure_code, value);
-        self
-    }
-    /// Sets `mismatch_code`.
-    pub fn with_mismatch_code(
-        mut self,
-        value: impl Into<ReportingConsumerStatusMismatchCode>,
-    ) -> Self {
-        rt::set(&mut self.mismatch_code, value);
-        self
-    }
-    /// Sets `observed_revision_content_sha256`.
-    pub fn with_observed_revision_content_sha256(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.observed_revision_content_sha256, value);
-        self
-    }
-    /// Sets `recorded_at`.
-    pub fn with_recorded_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.recorded_at, value);
-        self
-    }
-    /// Sets `reporting_obligation_id`.
-    pub fn with_reporting_obligation_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reporting_obligation_id, value);
-        self
-    }
-    /// Sets `reporting_revision_id`.
-    pub fn with_reporting_revision_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reporting_revision_id, value);
-        self
-    }
-    /// Sets `seller_ledger_as_of`.
-    pub fn with_seller_ledger_as_of(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_ledger_as_of, value);
-        self
-    }
-    /// Sets `seller_ledger_snapshot_id`.
-    pub fn with_seller_ledger_snapshot_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_ledger_snapshot_id, value);
-        self
-    }
-    /// Sets `supersedes_reporting_status_id`.
-    pub fn with_supersedes_reporting_status_id(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.supersedes_reporting_status_id, value);
-        self
-    }
 }
+rt::setters!(ReportingConsumerStatus {
+    consumer_commit_ref: with_consumer_commit_ref(String),
+    failure_code: with_failure_code(ReportingConsumerStatusFailureCode),
+    mismatch_code: with_mismatch_code(ReportingConsumerStatusMismatchCode),
+    observed_revision_content_sha256: with_observed_revision_content_sha256(String),
+    recorded_at: with_recorded_at(String),
+    reporting_obligation_id: with_reporting_obligation_id(String),
+    reporting_revision_id: with_reporting_revision_id(String),
+    seller_ledger_as_of: with_seller_ledger_as_of(String),
+    seller_ledger_snapshot_id: with_seller_ledger_snapshot_id(String),
+    supersedes_reporting_status_id: with_supersedes_reporting_status_id(String)
+});
 rt::object!(ReportingConsumerStatus [] {
     reporting_status_id: "reporting_status_id",
     delivery_config_id: "delivery_config_id",

@@ -101,12 +101,10 @@ impl ReportingControlTotalDecimal {
         _new.value = value.into();
         _new
     }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
+rt::setters!(ReportingControlTotalDecimal {
+    unit: with_unit(String)
+});
 rt::object!(ReportingControlTotalDecimal ["value_type" = Text("decimal")] {
     name: "name",
     value: "value"
@@ -139,12 +137,10 @@ impl ReportingControlTotalInteger {
         _new.value = value.into();
         _new
     }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
+rt::setters!(ReportingControlTotalInteger {
+    unit: with_unit(String)
+});
 rt::object!(ReportingControlTotalInteger ["value_type" = Text("integer")] {
     name: "name",
     value: "value"

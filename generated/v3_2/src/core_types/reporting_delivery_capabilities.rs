@@ -66,94 +66,24 @@ impl ReportingDeliveryCapabilities {
         _new.status_retention_days = status_retention_days.into();
         _new
     }
-    /// Sets `authorization_revocation_seconds`.
-    pub fn with_authorization_revocation_seconds(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.authorization_revocation_seconds, value);
-        self
-    }
-    /// Sets `consumer_mismatch_escalation_seconds`.
-    pub fn with_consumer_mismatch_escalation_seconds(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.consumer_mismatch_escalation_seconds, value);
-        self
-    }
-    /// Sets `consumer_status_task`.
-    pub fn with_consumer_status_task(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.consumer_status_task, value);
-        self
-    }
-    /// Sets `ledger_notification`.
-    pub fn with_ledger_notification(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ledger_notification, value);
-        self
-    }
-    /// Sets `managed_delivery`.
-    pub fn with_managed_delivery(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.managed_delivery, value);
-        self
-    }
-    /// Sets `operations_contact`.
-    pub fn with_operations_contact(
-        mut self,
-        value: impl Into<ReportingDeliveryCapabilitiesOperationsContact>,
-    ) -> Self {
-        rt::set(&mut self.operations_contact, value);
-        self
-    }
-    /// Sets `readiness_notification`.
-    pub fn with_readiness_notification(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.readiness_notification, value);
-        self
-    }
-    /// Sets `receipt_task`.
-    pub fn with_receipt_task(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.receipt_task, value);
-        self
-    }
-    /// Sets `reconciled_billing`.
-    pub fn with_reconciled_billing(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.reconciled_billing, value);
-        self
-    }
-    /// Sets `reliability_statistics`.
-    pub fn with_reliability_statistics(
-        mut self,
-        value: impl Into<Vec<ReportingReliabilityStatistics>>,
-    ) -> Self {
-        rt::set(&mut self.reliability_statistics, value);
-        self
-    }
-    /// Sets `reliable_reporting_version`.
-    pub fn with_reliable_reporting_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reliable_reporting_version, value);
-        self
-    }
-    /// Sets `resource_retention_days`.
-    pub fn with_resource_retention_days(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.resource_retention_days, value);
-        self
-    }
-    /// Sets `revision_content_task`.
-    pub fn with_revision_content_task(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.revision_content_task, value);
-        self
-    }
-    /// Sets `status_notification`.
-    pub fn with_status_notification(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.status_notification, value);
-        self
-    }
-    /// Sets `supports_webhook_activity`.
-    pub fn with_supports_webhook_activity(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_webhook_activity, value);
-        self
-    }
 }
+rt::setters!(ReportingDeliveryCapabilities {
+    authorization_revocation_seconds: with_authorization_revocation_seconds(Integer),
+    consumer_mismatch_escalation_seconds: with_consumer_mismatch_escalation_seconds(Integer),
+    consumer_status_task: with_consumer_status_task(String),
+    ledger_notification: with_ledger_notification(String),
+    managed_delivery: with_managed_delivery(bool),
+    operations_contact: with_operations_contact(ReportingDeliveryCapabilitiesOperationsContact),
+    readiness_notification: with_readiness_notification(String),
+    receipt_task: with_receipt_task(String),
+    reconciled_billing: with_reconciled_billing(bool),
+    reliability_statistics: with_reliability_statistics(Vec<ReportingReliabilityStatistics>),
+    reliable_reporting_version: with_reliable_reporting_version(String),
+    resource_retention_days: with_resource_retention_days(Integer),
+    revision_content_task: with_revision_content_task(String),
+    status_notification: with_status_notification(String),
+    supports_webhook_activity: with_supports_webhook_activity(bool)
+});
 rt::object!(ReportingDeliveryCapabilities ["configuration_task" = Text("sync_accounts"), "status_task" = Text("get_reporting_status"), "supported" = Flag(true)] {
     offerings: "offerings",
     automated_recovery_window_seconds: "automated_recovery_window_seconds",
@@ -200,16 +130,6 @@ impl ReportingDeliveryCapabilitiesOperationsContact {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `email`.
-    pub fn with_email(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.email, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
 impl Default for ReportingDeliveryCapabilitiesOperationsContact {
     #[inline]
@@ -217,6 +137,10 @@ impl Default for ReportingDeliveryCapabilitiesOperationsContact {
         Self::new()
     }
 }
+rt::setters!(ReportingDeliveryCapabilitiesOperationsContact {
+    email: with_email(String),
+    url: with_url(String)
+});
 rt::object!(ReportingDeliveryCapabilitiesOperationsContact [] {} {
     email: "email",
     url: "url"

@@ -2,15 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::delivery_provider::DeliveryProvider;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern;
-use crate::enums::pacing::Pacing;
-use crate::core_types::reporting_dataset_share_destination::ReportingCloud;
-use crate::core_types::reporting_file_manifest::ReportingFileManifestFormat;
-use crate::enums::reporting_finality::ReportingFinality;
+use ::adcp_v3_2_part1::ReportingCloud;
+use ::adcp_v3_2_part1::ReportingDeliveryOfferingMethodFormat;
+use ::adcp_v3_2_part1::ReportingDeliveryOfferingMethodProducerIdentityProvider;
+use ::adcp_v3_2_part1::ReportingDeliveryOfferingMethodProvider;
+use ::adcp_v3_2_part1::ReportingFeedPurpose;
+use ::adcp_v3_2_part1::ReportingFinality;
 use crate::core_types::reporting_materialization::ReportingMaterializationMethod;
-use crate::core_types::reporting_delivery_method::ReportingOrchestration;
-use crate::core_types::reporting_reconciliation_mode::ReportingReconciliationMode;
+use ::adcp_v3_2_part1::ReportingOrchestration;
+use ::adcp_v3_2_part1::ReportingReconciliationMode;
 use crate::core_types::reporting_schedule_offering::ReportingScheduleOffering;
 
 /// The schema `core/reporting-delivery-offering.json`.
@@ -69,15 +70,10 @@ impl ReportingDeliveryOffering {
         _new.reconciliation_mode = reconciliation_mode.into();
         _new
     }
-    /// Sets `method`.
-    pub fn with_method(
-        mut self,
-        value: impl Into<ReportingDeliveryOfferingMethod>,
-    ) -> Self {
-        rt::set(&mut self.method, value);
-        self
-    }
 }
+rt::setters!(ReportingDeliveryOffering {
+    method: with_method(ReportingDeliveryOfferingMethod)
+});
 rt::object!(ReportingDeliveryOffering [] {
     offering_id: "offering_id",
     feed_purpose: "feed_purpose",
@@ -136,41 +132,14 @@ impl ReportingDeliveryOfferingMethod {
         _new.destination_modes = destination_modes.into();
         _new
     }
-    /// Sets `access_mode`.
-    pub fn with_access_mode(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.access_mode, value);
-        self
-    }
-    /// Sets `format`.
-    pub fn with_format(
-        mut self,
-        value: impl Into<ReportingDeliveryOfferingMethodFormat>,
-    ) -> Self {
-        rt::set(&mut self.format, value);
-        self
-    }
-    /// Sets `producer_identity`.
-    pub fn with_producer_identity(
-        mut self,
-        value: impl Into<ReportingDeliveryOfferingMethodProducerIdentity>,
-    ) -> Self {
-        rt::set(&mut self.producer_identity, value);
-        self
-    }
-    /// Sets `provider`.
-    pub fn with_provider(
-        mut self,
-        value: impl Into<ReportingDeliveryOfferingMethodProvider>,
-    ) -> Self {
-        rt::set(&mut self.provider, value);
-        self
-    }
-    /// Sets `reader_compatibility`.
-    pub fn with_reader_compatibility(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.reader_compatibility, value);
-        self
-    }
 }
+rt::setters!(ReportingDeliveryOfferingMethod {
+    access_mode: with_access_mode(String),
+    format: with_format(ReportingDeliveryOfferingMethodFormat),
+    producer_identity: with_producer_identity(ReportingDeliveryOfferingMethodProducerIdentity),
+    provider: with_provider(ReportingDeliveryOfferingMethodProvider),
+    reader_compatibility: with_reader_compatibility(Vec<String>)
+});
 rt::object!(ReportingDeliveryOfferingMethod [] {
     pattern: "pattern",
     transport: "transport",
@@ -211,37 +180,6 @@ rt::text_enum!(ReportingDeliveryOfferingMethodDestinationMode {
 });
 rt::ordered!(ReportingDeliveryOfferingMethodDestinationMode);
 
-/// The format of the report files.
-///
-/// Its schema is `/properties/method/properties/format` in `core/reporting-delivery-offering.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ReportingDeliveryOfferingMethodFormat {
-    /// `"avro"`.
-    Avro,
-    /// `"csv"`.
-    Csv,
-    /// `"jsonl"`.
-    Jsonl,
-    /// `"orc"`.
-    Orc,
-    /// `"parquet"`.
-    Parquet,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ReportingDeliveryOfferingMethodFormat {
-    Avro: "avro",
-    Csv: "csv",
-    Jsonl: "jsonl",
-    Orc: "orc",
-    Parquet: "parquet"
-});
-rt::ordered!(ReportingDeliveryOfferingMethodFormat);
-impl From<ReportingFileManifestFormat> for ReportingDeliveryOfferingMethodFormat { #[inline] fn from(twin: ReportingFileManifestFormat) -> Self { Self::from(twin.as_str()) } }
-
 /// The seller's principal, which the buyer must let into its destination.
 ///
 /// Its schema is `/properties/method/properties/producer_identity` in `core/reporting-delivery-offering.json`. Added in 3.2.
@@ -272,17 +210,11 @@ impl ReportingDeliveryOfferingMethodProducerIdentity {
         _new.identity = identity.into();
         _new
     }
-    /// Sets `cloud`.
-    pub fn with_cloud(mut self, value: impl Into<ReportingCloud>) -> Self {
-        rt::set(&mut self.cloud, value);
-        self
-    }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
 }
+rt::setters!(ReportingDeliveryOfferingMethodProducerIdentity {
+    cloud: with_cloud(ReportingCloud),
+    region: with_region(String)
+});
 rt::object!(ReportingDeliveryOfferingMethodProducerIdentity [] {
     provider: "provider",
     identity: "identity"
@@ -290,58 +222,6 @@ rt::object!(ReportingDeliveryOfferingMethodProducerIdentity [] {
     cloud: "cloud",
     region: "region"
 } required: 2 conditional: 0);
-
-/// The platform that hosts it.
-///
-/// Its schema is `/properties/method/properties/producer_identity/properties/provider` in `core/reporting-delivery-offering.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ReportingDeliveryOfferingMethodProducerIdentityProvider {
-    /// The platform's domain. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
-    pub domain: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ReportingDeliveryOfferingMethodProducerIdentityProvider {
-    /// Takes the required members. Every other is absent.
-    pub fn new(domain: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.domain = domain.into();
-        _new
-    }
-}
-rt::object!(ReportingDeliveryOfferingMethodProducerIdentityProvider [] {
-    domain: "domain"
-} {} required: 1 conditional: 0);
-impl From<DeliveryProvider> for ReportingDeliveryOfferingMethodProducerIdentityProvider { #[inline] fn from(twin: DeliveryProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }
-
-/// The platform that hosts it.
-///
-/// Its schema is `/properties/method/properties/provider` in `core/reporting-delivery-offering.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ReportingDeliveryOfferingMethodProvider {
-    /// The platform's domain. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
-    pub domain: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ReportingDeliveryOfferingMethodProvider {
-    /// Takes the required members. Every other is absent.
-    pub fn new(domain: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.domain = domain.into();
-        _new
-    }
-}
-rt::object!(ReportingDeliveryOfferingMethodProvider [] {
-    domain: "domain"
-} {} required: 1 conditional: 0);
-impl From<DeliveryProvider> for ReportingDeliveryOfferingMethodProvider { #[inline] fn from(twin: DeliveryProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }
 
 /// What the rows hold, and how to validate them.
 ///
@@ -395,35 +275,14 @@ impl ReportingDeliveryOfferingReportingProfile {
         _new.primary_keys = primary_keys.into();
         _new
     }
-    /// Sets `canonicalization_contract_version`.
-    pub fn with_canonicalization_contract_version(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.canonicalization_contract_version, value);
-        self
-    }
-    /// Sets `canonicalization_id`.
-    pub fn with_canonicalization_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.canonicalization_id, value);
-        self
-    }
-    /// Sets `canonicalization_media_type`.
-    pub fn with_canonicalization_media_type(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.canonicalization_media_type, value);
-        self
-    }
-    /// Sets `canonicalization_sha256`.
-    pub fn with_canonicalization_sha256(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.canonicalization_sha256, value);
-        self
-    }
-    /// Sets `canonicalization_uri`.
-    pub fn with_canonicalization_uri(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.canonicalization_uri, value);
-        self
-    }
 }
+rt::setters!(ReportingDeliveryOfferingReportingProfile {
+    canonicalization_contract_version: with_canonicalization_contract_version(String),
+    canonicalization_id: with_canonicalization_id(String),
+    canonicalization_media_type: with_canonicalization_media_type(String),
+    canonicalization_sha256: with_canonicalization_sha256(String),
+    canonicalization_uri: with_canonicalization_uri(String)
+});
 rt::object!(ReportingDeliveryOfferingReportingProfile ["schema_dialect" = Text("https://json-schema.org/draft/2020-12/schema"), "schema_ref_policy" = Text("local_fragment_only")] {
     id: "id",
     version: "version",
@@ -467,27 +326,3 @@ rt::text_enum!(ReportingDeliveryPattern {
 rt::ordered!(ReportingDeliveryPattern);
 impl From<GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern> for ReportingDeliveryPattern { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern) -> Self { Self::from(twin.as_str()) } }
 impl From<ReportingMaterializationMethod> for ReportingDeliveryPattern { #[inline] fn from(twin: ReportingMaterializationMethod) -> Self { Self::from(twin.as_str()) } }
-
-/// The schema `/definitions/ReportingFeedPurpose` in `core/reporting-delivery-offering.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ReportingFeedPurpose {
-    /// `"analytics"`.
-    Analytics,
-    /// `"billing"`.
-    Billing,
-    /// `"pacing"`.
-    Pacing,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ReportingFeedPurpose {
-    Analytics: "analytics",
-    Billing: "billing",
-    Pacing: "pacing"
-});
-rt::ordered!(ReportingFeedPurpose);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
-use crate::enums::reporting_finality::ReportingFinality;
+use ::adcp_v3_2_part1::ReportingFeedPurpose;
+use ::adcp_v3_2_part1::ReportingFinality;
 
 /// The schema `core/reporting-delivery-ready-webhook.json`.
 ///

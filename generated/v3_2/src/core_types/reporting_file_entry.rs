@@ -41,17 +41,11 @@ impl ReportingFileEntry {
         _new.row_count = row_count.into();
         _new
     }
-    /// Sets `native_version_ref`.
-    pub fn with_native_version_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.native_version_ref, value);
-        self
-    }
-    /// Sets `partition`.
-    pub fn with_partition(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.partition, value);
-        self
-    }
 }
+rt::setters!(ReportingFileEntry {
+    native_version_ref: with_native_version_ref(String),
+    partition: with_partition(Map<String>)
+});
 rt::object!(ReportingFileEntry [] {
     object_ref: "object_ref",
     size_bytes: "size_bytes",

@@ -2,15 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountReportingBucketFormat;
-use crate::core_types::agent_reporting_destination::AgentReportingDestinationFileTransferAcceptedFormat;
-use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat;
 use crate::core_types::reporting_consumer_status::ReportingConsumerStatusPeriod;
 use crate::core_types::reporting_control_total::ReportingControlTotal;
-use crate::core_types::reporting_delivery_method::ReportingDeliveryMethodFileTransferFormat;
-use crate::core_types::reporting_delivery_offering::ReportingDeliveryOfferingMethodFormat;
 use crate::core_types::reporting_file_compression::ReportingFileCompression;
 use crate::core_types::reporting_file_entry::ReportingFileEntry;
+use ::adcp_v3_2_part1::ReportingFileManifestFormat;
 use crate::core_types::reporting_obligation::ReportingObligationPeriod;
 use crate::core_types::reporting_revision::ReportingRevisionPeriod;
 
@@ -93,41 +89,6 @@ rt::object!(ReportingFileManifest ["complete" = Flag(true), "manifest_version" =
 rt::times!(ReportingFileManifest {
     created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
 });
-
-/// The schema `/properties/format` in `core/reporting-file-manifest.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-file-manifest.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ReportingFileManifestFormat {
-    /// `"avro"`.
-    Avro,
-    /// `"csv"`.
-    Csv,
-    /// `"jsonl"`.
-    Jsonl,
-    /// `"orc"`.
-    Orc,
-    /// `"parquet"`.
-    Parquet,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ReportingFileManifestFormat {
-    Avro: "avro",
-    Csv: "csv",
-    Jsonl: "jsonl",
-    Orc: "orc",
-    Parquet: "parquet"
-});
-rt::ordered!(ReportingFileManifestFormat);
-impl From<AccountReportingBucketFormat> for ReportingFileManifestFormat { #[inline] fn from(twin: AccountReportingBucketFormat) -> Self { Self::from(twin.as_str()) } }
-impl From<AgentReportingDestinationFileTransferAcceptedFormat> for ReportingFileManifestFormat { #[inline] fn from(twin: AgentReportingDestinationFileTransferAcceptedFormat) -> Self { Self::from(twin.as_str()) } }
-impl From<GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat> for ReportingFileManifestFormat { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat) -> Self { Self::from(twin.as_str()) } }
-impl From<ReportingDeliveryMethodFileTransferFormat> for ReportingFileManifestFormat { #[inline] fn from(twin: ReportingDeliveryMethodFileTransferFormat) -> Self { Self::from(twin.as_str()) } }
-impl From<ReportingDeliveryOfferingMethodFormat> for ReportingFileManifestFormat { #[inline] fn from(twin: ReportingDeliveryOfferingMethodFormat) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/period` in `core/reporting-file-manifest.json`.
 ///

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::reporting_finality::ReportingFinality;
+use ::adcp_v3_2_part1::ReportingFinality;
 
 /// The schema `core/reporting-ledger-changed-webhook.json`.
 ///
@@ -58,43 +58,15 @@ impl ReportingLedgerChangedWebhook {
         _new.change_kind = change_kind.into();
         _new
     }
-    /// Sets `adjusts_reporting_revision_id`.
-    pub fn with_adjusts_reporting_revision_id(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.adjusts_reporting_revision_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `finality`.
-    pub fn with_finality(mut self, value: impl Into<ReportingFinality>) -> Self {
-        rt::set(&mut self.finality, value);
-        self
-    }
-    /// Sets `reporting_adjustment_id`.
-    pub fn with_reporting_adjustment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reporting_adjustment_id, value);
-        self
-    }
-    /// Sets `reporting_revision_id`.
-    pub fn with_reporting_revision_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reporting_revision_id, value);
-        self
-    }
-    /// Sets `supersedes_reporting_revision_id`.
-    pub fn with_supersedes_reporting_revision_id(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.supersedes_reporting_revision_id, value);
-        self
-    }
 }
+rt::setters!(ReportingLedgerChangedWebhook {
+    adjusts_reporting_revision_id: with_adjusts_reporting_revision_id(String),
+    ext: with_ext(Map<Json>),
+    finality: with_finality(ReportingFinality),
+    reporting_adjustment_id: with_reporting_adjustment_id(String),
+    reporting_revision_id: with_reporting_revision_id(String),
+    supersedes_reporting_revision_id: with_supersedes_reporting_revision_id(String)
+});
 rt::object!(ReportingLedgerChangedWebhook ["notification_type" = Text("reporting.ledger_changed")] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",

@@ -4,7 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern;
 use crate::core_types::reporting_delivery_offering::ReportingDeliveryPattern;
-use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
+use ::adcp_v3_2_part1::ReportingFeedPurpose;
 use crate::core_types::reporting_resource::ReportingResource;
 use crate::core_types::reporting_verification::ReportingVerification;
 
@@ -82,37 +82,15 @@ impl ReportingMaterialization {
         _new.created_at = created_at.into();
         _new
     }
-    /// Sets `failed_at`.
-    pub fn with_failed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.failed_at, value);
-        self
-    }
-    /// Sets `failure_code`.
-    pub fn with_failure_code(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.failure_code, value);
-        self
-    }
-    /// Sets `ready_at`.
-    pub fn with_ready_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ready_at, value);
-        self
-    }
-    /// Sets `resource`.
-    pub fn with_resource(mut self, value: impl Into<ReportingResource>) -> Self {
-        rt::set(&mut self.resource, value);
-        self
-    }
-    /// Sets `transport`.
-    pub fn with_transport(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.transport, value);
-        self
-    }
-    /// Sets `verification`.
-    pub fn with_verification(mut self, value: impl Into<ReportingVerification>) -> Self {
-        rt::set(&mut self.verification, value);
-        self
-    }
 }
+rt::setters!(ReportingMaterialization {
+    failed_at: with_failed_at(String),
+    failure_code: with_failure_code(String),
+    ready_at: with_ready_at(String),
+    resource: with_resource(ReportingResource),
+    transport: with_transport(String),
+    verification: with_verification(ReportingVerification)
+});
 rt::object!(ReportingMaterialization [] {
     reporting_materialization_id: "reporting_materialization_id",
     reporting_revision_id: "reporting_revision_id",

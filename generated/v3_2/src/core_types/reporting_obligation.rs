@@ -3,15 +3,15 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::reporting_consumer_status::ReportingConsumerStatusPeriod;
-use crate::core_types::reporting_coverage::ReportingCoverage;
-use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
+use ::adcp_v3_2_part1::ReportingCoverage;
+use ::adcp_v3_2_part1::ReportingFeedPurpose;
 use crate::core_types::reporting_file_manifest::ReportingFileManifestPeriod;
-use crate::enums::reporting_finality::ReportingFinality;
+use ::adcp_v3_2_part1::ReportingFinality;
 use crate::enums::reporting_health::ReportingHealth;
-use crate::core_types::reporting_reconciliation_mode::ReportingReconciliationMode;
+use ::adcp_v3_2_part1::ReportingReconciliationMode;
 use crate::core_types::reporting_revision::ReportingRevisionPeriod;
-use crate::core_types::reporting_schedule::ReportingSchedule;
-use crate::core_types::reporting_status_issue::ReportingStatusIssue;
+use ::adcp_v3_2_part1::ReportingSchedule;
+use ::adcp_v3_2_part1::ReportingStatusIssue;
 
 /// The schema `core/reporting-obligation.json`.
 ///
@@ -135,73 +135,21 @@ impl ReportingObligation {
         _new.issues = issues.into();
         _new
     }
-    /// Sets `accepted_adjustment_receipt_count`.
-    pub fn with_accepted_adjustment_receipt_count(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.accepted_adjustment_receipt_count, value);
-        self
-    }
-    /// Sets `accepted_receipt_count`.
-    pub fn with_accepted_receipt_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.accepted_receipt_count, value);
-        self
-    }
-    /// Sets `adjustment_count`.
-    pub fn with_adjustment_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adjustment_count, value);
-        self
-    }
-    /// Sets `adjustment_receipt_count`.
-    pub fn with_adjustment_receipt_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adjustment_receipt_count, value);
-        self
-    }
-    /// Sets `consumer_status_count`.
-    pub fn with_consumer_status_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.consumer_status_count, value);
-        self
-    }
-    /// Sets `current_consumer_status_id`.
-    pub fn with_current_consumer_status_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.current_consumer_status_id, value);
-        self
-    }
-    /// Sets `destination_ref`.
-    pub fn with_destination_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.destination_ref, value);
-        self
-    }
-    /// Sets `materialization_count`.
-    pub fn with_materialization_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.materialization_count, value);
-        self
-    }
-    /// Sets `pending_adjustment_count`.
-    pub fn with_pending_adjustment_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.pending_adjustment_count, value);
-        self
-    }
-    /// Sets `receipt_count`.
-    pub fn with_receipt_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.receipt_count, value);
-        self
-    }
-    /// Sets `resource_retained_until`.
-    pub fn with_resource_retained_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.resource_retained_until, value);
-        self
-    }
-    /// Sets `successful_materialization_count`.
-    pub fn with_successful_materialization_count(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.successful_materialization_count, value);
-        self
-    }
 }
+rt::setters!(ReportingObligation {
+    accepted_adjustment_receipt_count: with_accepted_adjustment_receipt_count(Integer),
+    accepted_receipt_count: with_accepted_receipt_count(Integer),
+    adjustment_count: with_adjustment_count(Integer),
+    adjustment_receipt_count: with_adjustment_receipt_count(Integer),
+    consumer_status_count: with_consumer_status_count(Integer),
+    current_consumer_status_id: with_current_consumer_status_id(String),
+    destination_ref: with_destination_ref(String),
+    materialization_count: with_materialization_count(Integer),
+    pending_adjustment_count: with_pending_adjustment_count(Integer),
+    receipt_count: with_receipt_count(Integer),
+    resource_retained_until: with_resource_retained_until(String),
+    successful_materialization_count: with_successful_materialization_count(Integer)
+});
 rt::object!(ReportingObligation [] {
     reporting_obligation_id: "reporting_obligation_id",
     delivery_config_id: "delivery_config_id",

@@ -2,15 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::formats::canonical_audio_hosted::CanonicalFormatAudioHostedBuyerAssetAcceptance;
-use crate::formats::canonical_image::CanonicalFormatImageBuyerAssetAcceptance;
-use crate::formats::canonical_native_in_feed::CanonicalFormatNativeInFeedBuyerAssetAcceptance;
-use crate::formats::canonical_video_hosted::CanonicalFormatVideoHostedBuyerAssetAcceptance;
-use crate::core_types::reporting_adjustment_receipt::ReportingAdjustmentReceiptStatus;
 use crate::core_types::reporting_canonical_content_digest::ReportingCanonicalContentDigest;
 use crate::core_types::reporting_control_total::ReportingControlTotal;
-use crate::core_types::reporting_verification_profile::ReportingVerificationProfile;
-use crate::sponsored_intelligence::si_sponsored_context_receipt::SiSponsoredContextReceiptHostReceiptStatus;
+use ::adcp_v3_2_part1::ReportingReceiptStatus;
+use ::adcp_v3_2_part1::ReportingVerificationProfile;
 
 /// The schema `core/reporting-receipt.json`.
 ///
@@ -80,48 +75,16 @@ impl ReportingReceipt {
         _new.observed_at = observed_at.into();
         _new
     }
-    /// Sets `consumer_commit_ref`.
-    pub fn with_consumer_commit_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.consumer_commit_ref, value);
-        self
-    }
-    /// Sets `observed_canonical_content_digest`.
-    pub fn with_observed_canonical_content_digest(
-        mut self,
-        value: impl Into<ReportingCanonicalContentDigest>,
-    ) -> Self {
-        rt::set(&mut self.observed_canonical_content_digest, value);
-        self
-    }
-    /// Sets `observed_manifest_sha256`.
-    pub fn with_observed_manifest_sha256(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.observed_manifest_sha256, value);
-        self
-    }
-    /// Sets `observed_native_version_ref`.
-    pub fn with_observed_native_version_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.observed_native_version_ref, value);
-        self
-    }
-    /// Sets `received_at`.
-    pub fn with_received_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.received_at, value);
-        self
-    }
-    /// Sets `rejection_codes`.
-    pub fn with_rejection_codes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.rejection_codes, value);
-        self
-    }
-    /// Sets `supersedes_reporting_receipt_id`.
-    pub fn with_supersedes_reporting_receipt_id(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.supersedes_reporting_receipt_id, value);
-        self
-    }
 }
+rt::setters!(ReportingReceipt {
+    consumer_commit_ref: with_consumer_commit_ref(String),
+    observed_canonical_content_digest: with_observed_canonical_content_digest(ReportingCanonicalContentDigest),
+    observed_manifest_sha256: with_observed_manifest_sha256(String),
+    observed_native_version_ref: with_observed_native_version_ref(String),
+    received_at: with_received_at(String),
+    rejection_codes: with_rejection_codes(Vec<String>),
+    supersedes_reporting_receipt_id: with_supersedes_reporting_receipt_id(String)
+});
 rt::object!(ReportingReceipt [] {
     reporting_receipt_id: "reporting_receipt_id",
     reporting_obligation_id: "reporting_obligation_id",
@@ -151,30 +114,3 @@ rt::times!(ReportingReceipt {
     observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp,
     received_at "received_at": with_received_at_from(rt::Timestamp) received_at_as_timestamp -> Option<rt::Timestamp>
 });
-
-/// The schema `/properties/status` in `core/reporting-receipt.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-receipt.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ReportingReceiptStatus {
-    /// `"accepted"`.
-    Accepted,
-    /// `"rejected"`.
-    Rejected,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ReportingReceiptStatus {
-    Accepted: "accepted",
-    Rejected: "rejected"
-});
-rt::ordered!(ReportingReceiptStatus);
-impl From<CanonicalFormatAudioHostedBuyerAssetAcceptance> for ReportingReceiptStatus { #[inline] fn from(twin: CanonicalFormatAudioHostedBuyerAssetAcceptance) -> Self { Self::from(twin.as_str()) } }
-impl From<CanonicalFormatImageBuyerAssetAcceptance> for ReportingReceiptStatus { #[inline] fn from(twin: CanonicalFormatImageBuyerAssetAcceptance) -> Self { Self::from(twin.as_str()) } }
-impl From<CanonicalFormatNativeInFeedBuyerAssetAcceptance> for ReportingReceiptStatus { #[inline] fn from(twin: CanonicalFormatNativeInFeedBuyerAssetAcceptance) -> Self { Self::from(twin.as_str()) } }
-impl From<CanonicalFormatVideoHostedBuyerAssetAcceptance> for ReportingReceiptStatus { #[inline] fn from(twin: CanonicalFormatVideoHostedBuyerAssetAcceptance) -> Self { Self::from(twin.as_str()) } }
-impl From<ReportingAdjustmentReceiptStatus> for ReportingReceiptStatus { #[inline] fn from(twin: ReportingAdjustmentReceiptStatus) -> Self { Self::from(twin.as_str()) } }
-impl From<SiSponsoredContextReceiptHostReceiptStatus> for ReportingReceiptStatus { #[inline] fn from(twin: SiSponsoredContextReceiptHostReceiptStatus) -> Self { Self::from(twin.as_str()) } }

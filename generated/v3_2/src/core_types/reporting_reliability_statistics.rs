@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::date_range::DateRange;
+use ::adcp_v3_2_part1::ReportingReliabilityMeasurementPeriod;
 
 /// The schema `/definitions/LatencyPercentiles` in `core/reporting-reliability-statistics.json`.
 ///
@@ -32,40 +32,6 @@ rt::object!(LatencyPercentiles [] {
     p50: "p50",
     p95: "p95"
 } {} required: 2 conditional: 0);
-
-/// The schema `/definitions/ReportingReliabilityMeasurementPeriod` in `core/reporting-reliability-statistics.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-reliability-statistics.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ReportingReliabilityMeasurementPeriod {
-    /// When the period starts. An RFC 3339 timestamp.
-    pub start: String,
-    /// When the period ends. An RFC 3339 timestamp.
-    pub end: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ReportingReliabilityMeasurementPeriod {
-    /// Takes the required members. Every other is absent.
-    pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.start = start.into();
-        _new.end = end.into();
-        _new
-    }
-}
-rt::object!(ReportingReliabilityMeasurementPeriod [] {
-    start: "start",
-    end: "end"
-} {} required: 2 conditional: 0);
-rt::times!(ReportingReliabilityMeasurementPeriod {
-    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
-    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
-});
-impl From<DateRange> for ReportingReliabilityMeasurementPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `core/reporting-reliability-statistics.json`.
 ///
@@ -123,23 +89,11 @@ impl ReportingReliabilityStatistics {
         _new.evidence = evidence.into();
         _new
     }
-    /// Sets `adjustment_latency_seconds`.
-    pub fn with_adjustment_latency_seconds(
-        mut self,
-        value: impl Into<LatencyPercentiles>,
-    ) -> Self {
-        rt::set(&mut self.adjustment_latency_seconds, value);
-        self
-    }
-    /// Sets `adjustment_magnitude`.
-    pub fn with_adjustment_magnitude(
-        mut self,
-        value: impl Into<Vec<ReportingReliabilityStatisticsAdjustmentMagnitudeItem>>,
-    ) -> Self {
-        rt::set(&mut self.adjustment_magnitude, value);
-        self
-    }
 }
+rt::setters!(ReportingReliabilityStatistics {
+    adjustment_latency_seconds: with_adjustment_latency_seconds(LatencyPercentiles),
+    adjustment_magnitude: with_adjustment_magnitude(Vec<ReportingReliabilityStatisticsAdjustmentMagnitudeItem>)
+});
 rt::object!(ReportingReliabilityStatistics [] {
     offering_id: "offering_id",
     measurement_period: "measurement_period",
@@ -234,17 +188,11 @@ impl ReportingReliabilityStatisticsEvidence {
         _new.generated_at = generated_at.into();
         _new
     }
-    /// Sets `attestation_sha256`.
-    pub fn with_attestation_sha256(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.attestation_sha256, value);
-        self
-    }
-    /// Sets `attestation_uri`.
-    pub fn with_attestation_uri(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.attestation_uri, value);
-        self
-    }
 }
+rt::setters!(ReportingReliabilityStatisticsEvidence {
+    attestation_sha256: with_attestation_sha256(String),
+    attestation_uri: with_attestation_uri(String)
+});
 rt::object!(ReportingReliabilityStatisticsEvidence [] {
     basis: "basis",
     generated_at: "generated_at"

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::daast_version::DaastVersion;
-use crate::core_types::delivery_provider::DeliveryProvider;
+use ::adcp_v3_2_part1::ReportingReportDefinitionContractVersion;
+use ::adcp_v3_2_part1::ReportingReportDefinitionSourceProvider;
 
 /// The schema `/definitions/ReportCalendarTimezoneBasis` in `core/reporting-report-definition.json`.
 ///
@@ -129,39 +129,15 @@ impl ReportingReportDefinitionCalendar {
         _new.timezone_basis = timezone_basis.into();
         _new
     }
-    /// Sets `timezone`.
-    pub fn with_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timezone, value);
-        self
-    }
 }
+rt::setters!(ReportingReportDefinitionCalendar {
+    timezone: with_timezone(String)
+});
 rt::object!(ReportingReportDefinitionCalendar [] {
     timezone_basis: "timezone_basis"
 } {
     timezone: "timezone"
 } required: 1 conditional: 0);
-
-/// The schema `/properties/contract_version` in `core/reporting-report-definition.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-report-definition.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ReportingReportDefinitionContractVersion {
-    /// `"1.0"`.
-    V1_0,
-    /// `"1.1"`.
-    V1_1,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ReportingReportDefinitionContractVersion {
-    V1_0: "1.0",
-    V1_1: "1.1"
-});
-rt::ordered!(ReportingReportDefinitionContractVersion);
-impl From<DaastVersion> for ReportingReportDefinitionContractVersion { #[inline] fn from(twin: DaastVersion) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/finality_policies/items` in `core/reporting-report-definition.json`.
 ///
@@ -397,12 +373,10 @@ impl ReportingReportDefinitionMetric {
         _new.aggregation = aggregation.into();
         _new
     }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
+rt::setters!(ReportingReportDefinitionMetric {
+    unit: with_unit(String)
+});
 rt::object!(ReportingReportDefinitionMetric [] {
     name: "name",
     source_expression: "source_expression",
@@ -472,12 +446,10 @@ impl ReportingReportDefinitionRestatementPolicy {
         _new.source_requery_duration = source_requery_duration.into();
         _new
     }
-    /// Sets `official_correction_mode`.
-    pub fn with_official_correction_mode(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.official_correction_mode, value);
-        self
-    }
 }
+rt::setters!(ReportingReportDefinitionRestatementPolicy {
+    official_correction_mode: with_official_correction_mode(String)
+});
 rt::object!(ReportingReportDefinitionRestatementPolicy ["emit_only_on_content_change" = Flag(true)] {
     source_requery_duration: "source_requery_duration"
 } {
@@ -525,29 +497,3 @@ rt::object!(ReportingReportDefinitionSource [] {
     api_version: "api_version",
     query_semantics: "query_semantics"
 } {} required: 4 conditional: 0);
-
-/// The schema `/properties/source/properties/provider` in `core/reporting-report-definition.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-report-definition.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ReportingReportDefinitionSourceProvider {
-    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
-    pub domain: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ReportingReportDefinitionSourceProvider {
-    /// Takes the required members. Every other is absent.
-    pub fn new(domain: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.domain = domain.into();
-        _new
-    }
-}
-rt::object!(ReportingReportDefinitionSourceProvider [] {
-    domain: "domain"
-} {} required: 1 conditional: 0);
-impl From<DeliveryProvider> for ReportingReportDefinitionSourceProvider { #[inline] fn from(twin: DeliveryProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }

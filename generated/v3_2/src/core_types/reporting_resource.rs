@@ -49,27 +49,13 @@ impl ReportingResource {
         _new.expires_at = expires_at.into();
         _new
     }
-    /// Sets `manifest_sha256`.
-    pub fn with_manifest_sha256(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.manifest_sha256, value);
-        self
-    }
-    /// Sets `manifest_version`.
-    pub fn with_manifest_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.manifest_version, value);
-        self
-    }
-    /// Sets `native_version_ref`.
-    pub fn with_native_version_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.native_version_ref, value);
-        self
-    }
-    /// Sets `reader_compatibility`.
-    pub fn with_reader_compatibility(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.reader_compatibility, value);
-        self
-    }
 }
+rt::setters!(ReportingResource {
+    manifest_sha256: with_manifest_sha256(String),
+    manifest_version: with_manifest_version(String),
+    native_version_ref: with_native_version_ref(String),
+    reader_compatibility: with_reader_compatibility(Vec<String>)
+});
 rt::object!(ReportingResource [] {
     resource_ref: "resource_ref",
     kind: "kind",

@@ -5,9 +5,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::reporting_canonical_content_digest::ReportingCanonicalContentDigest;
 use crate::core_types::reporting_consumer_status::ReportingConsumerStatusPeriod;
 use crate::core_types::reporting_control_total::ReportingControlTotal;
-use crate::core_types::reporting_coverage::ReportingCoverage;
+use ::adcp_v3_2_part1::ReportingCoverage;
 use crate::core_types::reporting_file_manifest::ReportingFileManifestPeriod;
-use crate::enums::reporting_finality::ReportingFinality;
+use ::adcp_v3_2_part1::ReportingFinality;
 use crate::core_types::reporting_obligation::ReportingObligationPeriod;
 
 /// The schema `core/reporting-revision.json`.
@@ -118,41 +118,14 @@ impl ReportingRevision {
         _new.created_at = created_at.into();
         _new
     }
-    /// Sets `canonical_content_digest`.
-    pub fn with_canonical_content_digest(
-        mut self,
-        value: impl Into<ReportingCanonicalContentDigest>,
-    ) -> Self {
-        rt::set(&mut self.canonical_content_digest, value);
-        self
-    }
-    /// Sets `finality_basis`.
-    pub fn with_finality_basis(
-        mut self,
-        value: impl Into<ReportingRevisionFinalityBasis>,
-    ) -> Self {
-        rt::set(&mut self.finality_basis, value);
-        self
-    }
-    /// Sets `finality_policy_id`.
-    pub fn with_finality_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.finality_policy_id, value);
-        self
-    }
-    /// Sets `finalized_at`.
-    pub fn with_finalized_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.finalized_at, value);
-        self
-    }
-    /// Sets `supersedes_reporting_revision_id`.
-    pub fn with_supersedes_reporting_revision_id(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.supersedes_reporting_revision_id, value);
-        self
-    }
 }
+rt::setters!(ReportingRevision {
+    canonical_content_digest: with_canonical_content_digest(ReportingCanonicalContentDigest),
+    finality_basis: with_finality_basis(ReportingRevisionFinalityBasis),
+    finality_policy_id: with_finality_policy_id(String),
+    finalized_at: with_finalized_at(String),
+    supersedes_reporting_revision_id: with_supersedes_reporting_revision_id(String)
+});
 rt::object!(ReportingRevision ["schema_dialect" = Text("https://json-schema.org/draft/2020-12/schema"), "schema_ref_policy" = Text("local_fragment_only")] {
     reporting_revision_id: "reporting_revision_id",
     revision_content_sha256: "revision_content_sha256",

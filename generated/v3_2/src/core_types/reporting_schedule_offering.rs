@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::reporting_schedule::ReportingScheduleAlignment;
+use ::adcp_v3_2_part1::ReportingScheduleAlignment;
 
 /// The schema `core/reporting-schedule-offering.json`.
 ///
@@ -42,33 +42,13 @@ impl ReportingScheduleOffering {
         _new.delivery_sla = delivery_sla.into();
         _new
     }
-    /// Sets `period_anchor`.
-    pub fn with_period_anchor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.period_anchor, value);
-        self
-    }
-    /// Sets `period_anchor_policy`.
-    pub fn with_period_anchor_policy(
-        mut self,
-        value: impl Into<ReportingScheduleOfferingPeriodAnchorPolicy>,
-    ) -> Self {
-        rt::set(&mut self.period_anchor_policy, value);
-        self
-    }
-    /// Sets `period_timezone`.
-    pub fn with_period_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.period_timezone, value);
-        self
-    }
-    /// Sets `period_timezone_policy`.
-    pub fn with_period_timezone_policy(
-        mut self,
-        value: impl Into<ReportingScheduleOfferingPeriodTimezonePolicy>,
-    ) -> Self {
-        rt::set(&mut self.period_timezone_policy, value);
-        self
-    }
 }
+rt::setters!(ReportingScheduleOffering {
+    period_anchor: with_period_anchor(String),
+    period_anchor_policy: with_period_anchor_policy(ReportingScheduleOfferingPeriodAnchorPolicy),
+    period_timezone: with_period_timezone(String),
+    period_timezone_policy: with_period_timezone_policy(ReportingScheduleOfferingPeriodTimezonePolicy)
+});
 rt::object!(ReportingScheduleOffering [] {
     period_duration: "period_duration",
     alignment: "alignment",

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
+use ::adcp_v3_2_part1::ReportingFeedPurpose;
 use crate::enums::reporting_health::ReportingHealth;
 
 /// The schema `core/reporting-status-changed-webhook.json`.
@@ -67,27 +67,13 @@ impl ReportingStatusChangedWebhook {
         _new.health = health.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `issue_ids`.
-    pub fn with_issue_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.issue_ids, value);
-        self
-    }
-    /// Sets `previous_health`.
-    pub fn with_previous_health(mut self, value: impl Into<ReportingHealth>) -> Self {
-        rt::set(&mut self.previous_health, value);
-        self
-    }
-    /// Sets `reporting_obligation_id`.
-    pub fn with_reporting_obligation_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reporting_obligation_id, value);
-        self
-    }
 }
+rt::setters!(ReportingStatusChangedWebhook {
+    ext: with_ext(Map<Json>),
+    issue_ids: with_issue_ids(Vec<String>),
+    previous_health: with_previous_health(ReportingHealth),
+    reporting_obligation_id: with_reporting_obligation_id(String)
+});
 rt::object!(ReportingStatusChangedWebhook ["notification_type" = Text("reporting.status_changed")] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::destination::Destination;
+use ::adcp_v3_2_part1::Destination;
 use crate::core_types::reporting_canonical_content_digest::ReportingCanonicalContentDigest;
 use crate::core_types::reporting_control_total::ReportingControlTotal;
-use crate::core_types::reporting_verification_profile::ReportingVerificationProfile;
+use ::adcp_v3_2_part1::ReportingVerificationProfile;
 
 /// The schema `core/reporting-verification.json`.
 ///
@@ -51,31 +51,12 @@ impl ReportingVerification {
         _new.control_totals = control_totals.into();
         _new
     }
-    /// Sets `canonical_content_digest`.
-    pub fn with_canonical_content_digest(
-        mut self,
-        value: impl Into<ReportingCanonicalContentDigest>,
-    ) -> Self {
-        rt::set(&mut self.canonical_content_digest, value);
-        self
-    }
-    /// Sets `native_commit_evidence`.
-    pub fn with_native_commit_evidence(
-        mut self,
-        value: impl Into<ReportingVerificationNativeCommitEvidence>,
-    ) -> Self {
-        rt::set(&mut self.native_commit_evidence, value);
-        self
-    }
-    /// Sets `physical_checksums`.
-    pub fn with_physical_checksums(
-        mut self,
-        value: impl Into<Vec<ReportingVerificationPhysicalChecksum>>,
-    ) -> Self {
-        rt::set(&mut self.physical_checksums, value);
-        self
-    }
 }
+rt::setters!(ReportingVerification {
+    canonical_content_digest: with_canonical_content_digest(ReportingCanonicalContentDigest),
+    native_commit_evidence: with_native_commit_evidence(ReportingVerificationNativeCommitEvidence),
+    physical_checksums: with_physical_checksums(Vec<ReportingVerificationPhysicalChecksum>)
+});
 rt::object!(ReportingVerification [] {
     verified_at: "verified_at",
     verification_path: "verification_path",

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::reporting_verification_profile::ReportingVerificationProfile;
+use ::adcp_v3_2_part1::ReportingVerificationProfileSetItem;
 
 /// The schema `core/reporting-verification-profile-set.json`.
 ///
@@ -10,28 +10,3 @@ use crate::core_types::reporting_verification_profile::ReportingVerificationProf
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-verification-profile-set.json>
 pub type ReportingVerificationProfileSet = Vec<ReportingVerificationProfileSetItem>;
-
-/// The schema `/items` in `core/reporting-verification-profile-set.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-verification-profile-set.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ReportingVerificationProfileSetItem {
-    /// `"canonical_digest"`.
-    CanonicalDigest,
-    /// `"manifest_checksums"`.
-    ManifestChecksums,
-    /// `"native_commit"`.
-    NativeCommit,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ReportingVerificationProfileSetItem {
-    CanonicalDigest: "canonical_digest",
-    ManifestChecksums: "manifest_checksums",
-    NativeCommit: "native_commit"
-});
-rt::ordered!(ReportingVerificationProfileSetItem);
-impl From<ReportingVerificationProfile> for ReportingVerificationProfileSetItem { #[inline] fn from(twin: ReportingVerificationProfile) -> Self { Self::from(twin.as_str()) } }

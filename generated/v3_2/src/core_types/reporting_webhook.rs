@@ -2,10 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::auth_scheme::AuthScheme;
-use crate::enums::available_metric::AvailableMetric;
-use crate::media_buy::create_media_buy_request::CreateMediaBuyRequestArtifactWebhookAuthentication;
-use crate::core_types::push_notification_config::PushNotificationConfigAuthentication;
+use ::adcp_v3_2_part1::AvailableMetric;
+use ::adcp_v3_2_part1::ReportingWebhookAuthentication;
 
 /// The schema `core/reporting-webhook.json`.
 ///
@@ -39,20 +37,11 @@ impl ReportingWebhook {
         _new.reporting_frequency = reporting_frequency.into();
         _new
     }
-    /// Sets `requested_metrics`.
-    pub fn with_requested_metrics(
-        mut self,
-        value: impl Into<Vec<AvailableMetric>>,
-    ) -> Self {
-        rt::set(&mut self.requested_metrics, value);
-        self
-    }
-    /// Sets `token`.
-    pub fn with_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.token, value);
-        self
-    }
 }
+rt::setters!(ReportingWebhook {
+    requested_metrics: with_requested_metrics(Vec<AvailableMetric>),
+    token: with_token(String)
+});
 rt::object!(ReportingWebhook [] {
     url: "url",
     authentication: "authentication",
@@ -64,40 +53,6 @@ rt::object!(ReportingWebhook [] {
 rt::lists!(ReportingWebhook {
     requested_metrics: requested_metrics -> &[AvailableMetric]
 });
-
-/// The bearer token or HMAC that secures the webhooks.
-///
-/// Its schema is `/properties/authentication` in `core/reporting-webhook.json`. **Deprecated.** To be removed in 4.0.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-webhook.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ReportingWebhookAuthentication {
-    /// The older scheme to use, bearer token or HMAC. At most 1 item, at least 1 item.
-    pub schemes: Vec<AuthScheme>,
-    /// The token or the shared secret. At least 32 characters.
-    pub credentials: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ReportingWebhookAuthentication {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        schemes: impl Into<Vec<AuthScheme>>,
-        credentials: impl Into<String>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.schemes = schemes.into();
-        _new.credentials = credentials.into();
-        _new
-    }
-}
-rt::object!(ReportingWebhookAuthentication [] {
-    schemes: "schemes",
-    credentials: "credentials"
-} {} required: 2 conditional: 0);
-impl From<CreateMediaBuyRequestArtifactWebhookAuthentication> for ReportingWebhookAuthentication { #[inline] fn from(twin: CreateMediaBuyRequestArtifactWebhookAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
-impl From<PushNotificationConfigAuthentication> for ReportingWebhookAuthentication { #[inline] fn from(twin: PushNotificationConfigAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
 
 /// How often to send a report; every product in the buy must offer it.
 ///

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::daast_version::DaastVersion;
-use crate::core_types::placement_ref::PlacementRef;
-use crate::core_types::product_format_declaration::ProductFormatDeclaration;
-use crate::enums::vast_version::VastVersion;
+use ::adcp_v3_2_part1::DaastVersion;
+use ::adcp_v3_2_part1::PlacementRef;
+use ::adcp_v3_2_part1::ProductFormatDeclaration;
+use ::adcp_v3_2_part1::VastVersion;
 
 /// The schema `core/representation-destination.json`.
 ///
@@ -39,25 +39,12 @@ impl RepresentationDestination {
         _new.format_option = format_option.into();
         _new
     }
-    /// Sets `execution_daast_version`.
-    pub fn with_execution_daast_version(
-        mut self,
-        value: impl Into<DaastVersion>,
-    ) -> Self {
-        rt::set(&mut self.execution_daast_version, value);
-        self
-    }
-    /// Sets `execution_vast_version`.
-    pub fn with_execution_vast_version(mut self, value: impl Into<VastVersion>) -> Self {
-        rt::set(&mut self.execution_vast_version, value);
-        self
-    }
-    /// Sets `placement_refs`.
-    pub fn with_placement_refs(mut self, value: impl Into<Vec<PlacementRef>>) -> Self {
-        rt::set(&mut self.placement_refs, value);
-        self
-    }
 }
+rt::setters!(RepresentationDestination {
+    execution_daast_version: with_execution_daast_version(DaastVersion),
+    execution_vast_version: with_execution_vast_version(VastVersion),
+    placement_refs: with_placement_refs(Vec<PlacementRef>)
+});
 rt::object!(RepresentationDestination [] {
     product_id: "product_id",
     format_option: "format_option"

@@ -35,12 +35,10 @@ impl RepresentationRejection {
         _new.message = message.into();
         _new
     }
-    /// Sets `details`.
-    pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.details, value);
-        self
-    }
 }
+rt::setters!(RepresentationRejection {
+    details: with_details(Map<Json>)
+});
 rt::object!(RepresentationRejection [] {
     representation_id: "representation_id",
     code: "code",

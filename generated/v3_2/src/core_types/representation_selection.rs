@@ -2,11 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::canceled_by::CanceledBy;
-use crate::enums::daast_version::DaastVersion;
+use ::adcp_v3_2_part1::DaastVersion;
+use ::adcp_v3_2_part1::RepresentationSelectionResolvedBy;
 use crate::enums::representation_selection_strategy::RepresentationSelectionStrategy;
-use crate::media_buy::sync_event_sources_response::SyncEventSourcesResponseSuccessEventSourceManagedBy;
-use crate::enums::vast_version::VastVersion;
+use ::adcp_v3_2_part1::VastVersion;
 
 /// The schema `core/representation-selection.json`.
 ///
@@ -58,20 +57,11 @@ impl RepresentationSelection {
         _new.resolved_by = resolved_by.into();
         _new
     }
-    /// Sets `execution_daast_version`.
-    pub fn with_execution_daast_version(
-        mut self,
-        value: impl Into<DaastVersion>,
-    ) -> Self {
-        rt::set(&mut self.execution_daast_version, value);
-        self
-    }
-    /// Sets `execution_vast_version`.
-    pub fn with_execution_vast_version(mut self, value: impl Into<VastVersion>) -> Self {
-        rt::set(&mut self.execution_vast_version, value);
-        self
-    }
 }
+rt::setters!(RepresentationSelection {
+    execution_daast_version: with_execution_daast_version(DaastVersion),
+    execution_vast_version: with_execution_vast_version(VastVersion)
+});
 rt::object!(RepresentationSelection [] {
     creative_id: "creative_id",
     revision_id: "revision_id",
@@ -84,26 +74,3 @@ rt::object!(RepresentationSelection [] {
     execution_daast_version: "execution_daast_version",
     execution_vast_version: "execution_vast_version"
 } required: 7 conditional: 0);
-
-/// Who made the choice.
-///
-/// Its schema is `/properties/resolved_by` in `core/representation-selection.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/representation-selection.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum RepresentationSelectionResolvedBy {
-    /// `"buyer"`.
-    Buyer,
-    /// `"seller"`.
-    Seller,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(RepresentationSelectionResolvedBy {
-    Buyer: "buyer",
-    Seller: "seller"
-});
-rt::ordered!(RepresentationSelectionResolvedBy);
-impl From<CanceledBy> for RepresentationSelectionResolvedBy { #[inline] fn from(twin: CanceledBy) -> Self { Self::from(twin.as_str()) } }
-impl From<SyncEventSourcesResponseSuccessEventSourceManagedBy> for RepresentationSelectionResolvedBy { #[inline] fn from(twin: SyncEventSourcesResponseSuccessEventSourceManagedBy) -> Self { Self::from(twin.as_str()) } }

@@ -3,14 +3,14 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::requirements_audio_asset_requirements::AudioAssetRequirements;
-use crate::core_types::requirements_audio_asset_requirements::AudioAssetRequirementsChannel;
-use crate::enums::audio_channel_layout::AudioChannelLayout;
+use ::adcp_v3_2_part1::AudioAssetRequirementsChannel;
+use ::adcp_v3_2_part1::AudioChannelLayout;
 use crate::core_types::requirements_css_asset_requirements::CssAssetRequirements;
 use crate::core_types::requirements_daast_asset_requirements::DaastAssetRequirements;
-use crate::enums::daast_version::DaastVersion;
+use ::adcp_v3_2_part1::DaastVersion;
 use crate::enums::dimension_unit::DimensionUnit;
-use crate::enums::frame_rate_type::FrameRateType;
-use crate::enums::gop_type::GopType;
+use ::adcp_v3_2_part1::FrameRateType;
+use ::adcp_v3_2_part1::GopType;
 use crate::core_types::requirements_html_asset_requirements::HtmlAssetRequirements;
 use crate::core_types::requirements_html_asset_requirements::HtmlAssetRequirementsSandbox;
 use crate::core_types::requirements_image_asset_requirements::ImageAssetRequirements;
@@ -19,21 +19,21 @@ use crate::core_types::requirements_image_asset_requirements::ImageAssetRequirem
 use crate::core_types::requirements_javascript_asset_requirements::JavascriptAssetRequirements;
 use crate::core_types::requirements_javascript_asset_requirements::JavascriptAssetRequirementsModuleType;
 use crate::core_types::requirements_markdown_asset_requirements::MarkdownAssetRequirements;
-use crate::enums::moov_atom_position::MoovAtomPosition;
-use crate::enums::scan_type::ScanType;
+use ::adcp_v3_2_part1::MoovAtomPosition;
+use ::adcp_v3_2_part1::ScanType;
 use crate::core_types::requirements_text_asset_requirements::TextAssetRequirements;
 use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirements;
 use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirementsProtocol;
 use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirementsRole;
 use crate::core_types::requirements_vast_asset_requirements::VastAssetRequirements;
-use crate::core_types::vast_media_file_requirements::VastMediaFileRequirements;
-use crate::enums::vast_version::VastVersion;
+use ::adcp_v3_2_part1::VastMediaFileRequirements;
+use ::adcp_v3_2_part1::VastVersion;
 use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirements;
 use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirementsAudioCodec;
-use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirementsCodec;
+use ::adcp_v3_2_part1::VideoAssetRequirementsCodec;
 use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirementsContainer;
 use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequirements;
-use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequirementsMethod;
+use ::adcp_v3_2_part1::WebhookAssetRequirementsMethod;
 
 /// The schema `core/requirements/asset-requirements.json`.
 ///

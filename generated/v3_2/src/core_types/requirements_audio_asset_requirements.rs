@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::formats::canonical_audio_hosted::CanonicalFormatAudioHostedAudioChannel;
+use ::adcp_v3_2_part1::AudioAssetRequirementsChannel;
 
 /// The schema `core/requirements/audio-asset-requirements.json`.
 ///
@@ -41,67 +41,6 @@ impl AudioAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `channels`.
-    pub fn with_channels(
-        mut self,
-        value: impl Into<Vec<AudioAssetRequirementsChannel>>,
-    ) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `formats`.
-    pub fn with_formats(
-        mut self,
-        value: impl Into<Vec<AudioAssetRequirementsFormat>>,
-    ) -> Self {
-        rt::set(&mut self.formats, value);
-        self
-    }
-    /// Sets `loudness_lufs`.
-    pub fn with_loudness_lufs(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.loudness_lufs, value);
-        self
-    }
-    /// Sets `loudness_tolerance_db`.
-    pub fn with_loudness_tolerance_db(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.loudness_tolerance_db, value);
-        self
-    }
-    /// Sets `max_bitrate_kbps`.
-    pub fn with_max_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_bitrate_kbps, value);
-        self
-    }
-    /// Sets `max_duration_ms`.
-    pub fn with_max_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_duration_ms, value);
-        self
-    }
-    /// Sets `max_file_size_kb`.
-    pub fn with_max_file_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_file_size_kb, value);
-        self
-    }
-    /// Sets `min_bitrate_kbps`.
-    pub fn with_min_bitrate_kbps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_bitrate_kbps, value);
-        self
-    }
-    /// Sets `min_duration_ms`.
-    pub fn with_min_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_duration_ms, value);
-        self
-    }
-    /// Sets `sample_rates`.
-    pub fn with_sample_rates(mut self, value: impl Into<Vec<Integer>>) -> Self {
-        rt::set(&mut self.sample_rates, value);
-        self
-    }
-    /// Sets `true_peak_dbfs`.
-    pub fn with_true_peak_dbfs(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.true_peak_dbfs, value);
-        self
-    }
 }
 impl Default for AudioAssetRequirements {
     #[inline]
@@ -109,6 +48,19 @@ impl Default for AudioAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(AudioAssetRequirements {
+    channels: with_channels(Vec<AudioAssetRequirementsChannel>),
+    formats: with_formats(Vec<AudioAssetRequirementsFormat>),
+    loudness_lufs: with_loudness_lufs(Number),
+    loudness_tolerance_db: with_loudness_tolerance_db(Number),
+    max_bitrate_kbps: with_max_bitrate_kbps(Integer),
+    max_duration_ms: with_max_duration_ms(Integer),
+    max_file_size_kb: with_max_file_size_kb(Integer),
+    min_bitrate_kbps: with_min_bitrate_kbps(Integer),
+    min_duration_ms: with_min_duration_ms(Integer),
+    sample_rates: with_sample_rates(Vec<Integer>),
+    true_peak_dbfs: with_true_peak_dbfs(Number)
+});
 rt::object!(AudioAssetRequirements [] {} {
     channels: "channels",
     formats: "formats",
@@ -127,26 +79,6 @@ rt::lists!(AudioAssetRequirements {
     formats: formats -> &[AudioAssetRequirementsFormat],
     sample_rates: sample_rates -> &[Integer]
 });
-
-/// The schema `/properties/channels/items` in `core/requirements/audio-asset-requirements.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/requirements/audio-asset-requirements.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum AudioAssetRequirementsChannel {
-    /// `"mono"`.
-    Mono,
-    /// `"stereo"`.
-    Stereo,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(AudioAssetRequirementsChannel {
-    Mono: "mono",
-    Stereo: "stereo"
-});
-rt::ordered!(AudioAssetRequirementsChannel);
-impl From<CanonicalFormatAudioHostedAudioChannel> for AudioAssetRequirementsChannel { #[inline] fn from(twin: CanonicalFormatAudioHostedAudioChannel) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/formats/items` in `core/requirements/audio-asset-requirements.json`.
 ///

@@ -3,8 +3,8 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::requirements_catalog_field_binding::CatalogFieldBinding;
-use crate::enums::catalog_type::CatalogType;
-use crate::enums::feed_format::FeedFormat;
+use ::adcp_v3_2_part1::CatalogType;
+use ::adcp_v3_2_part1::FeedFormat;
 use crate::core_types::requirements_offering_asset_constraint::OfferingAssetConstraint;
 
 /// The schema `core/requirements/catalog-requirements.json`.
@@ -39,48 +39,16 @@ impl CatalogRequirements {
         _new.catalog_type = catalog_type.into();
         _new
     }
-    /// Sets `feed_formats`.
-    pub fn with_feed_formats(mut self, value: impl Into<Vec<FeedFormat>>) -> Self {
-        rt::set(&mut self.feed_formats, value);
-        self
-    }
-    /// Sets `field_bindings`.
-    pub fn with_field_bindings(
-        mut self,
-        value: impl Into<Vec<CatalogFieldBinding>>,
-    ) -> Self {
-        rt::set(&mut self.field_bindings, value);
-        self
-    }
-    /// Sets `max_items`.
-    pub fn with_max_items(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_items, value);
-        self
-    }
-    /// Sets `min_items`.
-    pub fn with_min_items(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_items, value);
-        self
-    }
-    /// Sets `offering_asset_constraints`.
-    pub fn with_offering_asset_constraints(
-        mut self,
-        value: impl Into<Vec<OfferingAssetConstraint>>,
-    ) -> Self {
-        rt::set(&mut self.offering_asset_constraints, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
-    /// Sets `required_fields`.
-    pub fn with_required_fields(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.required_fields, value);
-        self
-    }
 }
+rt::setters!(CatalogRequirements {
+    feed_formats: with_feed_formats(Vec<FeedFormat>),
+    field_bindings: with_field_bindings(Vec<CatalogFieldBinding>),
+    max_items: with_max_items(Integer),
+    min_items: with_min_items(Integer),
+    offering_asset_constraints: with_offering_asset_constraints(Vec<OfferingAssetConstraint>),
+    required: with_required(bool),
+    required_fields: with_required_fields(Vec<String>)
+});
 rt::object!(CatalogRequirements [] {
     catalog_type: "catalog_type"
 } {

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::daast_version::DaastVersion;
+use ::adcp_v3_2_part1::DaastVersion;
 
 /// The schema `core/requirements/daast-asset-requirements.json`.
 ///
@@ -23,16 +23,6 @@ impl DaastAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `daast_version`.
-    pub fn with_daast_version(mut self, value: impl Into<DaastVersion>) -> Self {
-        rt::set(&mut self.daast_version, value);
-        self
-    }
-    /// Sets `daast_versions`.
-    pub fn with_daast_versions(mut self, value: impl Into<Vec<DaastVersion>>) -> Self {
-        rt::set(&mut self.daast_versions, value);
-        self
-    }
 }
 impl Default for DaastAssetRequirements {
     #[inline]
@@ -40,6 +30,10 @@ impl Default for DaastAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(DaastAssetRequirements {
+    daast_version: with_daast_version(DaastVersion),
+    daast_versions: with_daast_versions(Vec<DaastVersion>)
+});
 rt::object!(DaastAssetRequirements [] {} {
     daast_version: "daast_version",
     daast_versions: "daast_versions"

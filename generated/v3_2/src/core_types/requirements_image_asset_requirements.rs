@@ -53,97 +53,6 @@ impl ImageAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `animation_allowed`.
-    pub fn with_animation_allowed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.animation_allowed, value);
-        self
-    }
-    /// Sets `aspect_ratio`.
-    pub fn with_aspect_ratio(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.aspect_ratio, value);
-        self
-    }
-    /// Sets `bleed`.
-    pub fn with_bleed(mut self, value: impl Into<ImageAssetRequirementsBleed>) -> Self {
-        rt::set(&mut self.bleed, value);
-        self
-    }
-    /// Sets `color_space`.
-    pub fn with_color_space(
-        mut self,
-        value: impl Into<ImageAssetRequirementsColorSpace>,
-    ) -> Self {
-        rt::set(&mut self.color_space, value);
-        self
-    }
-    /// Sets `formats`.
-    pub fn with_formats(
-        mut self,
-        value: impl Into<Vec<ImageAssetRequirementsFormat>>,
-    ) -> Self {
-        rt::set(&mut self.formats, value);
-        self
-    }
-    /// Sets `max_animation_duration_ms`.
-    pub fn with_max_animation_duration_ms(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_animation_duration_ms, value);
-        self
-    }
-    /// Sets `max_file_size_kb`.
-    pub fn with_max_file_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_file_size_kb, value);
-        self
-    }
-    /// Sets `max_height`.
-    pub fn with_max_height(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_height, value);
-        self
-    }
-    /// Sets `max_weight_grams`.
-    pub fn with_max_weight_grams(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_weight_grams, value);
-        self
-    }
-    /// Sets `max_width`.
-    pub fn with_max_width(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_width, value);
-        self
-    }
-    /// Sets `min_dpi`.
-    pub fn with_min_dpi(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_dpi, value);
-        self
-    }
-    /// Sets `min_height`.
-    pub fn with_min_height(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_height, value);
-        self
-    }
-    /// Sets `min_width`.
-    pub fn with_min_width(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_width, value);
-        self
-    }
-    /// Sets `parameters_from_format_id`.
-    pub fn with_parameters_from_format_id(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.parameters_from_format_id, value);
-        self
-    }
-    /// Sets `pixel_ratios`.
-    pub fn with_pixel_ratios(mut self, value: impl Into<Vec<Number>>) -> Self {
-        rt::set(&mut self.pixel_ratios, value);
-        self
-    }
-    /// Sets `transparency_required`.
-    pub fn with_transparency_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.transparency_required, value);
-        self
-    }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<DimensionUnit>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
 impl Default for ImageAssetRequirements {
     #[inline]
@@ -151,6 +60,25 @@ impl Default for ImageAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(ImageAssetRequirements {
+    animation_allowed: with_animation_allowed(bool),
+    aspect_ratio: with_aspect_ratio(String),
+    bleed: with_bleed(ImageAssetRequirementsBleed),
+    color_space: with_color_space(ImageAssetRequirementsColorSpace),
+    formats: with_formats(Vec<ImageAssetRequirementsFormat>),
+    max_animation_duration_ms: with_max_animation_duration_ms(Integer),
+    max_file_size_kb: with_max_file_size_kb(Integer),
+    max_height: with_max_height(Number),
+    max_weight_grams: with_max_weight_grams(Integer),
+    max_width: with_max_width(Number),
+    min_dpi: with_min_dpi(Integer),
+    min_height: with_min_height(Number),
+    min_width: with_min_width(Number),
+    parameters_from_format_id: with_parameters_from_format_id(bool),
+    pixel_ratios: with_pixel_ratios(Vec<Number>),
+    transparency_required: with_transparency_required(bool),
+    unit: with_unit(DimensionUnit)
+});
 rt::object!(ImageAssetRequirements [] {} {
     animation_allowed: "animation_allowed",
     aspect_ratio: "aspect_ratio",

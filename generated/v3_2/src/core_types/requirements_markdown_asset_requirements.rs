@@ -20,11 +20,6 @@ impl MarkdownAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_length`.
-    pub fn with_max_length(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_length, value);
-        self
-    }
 }
 impl Default for MarkdownAssetRequirements {
     #[inline]
@@ -32,6 +27,9 @@ impl Default for MarkdownAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(MarkdownAssetRequirements {
+    max_length: with_max_length(Integer)
+});
 rt::object!(MarkdownAssetRequirements [] {} {
     max_length: "max_length"
 } required: 0 conditional: 0);

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::vast_media_file_requirements::VastMediaFileRequirements;
-use crate::enums::vast_version::VastVersion;
+use ::adcp_v3_2_part1::VastMediaFileRequirements;
+use ::adcp_v3_2_part1::VastVersion;
 
 /// The schema `core/requirements/vast-asset-requirements.json`.
 ///
@@ -26,24 +26,6 @@ impl VastAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `media_file_requirements`.
-    pub fn with_media_file_requirements(
-        mut self,
-        value: impl Into<VastMediaFileRequirements>,
-    ) -> Self {
-        rt::set(&mut self.media_file_requirements, value);
-        self
-    }
-    /// Sets `vast_version`.
-    pub fn with_vast_version(mut self, value: impl Into<VastVersion>) -> Self {
-        rt::set(&mut self.vast_version, value);
-        self
-    }
-    /// Sets `vast_versions`.
-    pub fn with_vast_versions(mut self, value: impl Into<Vec<VastVersion>>) -> Self {
-        rt::set(&mut self.vast_versions, value);
-        self
-    }
 }
 impl Default for VastAssetRequirements {
     #[inline]
@@ -51,6 +33,11 @@ impl Default for VastAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(VastAssetRequirements {
+    media_file_requirements: with_media_file_requirements(VastMediaFileRequirements),
+    vast_version: with_vast_version(VastVersion),
+    vast_versions: with_vast_versions(Vec<VastVersion>)
+});
 rt::object!(VastAssetRequirements [] {} {
     media_file_requirements: "media_file_requirements",
     vast_version: "vast_version",

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::http_method::HttpMethod;
+use ::adcp_v3_2_part1::WebhookAssetRequirementsMethod;
 
 /// The schema `core/requirements/webhook-asset-requirements.json`.
 ///
@@ -21,14 +21,6 @@ impl WebhookAssetRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `methods`.
-    pub fn with_methods(
-        mut self,
-        value: impl Into<Vec<WebhookAssetRequirementsMethod>>,
-    ) -> Self {
-        rt::set(&mut self.methods, value);
-        self
-    }
 }
 impl Default for WebhookAssetRequirements {
     #[inline]
@@ -36,29 +28,12 @@ impl Default for WebhookAssetRequirements {
         Self::new()
     }
 }
+rt::setters!(WebhookAssetRequirements {
+    methods: with_methods(Vec<WebhookAssetRequirementsMethod>)
+});
 rt::object!(WebhookAssetRequirements [] {} {
     methods: "methods"
 } required: 0 conditional: 0);
 rt::lists!(WebhookAssetRequirements {
     methods: methods -> &[WebhookAssetRequirementsMethod]
 });
-
-/// The schema `/properties/methods/items` in `core/requirements/webhook-asset-requirements.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/requirements/webhook-asset-requirements.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum WebhookAssetRequirementsMethod {
-    /// `"GET"`.
-    Get,
-    /// `"POST"`.
-    Post,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(WebhookAssetRequirementsMethod {
-    Get: "GET",
-    Post: "POST"
-});
-rt::ordered!(WebhookAssetRequirementsMethod);
-impl From<HttpMethod> for WebhookAssetRequirementsMethod { #[inline] fn from(twin: HttpMethod) -> Self { Self::from(twin.as_str()) } }

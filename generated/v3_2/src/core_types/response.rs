@@ -25,17 +25,11 @@ impl Response {
         _new.message = message.into();
         _new
     }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `data`.
-    pub fn with_data(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.data, value);
-        self
-    }
 }
+rt::setters!(Response {
+    context_id: with_context_id(String),
+    data: with_data(Json)
+});
 rt::object!(Response [] {
     message: "message"
 } {

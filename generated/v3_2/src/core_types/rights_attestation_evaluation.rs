@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::attestation_evaluation::AttestationEvaluation;
-use crate::core_types::attestation_reference::AttestationReference;
+use ::adcp_v3_2_part1::AttestationEvaluation;
+use ::adcp_v3_2_part1::AttestationReference;
 
 /// The schema `core/rights-attestation-evaluation.json`.
 ///
@@ -41,12 +41,10 @@ impl RightsAttestationEvaluation {
         _new.evaluation = evaluation.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(RightsAttestationEvaluation {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(RightsAttestationEvaluation [] {
     rights_id: "rights_id",
     content_digest: "content_digest",

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::signal_catalog_type::SignalCatalogType;
+use ::adcp_v3_2_part1::SignalCatalogType;
 
 /// The schema `core/signal-filters.json`.
 ///
@@ -31,39 +31,6 @@ impl SignalFilters {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `catalog_types`.
-    pub fn with_catalog_types(
-        mut self,
-        value: impl Into<Vec<SignalCatalogType>>,
-    ) -> Self {
-        rt::set(&mut self.catalog_types, value);
-        self
-    }
-    /// Sets `data_providers`.
-    pub fn with_data_providers(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.data_providers, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `max_cpm`.
-    pub fn with_max_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_cpm, value);
-        self
-    }
-    /// Sets `max_percent`.
-    pub fn with_max_percent(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_percent, value);
-        self
-    }
-    /// Sets `min_coverage_percentage`.
-    pub fn with_min_coverage_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_coverage_percentage, value);
-        self
-    }
 }
 impl Default for SignalFilters {
     #[inline]
@@ -71,6 +38,14 @@ impl Default for SignalFilters {
         Self::new()
     }
 }
+rt::setters!(SignalFilters {
+    catalog_types: with_catalog_types(Vec<SignalCatalogType>),
+    data_providers: with_data_providers(Vec<String>),
+    ext: with_ext(Map<Json>),
+    max_cpm: with_max_cpm(Number),
+    max_percent: with_max_percent(Number),
+    min_coverage_percentage: with_min_coverage_percentage(Number)
+});
 rt::object!(SignalFilters [] {} {
     catalog_types: "catalog_types",
     data_providers: "data_providers",

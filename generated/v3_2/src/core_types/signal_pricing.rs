@@ -2,7 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::format_id::FormatId;
+use ::adcp_v3_2_part1::SignalPricingCustomMetadata;
+use ::adcp_v3_2_part1::SignalPricingFlatFeePeriod;
 
 /// The schema `core/signal-pricing.json`.
 ///
@@ -179,12 +180,10 @@ impl SignalPricingCpm {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SignalPricingCpm {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SignalPricingCpm ["model" = Text("cpm")] {
     cpm: "cpm",
     currency: "currency"
@@ -222,17 +221,11 @@ impl SignalPricingCustom {
         _new.metadata = metadata.into();
         _new
     }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SignalPricingCustom {
+    currency: with_currency(String),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SignalPricingCustom ["model" = Text("custom")] {
     description: "description",
     metadata: "metadata"
@@ -240,41 +233,6 @@ rt::object!(SignalPricingCustom ["model" = Text("custom")] {
     currency: "currency",
     ext: "ext"
 } required: 2 conditional: 0);
-
-/// The parameters of the custom price.
-///
-/// Its schema is `/oneOf/4/properties/metadata` in `core/signal-pricing.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-pricing.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct SignalPricingCustomMetadata {
-    /// How the price works, for the person who must approve it. At least 1 character.
-    pub summary_for_operator: Option<String>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl SignalPricingCustomMetadata {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `summary_for_operator`.
-    pub fn with_summary_for_operator(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.summary_for_operator, value);
-        self
-    }
-}
-impl Default for SignalPricingCustomMetadata {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(SignalPricingCustomMetadata [] {} {
-    summary_for_operator: "summary_for_operator"
-} required: 0 conditional: 0);
 
 /// The schema `/oneOf/2` in `core/signal-pricing.json`.
 ///
@@ -308,12 +266,10 @@ impl SignalPricingFlatFee {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SignalPricingFlatFee {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SignalPricingFlatFee ["model" = Text("flat_fee")] {
     amount: "amount",
     period: "period",
@@ -321,33 +277,6 @@ rt::object!(SignalPricingFlatFee ["model" = Text("flat_fee")] {
 } {
     ext: "ext"
 } required: 3 conditional: 0);
-
-/// How often the fee is due.
-///
-/// Its schema is `/oneOf/2/properties/period` in `core/signal-pricing.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-pricing.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum SignalPricingFlatFeePeriod {
-    /// `"annual"`.
-    Annual,
-    /// `"campaign"`.
-    Campaign,
-    /// `"monthly"`.
-    Monthly,
-    /// `"quarterly"`.
-    Quarterly,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(SignalPricingFlatFeePeriod {
-    Annual: "annual",
-    Campaign: "campaign",
-    Monthly: "monthly",
-    Quarterly: "quarterly"
-});
-rt::ordered!(SignalPricingFlatFeePeriod);
 
 /// The schema `/oneOf/3` in `core/signal-pricing.json`.
 ///
@@ -381,12 +310,10 @@ impl SignalPricingPerUnit {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SignalPricingPerUnit {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SignalPricingPerUnit ["model" = Text("per_unit")] {
     unit: "unit",
     unit_price: "unit_price",
@@ -422,17 +349,11 @@ impl SignalPricingPercentOfMedia {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `max_cpm`.
-    pub fn with_max_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_cpm, value);
-        self
-    }
 }
+rt::setters!(SignalPricingPercentOfMedia {
+    ext: with_ext(Map<Json>),
+    max_cpm: with_max_cpm(Number)
+});
 rt::object!(SignalPricingPercentOfMedia ["model" = Text("percent_of_media")] {
     percent: "percent",
     currency: "currency"
@@ -440,404 +361,3 @@ rt::object!(SignalPricingPercentOfMedia ["model" = Text("percent_of_media")] {
     ext: "ext",
     max_cpm: "max_cpm"
 } required: 2 conditional: 0);
-
-/// The schema `/oneOf/0` in `core/signal-pricing.json`.
-///
-/// Its `model` is always `"cpm"`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-pricing.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct VendorPricingOptionCpm {
-    /// The price of a thousand impressions, in `currency`. At least 0.
-    pub cpm: Number,
-    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The vendor's id for this price, to quote in `report_usage`.
-    pub pricing_option_id: String,
-    /// The outputs that this price is for; absent means any. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
-    pub applies_to_output_capability_ids: Option<Vec<String>>,
-    /// The named output formats that this price is for; absent means any. At least 1 item. Added in 3.1. **Deprecated** since 3.2. Loss class towards 3.0: qualifier in responses.
-    pub applies_to_output_format_ids: Option<Vec<FormatId>>,
-    /// Vendor extensions, each under its vendor's key.
-    pub ext: Option<Map<Json>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl VendorPricingOptionCpm {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        cpm: impl Into<Number>,
-        currency: impl Into<String>,
-        pricing_option_id: impl Into<String>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.cpm = cpm.into();
-        _new.currency = currency.into();
-        _new.pricing_option_id = pricing_option_id.into();
-        _new
-    }
-    /// Sets `applies_to_output_capability_ids`.
-    pub fn with_applies_to_output_capability_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_output_capability_ids, value);
-        self
-    }
-    /// Sets `applies_to_output_format_ids`.
-    pub fn with_applies_to_output_format_ids(
-        mut self,
-        value: impl Into<Vec<FormatId>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_output_format_ids, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-}
-rt::object!(VendorPricingOptionCpm ["model" = Text("cpm")] {
-    cpm: "cpm",
-    currency: "currency",
-    pricing_option_id: "pricing_option_id"
-} {
-    applies_to_output_capability_ids: "applies_to_output_capability_ids",
-    applies_to_output_format_ids: "applies_to_output_format_ids",
-    ext: "ext"
-} required: 3 conditional: 0);
-rt::lists!(VendorPricingOptionCpm {
-    applies_to_output_capability_ids: applies_to_output_capability_ids -> &[String],
-    applies_to_output_format_ids: applies_to_output_format_ids -> &[FormatId]
-});
-rt::text_lists!(VendorPricingOptionCpm {
-    applies_to_output_capability_ids: with_applies_to_output_capability_ids_from
-});
-
-/// The schema `/oneOf/4` in `core/signal-pricing.json`.
-///
-/// Its `model` is always `"custom"`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-pricing.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct VendorPricingOptionCustom {
-    /// How the price works, for the person who must approve it. At least 1 character.
-    pub description: String,
-    /// The parameters of the custom price. At least 1 member.
-    pub metadata: SignalPricingCustomMetadata,
-    /// The vendor's id for this price, to quote in `report_usage`.
-    pub pricing_option_id: String,
-    /// The outputs that this price is for; absent means any. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
-    pub applies_to_output_capability_ids: Option<Vec<String>>,
-    /// The named output formats that this price is for; absent means any. At least 1 item. Added in 3.1. **Deprecated** since 3.2. Loss class towards 3.0: qualifier in responses.
-    pub applies_to_output_format_ids: Option<Vec<FormatId>>,
-    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
-    pub currency: Option<String>,
-    /// Vendor extensions, each under its vendor's key.
-    pub ext: Option<Map<Json>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl VendorPricingOptionCustom {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        description: impl Into<String>,
-        metadata: impl Into<SignalPricingCustomMetadata>,
-        pricing_option_id: impl Into<String>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.description = description.into();
-        _new.metadata = metadata.into();
-        _new.pricing_option_id = pricing_option_id.into();
-        _new
-    }
-    /// Sets `applies_to_output_capability_ids`.
-    pub fn with_applies_to_output_capability_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_output_capability_ids, value);
-        self
-    }
-    /// Sets `applies_to_output_format_ids`.
-    pub fn with_applies_to_output_format_ids(
-        mut self,
-        value: impl Into<Vec<FormatId>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_output_format_ids, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-}
-rt::object!(VendorPricingOptionCustom ["model" = Text("custom")] {
-    description: "description",
-    metadata: "metadata",
-    pricing_option_id: "pricing_option_id"
-} {
-    applies_to_output_capability_ids: "applies_to_output_capability_ids",
-    applies_to_output_format_ids: "applies_to_output_format_ids",
-    currency: "currency",
-    ext: "ext"
-} required: 3 conditional: 0);
-rt::lists!(VendorPricingOptionCustom {
-    applies_to_output_capability_ids: applies_to_output_capability_ids -> &[String],
-    applies_to_output_format_ids: applies_to_output_format_ids -> &[FormatId]
-});
-rt::text_lists!(VendorPricingOptionCustom {
-    applies_to_output_capability_ids: with_applies_to_output_capability_ids_from
-});
-
-/// The schema `/oneOf/2` in `core/signal-pricing.json`.
-///
-/// Its `model` is always `"flat_fee"`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-pricing.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct VendorPricingOptionFlatFee {
-    /// The fee for each `period`, in `currency`. At least 0.
-    pub amount: Number,
-    /// How often the fee is due.
-    pub period: SignalPricingFlatFeePeriod,
-    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The vendor's id for this price, to quote in `report_usage`.
-    pub pricing_option_id: String,
-    /// The outputs that this price is for; absent means any. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
-    pub applies_to_output_capability_ids: Option<Vec<String>>,
-    /// The named output formats that this price is for; absent means any. At least 1 item. Added in 3.1. **Deprecated** since 3.2. Loss class towards 3.0: qualifier in responses.
-    pub applies_to_output_format_ids: Option<Vec<FormatId>>,
-    /// Vendor extensions, each under its vendor's key.
-    pub ext: Option<Map<Json>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl VendorPricingOptionFlatFee {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        amount: impl Into<Number>,
-        period: impl Into<SignalPricingFlatFeePeriod>,
-        currency: impl Into<String>,
-        pricing_option_id: impl Into<String>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.period = period.into();
-        _new.currency = currency.into();
-        _new.pricing_option_id = pricing_option_id.into();
-        _new
-    }
-    /// Sets `applies_to_output_capability_ids`.
-    pub fn with_applies_to_output_capability_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_output_capability_ids, value);
-        self
-    }
-    /// Sets `applies_to_output_format_ids`.
-    pub fn with_applies_to_output_format_ids(
-        mut self,
-        value: impl Into<Vec<FormatId>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_output_format_ids, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-}
-rt::object!(VendorPricingOptionFlatFee ["model" = Text("flat_fee")] {
-    amount: "amount",
-    period: "period",
-    currency: "currency",
-    pricing_option_id: "pricing_option_id"
-} {
-    applies_to_output_capability_ids: "applies_to_output_capability_ids",
-    applies_to_output_format_ids: "applies_to_output_format_ids",
-    ext: "ext"
-} required: 4 conditional: 0);
-rt::lists!(VendorPricingOptionFlatFee {
-    applies_to_output_capability_ids: applies_to_output_capability_ids -> &[String],
-    applies_to_output_format_ids: applies_to_output_format_ids -> &[FormatId]
-});
-rt::text_lists!(VendorPricingOptionFlatFee {
-    applies_to_output_capability_ids: with_applies_to_output_capability_ids_from
-});
-
-/// The schema `/oneOf/3` in `core/signal-pricing.json`.
-///
-/// Its `model` is always `"per_unit"`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-pricing.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct VendorPricingOptionPerUnit {
-    /// What is counted, such as images.
-    pub unit: String,
-    /// The price of one `unit`, in `currency`. At least 0.
-    pub unit_price: Number,
-    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The vendor's id for this price, to quote in `report_usage`.
-    pub pricing_option_id: String,
-    /// The outputs that this price is for; absent means any. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
-    pub applies_to_output_capability_ids: Option<Vec<String>>,
-    /// The named output formats that this price is for; absent means any. At least 1 item. Added in 3.1. **Deprecated** since 3.2. Loss class towards 3.0: qualifier in responses.
-    pub applies_to_output_format_ids: Option<Vec<FormatId>>,
-    /// Vendor extensions, each under its vendor's key.
-    pub ext: Option<Map<Json>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl VendorPricingOptionPerUnit {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        unit: impl Into<String>,
-        unit_price: impl Into<Number>,
-        currency: impl Into<String>,
-        pricing_option_id: impl Into<String>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.unit = unit.into();
-        _new.unit_price = unit_price.into();
-        _new.currency = currency.into();
-        _new.pricing_option_id = pricing_option_id.into();
-        _new
-    }
-    /// Sets `applies_to_output_capability_ids`.
-    pub fn with_applies_to_output_capability_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_output_capability_ids, value);
-        self
-    }
-    /// Sets `applies_to_output_format_ids`.
-    pub fn with_applies_to_output_format_ids(
-        mut self,
-        value: impl Into<Vec<FormatId>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_output_format_ids, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-}
-rt::object!(VendorPricingOptionPerUnit ["model" = Text("per_unit")] {
-    unit: "unit",
-    unit_price: "unit_price",
-    currency: "currency",
-    pricing_option_id: "pricing_option_id"
-} {
-    applies_to_output_capability_ids: "applies_to_output_capability_ids",
-    applies_to_output_format_ids: "applies_to_output_format_ids",
-    ext: "ext"
-} required: 4 conditional: 0);
-rt::lists!(VendorPricingOptionPerUnit {
-    applies_to_output_capability_ids: applies_to_output_capability_ids -> &[String],
-    applies_to_output_format_ids: applies_to_output_format_ids -> &[FormatId]
-});
-rt::text_lists!(VendorPricingOptionPerUnit {
-    applies_to_output_capability_ids: with_applies_to_output_capability_ids_from
-});
-
-/// The schema `/oneOf/1` in `core/signal-pricing.json`.
-///
-/// Its `model` is always `"percent_of_media"`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-pricing.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct VendorPricingOptionPercentOfMedia {
-    /// The price as a share of media spend, in percent. At least 0, at most 100.
-    pub percent: Number,
-    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The vendor's id for this price, to quote in `report_usage`.
-    pub pricing_option_id: String,
-    /// The outputs that this price is for; absent means any. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
-    pub applies_to_output_capability_ids: Option<Vec<String>>,
-    /// The named output formats that this price is for; absent means any. At least 1 item. Added in 3.1. **Deprecated** since 3.2. Loss class towards 3.0: qualifier in responses.
-    pub applies_to_output_format_ids: Option<Vec<FormatId>>,
-    /// Vendor extensions, each under its vendor's key.
-    pub ext: Option<Map<Json>>,
-    /// The most that the share may come to for a thousand impressions. At least 0.
-    pub max_cpm: Option<Number>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl VendorPricingOptionPercentOfMedia {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        percent: impl Into<Number>,
-        currency: impl Into<String>,
-        pricing_option_id: impl Into<String>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.percent = percent.into();
-        _new.currency = currency.into();
-        _new.pricing_option_id = pricing_option_id.into();
-        _new
-    }
-    /// Sets `applies_to_output_capability_ids`.
-    pub fn with_applies_to_output_capability_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_output_capability_ids, value);
-        self
-    }
-    /// Sets `applies_to_output_format_ids`.
-    pub fn with_applies_to_output_format_ids(
-        mut self,
-        value: impl Into<Vec<FormatId>>,
-    ) -> Self {
-        rt::set(&mut self.applies_to_output_format_ids, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `max_cpm`.
-    pub fn with_max_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_cpm, value);
-        self
-    }
-}
-rt::object!(VendorPricingOptionPercentOfMedia ["model" = Text("percent_of_media")] {
-    percent: "percent",
-    currency: "currency",
-    pricing_option_id: "pricing_option_id"
-} {
-    applies_to_output_capability_ids: "applies_to_output_capability_ids",
-    applies_to_output_format_ids: "applies_to_output_format_ids",
-    ext: "ext",
-    max_cpm: "max_cpm"
-} required: 3 conditional: 0);
-rt::lists!(VendorPricingOptionPercentOfMedia {
-    applies_to_output_capability_ids: applies_to_output_capability_ids -> &[String],
-    applies_to_output_format_ids: applies_to_output_format_ids -> &[FormatId]
-});
-rt::text_lists!(VendorPricingOptionPercentOfMedia {
-    applies_to_output_capability_ids: with_applies_to_output_capability_ids_from
-});

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::product_filters::ProductFiltersSignalTargetingItemTargetingMode;
-use crate::core_types::signal_id::SignalId;
-use crate::core_types::signal_ref::SignalRef;
+use ::adcp_v3_2_part1::ProductFiltersSignalTargetingItemTargetingMode;
+use ::adcp_v3_2_part1::SignalId;
+use ::adcp_v3_2_part1::SignalRef;
 
 /// The schema `/oneOf/0` in `core/signal-targeting.json`.
 ///
@@ -32,22 +32,12 @@ impl BuildCreativeRequestSignalConditionBinary {
         _new.value = value.into();
         _new
     }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeRequestSignalConditionBinary {
+    signal_agent_segment_id: with_signal_agent_segment_id(String),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(BuildCreativeRequestSignalConditionBinary ["value_type" = Text("binary")] {
     value: "value"
 } {
@@ -82,22 +72,12 @@ impl BuildCreativeRequestSignalConditionCategorical {
         _new.values = values.into();
         _new
     }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeRequestSignalConditionCategorical {
+    signal_agent_segment_id: with_signal_agent_segment_id(String),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(BuildCreativeRequestSignalConditionCategorical ["value_type" = Text("categorical")] {
     values: "values"
 } {
@@ -136,31 +116,6 @@ impl BuildCreativeRequestSignalConditionNumeric {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
-    /// Sets `signal_agent_segment_id`.
-    pub fn with_signal_agent_segment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signal_agent_segment_id, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
 impl Default for BuildCreativeRequestSignalConditionNumeric {
     #[inline]
@@ -168,6 +123,13 @@ impl Default for BuildCreativeRequestSignalConditionNumeric {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeRequestSignalConditionNumeric {
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number),
+    signal_agent_segment_id: with_signal_agent_segment_id(String),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(BuildCreativeRequestSignalConditionNumeric ["value_type" = Text("numeric")] {} {
     max_value: "max_value",
     min_value: "min_value",
@@ -202,25 +164,12 @@ impl ProductFiltersSignalTargetingItemBinary {
         _new.value = value.into();
         _new
     }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-    /// Sets `targeting_mode`.
-    pub fn with_targeting_mode(
-        mut self,
-        value: impl Into<ProductFiltersSignalTargetingItemTargetingMode>,
-    ) -> Self {
-        rt::set(&mut self.targeting_mode, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersSignalTargetingItemBinary {
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef),
+    targeting_mode: with_targeting_mode(ProductFiltersSignalTargetingItemTargetingMode)
+});
 rt::object!(ProductFiltersSignalTargetingItemBinary ["value_type" = Text("binary")] {
     value: "value"
 } {
@@ -255,25 +204,12 @@ impl ProductFiltersSignalTargetingItemCategorical {
         _new.values = values.into();
         _new
     }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-    /// Sets `targeting_mode`.
-    pub fn with_targeting_mode(
-        mut self,
-        value: impl Into<ProductFiltersSignalTargetingItemTargetingMode>,
-    ) -> Self {
-        rt::set(&mut self.targeting_mode, value);
-        self
-    }
 }
+rt::setters!(ProductFiltersSignalTargetingItemCategorical {
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef),
+    targeting_mode: with_targeting_mode(ProductFiltersSignalTargetingItemTargetingMode)
+});
 rt::object!(ProductFiltersSignalTargetingItemCategorical ["value_type" = Text("categorical")] {
     values: "values"
 } {
@@ -312,34 +248,6 @@ impl ProductFiltersSignalTargetingItemNumeric {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-    /// Sets `targeting_mode`.
-    pub fn with_targeting_mode(
-        mut self,
-        value: impl Into<ProductFiltersSignalTargetingItemTargetingMode>,
-    ) -> Self {
-        rt::set(&mut self.targeting_mode, value);
-        self
-    }
 }
 impl Default for ProductFiltersSignalTargetingItemNumeric {
     #[inline]
@@ -347,254 +255,17 @@ impl Default for ProductFiltersSignalTargetingItemNumeric {
         Self::new()
     }
 }
+rt::setters!(ProductFiltersSignalTargetingItemNumeric {
+    max_value: with_max_value(Number),
+    min_value: with_min_value(Number),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef),
+    targeting_mode: with_targeting_mode(ProductFiltersSignalTargetingItemTargetingMode)
+});
 rt::object!(ProductFiltersSignalTargetingItemNumeric ["value_type" = Text("numeric")] {} {
     max_value: "max_value",
     min_value: "min_value",
     signal_id: "signal_id",
     signal_ref: "signal_ref",
     targeting_mode: "targeting_mode"
-} required: 0 conditional: 0);
-
-/// The schema `core/signal-targeting.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-targeting.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum SignalTargeting {
-    /// An object whose `value_type` is `"binary"`.
-    Binary(SignalTargetingBinary),
-    /// An object whose `value_type` is `"categorical"`.
-    Categorical(SignalTargetingCategorical),
-    /// An object whose `value_type` is `"numeric"`.
-    Numeric(SignalTargetingNumeric),
-    /// An object whose tag names no arm of this release, as it was sent.
-    Other(Json),
-}
-impl From<SignalTargetingBinary> for SignalTargeting {
-    #[inline]
-    fn from(value: SignalTargetingBinary) -> Self {
-        Self::Binary(value)
-    }
-}
-impl From<SignalTargetingCategorical> for SignalTargeting {
-    #[inline]
-    fn from(value: SignalTargetingCategorical) -> Self {
-        Self::Categorical(value)
-    }
-}
-impl From<SignalTargetingNumeric> for SignalTargeting {
-    #[inline]
-    fn from(value: SignalTargetingNumeric) -> Self {
-        Self::Numeric(value)
-    }
-}
-impl SignalTargeting {
-    const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Binary", schema: "core/signal-targeting.json#/oneOf/0", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 64,
-                tags: &[("value_type", &[rt::Constant::Text("binary")])],
-                lists: &[],
-                required: &["value", "value_type"],
-                forbidden: &[],
-                own: &["value"],
-                is_closed: false
-            }
-        ] },
-        rt::Arm { name: "Categorical", schema: "core/signal-targeting.json#/oneOf/1", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 64,
-                tags: &[("value_type", &[rt::Constant::Text("categorical")])],
-                lists: &[],
-                required: &["value_type", "values"],
-                forbidden: &[],
-                own: &["values"],
-                is_closed: false
-            }
-        ] },
-        rt::Arm { name: "Numeric", schema: "core/signal-targeting.json#/oneOf/2", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 64,
-                tags: &[("value_type", &[rt::Constant::Text("numeric")])],
-                lists: &[],
-                required: &["value_type"],
-                forbidden: &[],
-                own: &["max_value", "min_value"],
-                is_closed: false
-            }
-        ] }
-    ];
-}
-rt::union!(SignalTargeting {
-    0 => Binary,
-    1 => Categorical,
-    2 => Numeric
-} else Other);
-rt::arms!(SignalTargeting {
-    Binary: is_binary as_binary -> &SignalTargetingBinary,
-    Categorical: is_categorical as_categorical -> &SignalTargetingCategorical,
-    Numeric: is_numeric as_numeric -> &SignalTargetingNumeric,
-    Other: is_other as_other -> &Json
-});
-impl SignalTargeting {
-    /// The arm's `max_value`, if this arm declares it and it is present.
-    #[inline] pub fn max_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.max_value.as_ref(), _ => None } }
-    /// The arm's `min_value`, if this arm declares it and it is present.
-    #[inline] pub fn min_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.min_value.as_ref(), _ => None } }
-    /// The arm's `signal_id`, if this arm declares it and it is present.
-    #[inline] pub fn signal_id(&self) -> Option<&SignalId> { match self { Self::Binary(arm) => arm.signal_id.as_ref(), Self::Categorical(arm) => arm.signal_id.as_ref(), Self::Numeric(arm) => arm.signal_id.as_ref(), _ => None } }
-    /// The arm's `signal_ref`, if this arm declares it and it is present.
-    #[inline] pub fn signal_ref(&self) -> Option<&SignalRef> { match self { Self::Binary(arm) => arm.signal_ref.as_ref(), Self::Categorical(arm) => arm.signal_ref.as_ref(), Self::Numeric(arm) => arm.signal_ref.as_ref(), _ => None } }
-    /// The arm's `value`, if this arm declares it and it is present.
-    #[inline] pub fn value(&self) -> Option<bool> { match self { Self::Binary(arm) => Some(arm.value), _ => None } }
-    /// The arm's `value_type`, which every arm has. It is empty if an unknown arm lacks it.
-    #[inline] pub fn value_type(&self) -> &str { match self { Self::Binary(_) => "binary", Self::Categorical(_) => "categorical", Self::Numeric(_) => "numeric", Self::Other(arm) => rt::unknown_text(arm, "value_type").unwrap_or_default() } }
-    /// The arm's `values`, if this arm declares it and it is present.
-    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Categorical(arm) => Some(&arm.values), _ => None } }
-}
-
-/// The schema `/oneOf/0` in `core/signal-targeting.json`.
-///
-/// Its `value_type` is always `"binary"`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-targeting.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct SignalTargetingBinary {
-    /// True takes in those who match the signal, and false leaves them out.
-    pub value: bool,
-    /// The older way to name the signal; use `signal_ref`. **Deprecated** since 3.1. `signal_ref` replaces it.
-    pub signal_id: Option<SignalId>,
-    /// The signal that is targeted. Added in 3.1. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
-    pub signal_ref: Option<SignalRef>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl SignalTargetingBinary {
-    /// Takes the required members. Every other is absent.
-    pub fn new(value: impl Into<bool>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.value = value.into();
-        _new
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-}
-rt::object!(SignalTargetingBinary ["value_type" = Text("binary")] {
-    value: "value"
-} {
-    signal_id: "signal_id",
-    signal_ref: "signal_ref"
-} required: 1 conditional: 0);
-
-/// The schema `/oneOf/1` in `core/signal-targeting.json`.
-///
-/// Its `value_type` is always `"categorical"`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-targeting.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct SignalTargetingCategorical {
-    /// Takes in those with any one of these values. At least 1 item.
-    pub values: Vec<String>,
-    /// The older way to name the signal; use `signal_ref`. **Deprecated** since 3.1. `signal_ref` replaces it.
-    pub signal_id: Option<SignalId>,
-    /// The signal that is targeted. Added in 3.1. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
-    pub signal_ref: Option<SignalRef>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl SignalTargetingCategorical {
-    /// Takes the required members. Every other is absent.
-    pub fn new(values: impl Into<Vec<String>>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.values = values.into();
-        _new
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-}
-rt::object!(SignalTargetingCategorical ["value_type" = Text("categorical")] {
-    values: "values"
-} {
-    signal_id: "signal_id",
-    signal_ref: "signal_ref"
-} required: 1 conditional: 0);
-rt::text_lists!(SignalTargetingCategorical {
-    values: with_values_from
-});
-
-/// The schema `/oneOf/2` in `core/signal-targeting.json`.
-///
-/// Its `value_type` is always `"numeric"`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-targeting.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct SignalTargetingNumeric {
-    /// The highest value that matches, included; absent means no ceiling.
-    pub max_value: Option<Number>,
-    /// The lowest value that matches, included; absent means no floor.
-    pub min_value: Option<Number>,
-    /// The older way to name the signal; use `signal_ref`. **Deprecated** since 3.1. `signal_ref` replaces it.
-    pub signal_id: Option<SignalId>,
-    /// The signal that is targeted. Added in 3.1. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
-    pub signal_ref: Option<SignalRef>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl SignalTargetingNumeric {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `max_value`.
-    pub fn with_max_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_value, value);
-        self
-    }
-    /// Sets `min_value`.
-    pub fn with_min_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_value, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-}
-impl Default for SignalTargetingNumeric {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(SignalTargetingNumeric ["value_type" = Text("numeric")] {} {
-    max_value: "max_value",
-    min_value: "min_value",
-    signal_id: "signal_id",
-    signal_ref: "signal_ref"
 } required: 0 conditional: 0);

@@ -2,25 +2,20 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::browser_family::BrowserFamily;
-use crate::enums::daypart_timezone_mode::DaypartTimezoneMode;
+use ::adcp_v3_2_part1::BrowserFamily;
+use ::adcp_v3_2_part1::DaypartTimezoneMode;
 use crate::core_types::frequency_cap_requirements::FrequencyCapRequirements;
 use crate::core_types::geo_place_requirement::GeoPlaceRequirement;
 use crate::core_types::geo_region_requirement::GeoRegionRequirement;
-use crate::core_types::geo_region_requirement::GeoRegionRequirementCountriesEntry;
+use ::adcp_v3_2_part1::GeoRegionRequirementCountriesEntry;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords;
-use crate::enums::match_type::MatchType;
-use crate::enums::metro_system::MetroSystem;
-use crate::core_types::positive_postal_area_support::PositivePostalAreaSupport;
-use crate::core_types::postal_area_support::PostalAreaSupport;
-use crate::core_types::postal_area_support::PostalAreaSupportCaItem;
-use crate::core_types::postal_area_support::PostalAreaSupportGbItem;
-use crate::core_types::postal_area_support::PostalAreaSupportUsItem;
-use crate::core_types::targeting_overlay_support::TargetingOverlaySupportGeoPostalAreas;
-use crate::core_types::targeting_overlay_support::TargetingOverlaySupportGeoPostalAreasExclude;
-use crate::enums::transport_mode::TransportMode;
+use ::adcp_v3_2_part1::MatchType;
+use ::adcp_v3_2_part1::MetroSystem;
+use ::adcp_v3_2_part1::TargetingOverlayRequirementsGeoPostalAreas;
+use ::adcp_v3_2_part1::TargetingOverlayRequirementsGeoPostalAreasExclude;
+use ::adcp_v3_2_part1::TransportMode;
 
 /// The schema `core/targeting-overlay-requirements.json`.
 ///
@@ -111,226 +106,6 @@ impl TargetingOverlayRequirements {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `age_restriction`.
-    pub fn with_age_restriction(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.age_restriction, value);
-        self
-    }
-    /// Sets `audience_exclude`.
-    pub fn with_audience_exclude(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.audience_exclude, value);
-        self
-    }
-    /// Sets `audience_include`.
-    pub fn with_audience_include(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.audience_include, value);
-        self
-    }
-    /// Sets `browser`.
-    pub fn with_browser(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsBrowserRequirement>,
-    ) -> Self {
-        rt::set(&mut self.browser, value);
-        self
-    }
-    /// Sets `browser_exclude`.
-    pub fn with_browser_exclude(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsBrowserRequirement>,
-    ) -> Self {
-        rt::set(&mut self.browser_exclude, value);
-        self
-    }
-    /// Sets `collection_list`.
-    pub fn with_collection_list(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.collection_list, value);
-        self
-    }
-    /// Sets `collection_list_exclude`.
-    pub fn with_collection_list_exclude(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.collection_list_exclude, value);
-        self
-    }
-    /// Sets `daypart_targets`.
-    pub fn with_daypart_targets(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsDaypartRequirement>,
-    ) -> Self {
-        rt::set(&mut self.daypart_targets, value);
-        self
-    }
-    /// Sets `demographics`.
-    pub fn with_demographics(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsDemographics>,
-    ) -> Self {
-        rt::set(&mut self.demographics, value);
-        self
-    }
-    /// Sets `device_platform`.
-    pub fn with_device_platform(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.device_platform, value);
-        self
-    }
-    /// Sets `device_platform_exclude`.
-    pub fn with_device_platform_exclude(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.device_platform_exclude, value);
-        self
-    }
-    /// Sets `device_type`.
-    pub fn with_device_type(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.device_type, value);
-        self
-    }
-    /// Sets `device_type_exclude`.
-    pub fn with_device_type_exclude(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.device_type_exclude, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `frequency_cap_support`.
-    pub fn with_frequency_cap_support(
-        mut self,
-        value: impl Into<FrequencyCapRequirements>,
-    ) -> Self {
-        rt::set(&mut self.frequency_cap_support, value);
-        self
-    }
-    /// Sets `geo_countries`.
-    pub fn with_geo_countries(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.geo_countries, value);
-        self
-    }
-    /// Sets `geo_countries_exclude`.
-    pub fn with_geo_countries_exclude(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.geo_countries_exclude, value);
-        self
-    }
-    /// Sets `geo_metros`.
-    pub fn with_geo_metros(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsMetroRequirement>,
-    ) -> Self {
-        rt::set(&mut self.geo_metros, value);
-        self
-    }
-    /// Sets `geo_metros_exclude`.
-    pub fn with_geo_metros_exclude(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsMetroRequirement>,
-    ) -> Self {
-        rt::set(&mut self.geo_metros_exclude, value);
-        self
-    }
-    /// Sets `geo_places`.
-    pub fn with_geo_places(mut self, value: impl Into<GeoPlaceRequirement>) -> Self {
-        rt::set(&mut self.geo_places, value);
-        self
-    }
-    /// Sets `geo_places_exclude`.
-    pub fn with_geo_places_exclude(
-        mut self,
-        value: impl Into<GeoPlaceRequirement>,
-    ) -> Self {
-        rt::set(&mut self.geo_places_exclude, value);
-        self
-    }
-    /// Sets `geo_postal_areas`.
-    pub fn with_geo_postal_areas(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsGeoPostalAreas>,
-    ) -> Self {
-        rt::set(&mut self.geo_postal_areas, value);
-        self
-    }
-    /// Sets `geo_postal_areas_exclude`.
-    pub fn with_geo_postal_areas_exclude(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsGeoPostalAreasExclude>,
-    ) -> Self {
-        rt::set(&mut self.geo_postal_areas_exclude, value);
-        self
-    }
-    /// Sets `geo_proximity`.
-    pub fn with_geo_proximity(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsGeoProximity>,
-    ) -> Self {
-        rt::set(&mut self.geo_proximity, value);
-        self
-    }
-    /// Sets `geo_regions`.
-    pub fn with_geo_regions(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsGeoRegions>,
-    ) -> Self {
-        rt::set(&mut self.geo_regions, value);
-        self
-    }
-    /// Sets `geo_regions_exclude`.
-    pub fn with_geo_regions_exclude(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsGeoRegionsExclude>,
-    ) -> Self {
-        rt::set(&mut self.geo_regions_exclude, value);
-        self
-    }
-    /// Sets `keyword_targets`.
-    pub fn with_keyword_targets(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsKeywordRequirement>,
-    ) -> Self {
-        rt::set(&mut self.keyword_targets, value);
-        self
-    }
-    /// Sets `language`.
-    pub fn with_language(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `negative_keywords`.
-    pub fn with_negative_keywords(
-        mut self,
-        value: impl Into<TargetingOverlayRequirementsKeywordRequirement>,
-    ) -> Self {
-        rt::set(&mut self.negative_keywords, value);
-        self
-    }
-    /// Sets `placement_selection`.
-    pub fn with_placement_selection(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.placement_selection, value);
-        self
-    }
-    /// Sets `property_list`.
-    pub fn with_property_list(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.property_list, value);
-        self
-    }
-    /// Sets `property_list_exclude`.
-    pub fn with_property_list_exclude(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.property_list_exclude, value);
-        self
-    }
-    /// Sets `signal_targeting_groups`.
-    pub fn with_signal_targeting_groups(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.signal_targeting_groups, value);
-        self
-    }
-    /// Sets `store_catchments`.
-    pub fn with_store_catchments(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.store_catchments, value);
-        self
-    }
 }
 impl Default for TargetingOverlayRequirements {
     #[inline]
@@ -338,6 +113,43 @@ impl Default for TargetingOverlayRequirements {
         Self::new()
     }
 }
+rt::setters!(TargetingOverlayRequirements {
+    age_restriction: with_age_restriction(bool),
+    audience_exclude: with_audience_exclude(bool),
+    audience_include: with_audience_include(bool),
+    browser: with_browser(TargetingOverlayRequirementsBrowserRequirement),
+    browser_exclude: with_browser_exclude(TargetingOverlayRequirementsBrowserRequirement),
+    collection_list: with_collection_list(bool),
+    collection_list_exclude: with_collection_list_exclude(bool),
+    daypart_targets: with_daypart_targets(TargetingOverlayRequirementsDaypartRequirement),
+    demographics: with_demographics(TargetingOverlayRequirementsDemographics),
+    device_platform: with_device_platform(bool),
+    device_platform_exclude: with_device_platform_exclude(bool),
+    device_type: with_device_type(bool),
+    device_type_exclude: with_device_type_exclude(bool),
+    ext: with_ext(Map<Json>),
+    frequency_cap: with_frequency_cap(bool),
+    frequency_cap_support: with_frequency_cap_support(FrequencyCapRequirements),
+    geo_countries: with_geo_countries(bool),
+    geo_countries_exclude: with_geo_countries_exclude(bool),
+    geo_metros: with_geo_metros(TargetingOverlayRequirementsMetroRequirement),
+    geo_metros_exclude: with_geo_metros_exclude(TargetingOverlayRequirementsMetroRequirement),
+    geo_places: with_geo_places(GeoPlaceRequirement),
+    geo_places_exclude: with_geo_places_exclude(GeoPlaceRequirement),
+    geo_postal_areas: with_geo_postal_areas(TargetingOverlayRequirementsGeoPostalAreas),
+    geo_postal_areas_exclude: with_geo_postal_areas_exclude(TargetingOverlayRequirementsGeoPostalAreasExclude),
+    geo_proximity: with_geo_proximity(TargetingOverlayRequirementsGeoProximity),
+    geo_regions: with_geo_regions(TargetingOverlayRequirementsGeoRegions),
+    geo_regions_exclude: with_geo_regions_exclude(TargetingOverlayRequirementsGeoRegionsExclude),
+    keyword_targets: with_keyword_targets(TargetingOverlayRequirementsKeywordRequirement),
+    language: with_language(bool),
+    negative_keywords: with_negative_keywords(TargetingOverlayRequirementsKeywordRequirement),
+    placement_selection: with_placement_selection(bool),
+    property_list: with_property_list(bool),
+    property_list_exclude: with_property_list_exclude(bool),
+    signal_targeting_groups: with_signal_targeting_groups(bool),
+    store_catchments: with_store_catchments(bool)
+});
 rt::object!(TargetingOverlayRequirements [] {} {
     age_restriction: "age_restriction",
     audience_exclude: "audience_exclude",
@@ -555,12 +367,10 @@ impl TargetingOverlayRequirementsDaypartRequirementObject {
         _new.timezone_modes = timezone_modes.into();
         _new
     }
-    /// Sets `iana_timezones`.
-    pub fn with_iana_timezones(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.iana_timezones, value);
-        self
-    }
 }
+rt::setters!(TargetingOverlayRequirementsDaypartRequirementObject {
+    iana_timezones: with_iana_timezones(Vec<String>)
+});
 rt::object!(TargetingOverlayRequirementsDaypartRequirementObject [] {
     timezone_modes: "timezone_modes"
 } {
@@ -664,224 +474,6 @@ impl Default for TargetingOverlayRequirementsDemographicsObject {
 }
 rt::object!(TargetingOverlayRequirementsDemographicsObject ["age" = Flag(true)] {} {} required: 0 conditional: 0);
 
-/// The product must let a package target postal areas.
-///
-/// Its schema is `/properties/geo_postal_areas` in `core/targeting-overlay-requirements.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-requirements.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum TargetingOverlayRequirementsGeoPostalAreas {
-    /// True or false. Only `true` is valid.
-    Bool(bool),
-    /// An object whose `at_plz`, if present, is `true`, `au_postcode`, if present, is `true`, `ca_fsa`, if present, is `true`, `ca_full`, if present, is `true`, `ch_plz`, if present, is `true`, `de_plz`, if present, is `true`, `fr_code_postal`, if present, is `true`, `gb_full`, if present, is `true`, `gb_outward`, if present, is `true`, `us_zip`, if present, is `true` and whose `us_zip_plus_four`, if present, is `true`. At least 1 member.
-    PositivePostalAreaSupport(PostalAreaSupport),
-}
-impl From<bool> for TargetingOverlayRequirementsGeoPostalAreas {
-    #[inline]
-    fn from(value: bool) -> Self {
-        Self::Bool(value)
-    }
-}
-impl From<PostalAreaSupport> for TargetingOverlayRequirementsGeoPostalAreas {
-    #[inline]
-    fn from(value: PostalAreaSupport) -> Self {
-        Self::PositivePostalAreaSupport(value)
-    }
-}
-impl TargetingOverlayRequirementsGeoPostalAreas {
-    const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas/anyOf/0", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 2,
-                tags: &[],
-                lists: &[],
-                required: &[],
-                forbidden: &[],
-                own: &[],
-                is_closed: false
-            }
-        ] },
-        rt::Arm { name: "PositivePostalAreaSupport", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas/anyOf/1", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 64,
-                tags: &[("at_plz", &[rt::Constant::Flag(true)]), ("au_postcode", &[rt::Constant::Flag(true)]), ("ca_fsa", &[rt::Constant::Flag(true)]), ("ca_full", &[rt::Constant::Flag(true)]), ("ch_plz", &[rt::Constant::Flag(true)]), ("de_plz", &[rt::Constant::Flag(true)]), ("fr_code_postal", &[rt::Constant::Flag(true)]), ("gb_full", &[rt::Constant::Flag(true)]), ("gb_outward", &[rt::Constant::Flag(true)]), ("us_zip", &[rt::Constant::Flag(true)]), ("us_zip_plus_four", &[rt::Constant::Flag(true)])],
-                lists: &[],
-                required: &[],
-                forbidden: &[],
-                own: &[],
-                is_closed: false
-            }
-        ] }
-    ];
-}
-rt::union!(TargetingOverlayRequirementsGeoPostalAreas {
-    0 => Bool,
-    1 => PositivePostalAreaSupport
-} blank: Bool);
-rt::arms!(TargetingOverlayRequirementsGeoPostalAreas {
-    Bool: is_bool as_bool -> &bool,
-    PositivePostalAreaSupport: is_positive_postal_area_support as_positive_postal_area_support -> &PostalAreaSupport
-});
-impl From<TargetingOverlayRequirementsGeoPostalAreasExclude> for TargetingOverlayRequirementsGeoPostalAreas { #[inline] fn from(twin: TargetingOverlayRequirementsGeoPostalAreasExclude) -> Self { match twin { TargetingOverlayRequirementsGeoPostalAreasExclude::Bool(arm) => Self::Bool(arm), TargetingOverlayRequirementsGeoPostalAreasExclude::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
-impl From<TargetingOverlaySupportGeoPostalAreas> for TargetingOverlayRequirementsGeoPostalAreas { #[inline] fn from(twin: TargetingOverlaySupportGeoPostalAreas) -> Self { match twin { TargetingOverlaySupportGeoPostalAreas::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoPostalAreas::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
-impl From<TargetingOverlaySupportGeoPostalAreasExclude> for TargetingOverlayRequirementsGeoPostalAreas { #[inline] fn from(twin: TargetingOverlaySupportGeoPostalAreasExclude) -> Self { match twin { TargetingOverlaySupportGeoPostalAreasExclude::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoPostalAreasExclude::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
-impl TargetingOverlayRequirementsGeoPostalAreas {
-    /// The arm's `at`, if this arm declares it and it is present.
-    #[inline] pub fn at(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.at.as_deref(), _ => None } }
-    /// The arm's `au`, if this arm declares it and it is present.
-    #[inline] pub fn au(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.au.as_deref(), _ => None } }
-    /// The arm's `br`, if this arm declares it and it is present.
-    #[inline] pub fn br(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.br.as_deref(), _ => None } }
-    /// The arm's `ca`, if this arm declares it and it is present.
-    #[inline] pub fn ca(&self) -> Option<&[PostalAreaSupportCaItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca.as_deref(), _ => None } }
-    /// The arm's `ch`, if this arm declares it and it is present.
-    #[inline] pub fn ch(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch.as_deref(), _ => None } }
-    /// The arm's `de`, if this arm declares it and it is present.
-    #[inline] pub fn de(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.de.as_deref(), _ => None } }
-    /// The arm's `fr`, if this arm declares it and it is present.
-    #[inline] pub fn fr(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr.as_deref(), _ => None } }
-    /// The arm's `gb`, if this arm declares it and it is present.
-    #[inline] pub fn gb(&self) -> Option<&[PostalAreaSupportGbItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb.as_deref(), _ => None } }
-    /// The arm's `in_`, if this arm declares it and it is present.
-    #[inline] pub fn in_(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.in_.as_deref(), _ => None } }
-    /// The arm's `us`, if this arm declares it and it is present.
-    #[inline] pub fn us(&self) -> Option<&[PostalAreaSupportUsItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.us.as_deref(), _ => None } }
-    /// The arm's `za`, if this arm declares it and it is present.
-    #[inline] pub fn za(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.za.as_deref(), _ => None } }
-    /// The arm's `at_plz`, if this arm declares it and it is present.
-    #[inline] pub fn at_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.at_plz, _ => None } }
-    /// The arm's `au_postcode`, if this arm declares it and it is present.
-    #[inline] pub fn au_postcode(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.au_postcode, _ => None } }
-    /// The arm's `ca_fsa`, if this arm declares it and it is present.
-    #[inline] pub fn ca_fsa(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_fsa, _ => None } }
-    /// The arm's `ca_full`, if this arm declares it and it is present.
-    #[inline] pub fn ca_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_full, _ => None } }
-    /// The arm's `ch_plz`, if this arm declares it and it is present.
-    #[inline] pub fn ch_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch_plz, _ => None } }
-    /// The arm's `de_plz`, if this arm declares it and it is present.
-    #[inline] pub fn de_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.de_plz, _ => None } }
-    /// The arm's `fr_code_postal`, if this arm declares it and it is present.
-    #[inline] pub fn fr_code_postal(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr_code_postal, _ => None } }
-    /// The arm's `gb_full`, if this arm declares it and it is present.
-    #[inline] pub fn gb_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_full, _ => None } }
-    /// The arm's `gb_outward`, if this arm declares it and it is present.
-    #[inline] pub fn gb_outward(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_outward, _ => None } }
-    /// The arm's `us_zip`, if this arm declares it and it is present.
-    #[inline] pub fn us_zip(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip, _ => None } }
-    /// The arm's `us_zip_plus_four`, if this arm declares it and it is present.
-    #[inline] pub fn us_zip_plus_four(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip_plus_four, _ => None } }
-}
-
-/// The product must let a package exclude postal areas.
-///
-/// Its schema is `/properties/geo_postal_areas_exclude` in `core/targeting-overlay-requirements.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-requirements.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum TargetingOverlayRequirementsGeoPostalAreasExclude {
-    /// True or false. Only `true` is valid.
-    Bool(bool),
-    /// An object whose `at_plz`, if present, is `true`, `au_postcode`, if present, is `true`, `ca_fsa`, if present, is `true`, `ca_full`, if present, is `true`, `ch_plz`, if present, is `true`, `de_plz`, if present, is `true`, `fr_code_postal`, if present, is `true`, `gb_full`, if present, is `true`, `gb_outward`, if present, is `true`, `us_zip`, if present, is `true` and whose `us_zip_plus_four`, if present, is `true`. At least 1 member.
-    PositivePostalAreaSupport(PostalAreaSupport),
-}
-impl From<bool> for TargetingOverlayRequirementsGeoPostalAreasExclude {
-    #[inline]
-    fn from(value: bool) -> Self {
-        Self::Bool(value)
-    }
-}
-impl From<PostalAreaSupport> for TargetingOverlayRequirementsGeoPostalAreasExclude {
-    #[inline]
-    fn from(value: PostalAreaSupport) -> Self {
-        Self::PositivePostalAreaSupport(value)
-    }
-}
-impl TargetingOverlayRequirementsGeoPostalAreasExclude {
-    const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas_exclude/anyOf/0", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 2,
-                tags: &[],
-                lists: &[],
-                required: &[],
-                forbidden: &[],
-                own: &[],
-                is_closed: false
-            }
-        ] },
-        rt::Arm { name: "PositivePostalAreaSupport", schema: "core/targeting-overlay-requirements.json#/properties/geo_postal_areas_exclude/anyOf/1", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 64,
-                tags: &[("at_plz", &[rt::Constant::Flag(true)]), ("au_postcode", &[rt::Constant::Flag(true)]), ("ca_fsa", &[rt::Constant::Flag(true)]), ("ca_full", &[rt::Constant::Flag(true)]), ("ch_plz", &[rt::Constant::Flag(true)]), ("de_plz", &[rt::Constant::Flag(true)]), ("fr_code_postal", &[rt::Constant::Flag(true)]), ("gb_full", &[rt::Constant::Flag(true)]), ("gb_outward", &[rt::Constant::Flag(true)]), ("us_zip", &[rt::Constant::Flag(true)]), ("us_zip_plus_four", &[rt::Constant::Flag(true)])],
-                lists: &[],
-                required: &[],
-                forbidden: &[],
-                own: &[],
-                is_closed: false
-            }
-        ] }
-    ];
-}
-rt::union!(TargetingOverlayRequirementsGeoPostalAreasExclude {
-    0 => Bool,
-    1 => PositivePostalAreaSupport
-} blank: Bool);
-rt::arms!(TargetingOverlayRequirementsGeoPostalAreasExclude {
-    Bool: is_bool as_bool -> &bool,
-    PositivePostalAreaSupport: is_positive_postal_area_support as_positive_postal_area_support -> &PostalAreaSupport
-});
-impl From<TargetingOverlayRequirementsGeoPostalAreas> for TargetingOverlayRequirementsGeoPostalAreasExclude { #[inline] fn from(twin: TargetingOverlayRequirementsGeoPostalAreas) -> Self { match twin { TargetingOverlayRequirementsGeoPostalAreas::Bool(arm) => Self::Bool(arm), TargetingOverlayRequirementsGeoPostalAreas::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
-impl From<TargetingOverlaySupportGeoPostalAreas> for TargetingOverlayRequirementsGeoPostalAreasExclude { #[inline] fn from(twin: TargetingOverlaySupportGeoPostalAreas) -> Self { match twin { TargetingOverlaySupportGeoPostalAreas::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoPostalAreas::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
-impl From<TargetingOverlaySupportGeoPostalAreasExclude> for TargetingOverlayRequirementsGeoPostalAreasExclude { #[inline] fn from(twin: TargetingOverlaySupportGeoPostalAreasExclude) -> Self { match twin { TargetingOverlaySupportGeoPostalAreasExclude::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoPostalAreasExclude::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
-impl TargetingOverlayRequirementsGeoPostalAreasExclude {
-    /// The arm's `at`, if this arm declares it and it is present.
-    #[inline] pub fn at(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.at.as_deref(), _ => None } }
-    /// The arm's `au`, if this arm declares it and it is present.
-    #[inline] pub fn au(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.au.as_deref(), _ => None } }
-    /// The arm's `br`, if this arm declares it and it is present.
-    #[inline] pub fn br(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.br.as_deref(), _ => None } }
-    /// The arm's `ca`, if this arm declares it and it is present.
-    #[inline] pub fn ca(&self) -> Option<&[PostalAreaSupportCaItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca.as_deref(), _ => None } }
-    /// The arm's `ch`, if this arm declares it and it is present.
-    #[inline] pub fn ch(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch.as_deref(), _ => None } }
-    /// The arm's `de`, if this arm declares it and it is present.
-    #[inline] pub fn de(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.de.as_deref(), _ => None } }
-    /// The arm's `fr`, if this arm declares it and it is present.
-    #[inline] pub fn fr(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr.as_deref(), _ => None } }
-    /// The arm's `gb`, if this arm declares it and it is present.
-    #[inline] pub fn gb(&self) -> Option<&[PostalAreaSupportGbItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb.as_deref(), _ => None } }
-    /// The arm's `in_`, if this arm declares it and it is present.
-    #[inline] pub fn in_(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.in_.as_deref(), _ => None } }
-    /// The arm's `us`, if this arm declares it and it is present.
-    #[inline] pub fn us(&self) -> Option<&[PostalAreaSupportUsItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.us.as_deref(), _ => None } }
-    /// The arm's `za`, if this arm declares it and it is present.
-    #[inline] pub fn za(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.za.as_deref(), _ => None } }
-    /// The arm's `at_plz`, if this arm declares it and it is present.
-    #[inline] pub fn at_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.at_plz, _ => None } }
-    /// The arm's `au_postcode`, if this arm declares it and it is present.
-    #[inline] pub fn au_postcode(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.au_postcode, _ => None } }
-    /// The arm's `ca_fsa`, if this arm declares it and it is present.
-    #[inline] pub fn ca_fsa(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_fsa, _ => None } }
-    /// The arm's `ca_full`, if this arm declares it and it is present.
-    #[inline] pub fn ca_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_full, _ => None } }
-    /// The arm's `ch_plz`, if this arm declares it and it is present.
-    #[inline] pub fn ch_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch_plz, _ => None } }
-    /// The arm's `de_plz`, if this arm declares it and it is present.
-    #[inline] pub fn de_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.de_plz, _ => None } }
-    /// The arm's `fr_code_postal`, if this arm declares it and it is present.
-    #[inline] pub fn fr_code_postal(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr_code_postal, _ => None } }
-    /// The arm's `gb_full`, if this arm declares it and it is present.
-    #[inline] pub fn gb_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_full, _ => None } }
-    /// The arm's `gb_outward`, if this arm declares it and it is present.
-    #[inline] pub fn gb_outward(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_outward, _ => None } }
-    /// The arm's `us_zip`, if this arm declares it and it is present.
-    #[inline] pub fn us_zip(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip, _ => None } }
-    /// The arm's `us_zip_plus_four`, if this arm declares it and it is present.
-    #[inline] pub fn us_zip_plus_four(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip_plus_four, _ => None } }
-}
-
 /// The product must let a package target areas around points.
 ///
 /// Its schema is `/properties/geo_proximity` in `core/targeting-overlay-requirements.json`. Added in 3.2.
@@ -978,26 +570,6 @@ impl TargetingOverlayRequirementsGeoProximityObject {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `geometry`.
-    pub fn with_geometry(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.geometry, value);
-        self
-    }
-    /// Sets `radius`.
-    pub fn with_radius(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.radius, value);
-        self
-    }
-    /// Sets `transport_modes`.
-    pub fn with_transport_modes(mut self, value: impl Into<Vec<TransportMode>>) -> Self {
-        rt::set(&mut self.transport_modes, value);
-        self
-    }
-    /// Sets `travel_time`.
-    pub fn with_travel_time(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.travel_time, value);
-        self
-    }
 }
 impl Default for TargetingOverlayRequirementsGeoProximityObject {
     #[inline]
@@ -1005,6 +577,12 @@ impl Default for TargetingOverlayRequirementsGeoProximityObject {
         Self::new()
     }
 }
+rt::setters!(TargetingOverlayRequirementsGeoProximityObject {
+    geometry: with_geometry(bool),
+    radius: with_radius(bool),
+    transport_modes: with_transport_modes(Vec<TransportMode>),
+    travel_time: with_travel_time(bool)
+});
 rt::object!(TargetingOverlayRequirementsGeoProximityObject [] {} {
     geometry: "geometry",
     radius: "radius",

@@ -22,14 +22,6 @@ impl TargetingUnknownAgeEligibilityConstraint {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `demographics`.
-    pub fn with_demographics(
-        mut self,
-        value: impl Into<TargetingUnknownAgeEligibilityConstraintDemographics>,
-    ) -> Self {
-        rt::set(&mut self.demographics, value);
-        self
-    }
 }
 impl Default for TargetingUnknownAgeEligibilityConstraint {
     #[inline]
@@ -37,6 +29,9 @@ impl Default for TargetingUnknownAgeEligibilityConstraint {
         Self::new()
     }
 }
+rt::setters!(TargetingUnknownAgeEligibilityConstraint {
+    demographics: with_demographics(TargetingUnknownAgeEligibilityConstraintDemographics)
+});
 rt::object!(TargetingUnknownAgeEligibilityConstraint [] {} {
     demographics: "demographics"
 } required: 0 conditional: 1);
@@ -60,14 +55,6 @@ impl TargetingUnknownAgeEligibilityConstraintDemographics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `age`.
-    pub fn with_age(
-        mut self,
-        value: impl Into<TargetingUnknownAgeEligibilityConstraintDemographicsAge>,
-    ) -> Self {
-        rt::set(&mut self.age, value);
-        self
-    }
 }
 impl Default for TargetingUnknownAgeEligibilityConstraintDemographics {
     #[inline]
@@ -75,6 +62,9 @@ impl Default for TargetingUnknownAgeEligibilityConstraintDemographics {
         Self::new()
     }
 }
+rt::setters!(TargetingUnknownAgeEligibilityConstraintDemographics {
+    age: with_age(TargetingUnknownAgeEligibilityConstraintDemographicsAge)
+});
 rt::object!(TargetingUnknownAgeEligibilityConstraintDemographics [] {} {
     age: "age"
 } required: 0 conditional: 0);
@@ -98,11 +88,6 @@ impl TargetingUnknownAgeEligibilityConstraintDemographicsAge {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `include_unknown`.
-    pub fn with_include_unknown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_unknown, value);
-        self
-    }
 }
 impl Default for TargetingUnknownAgeEligibilityConstraintDemographicsAge {
     #[inline]
@@ -110,6 +95,9 @@ impl Default for TargetingUnknownAgeEligibilityConstraintDemographicsAge {
         Self::new()
     }
 }
+rt::setters!(TargetingUnknownAgeEligibilityConstraintDemographicsAge {
+    include_unknown: with_include_unknown(bool)
+});
 rt::object!(TargetingUnknownAgeEligibilityConstraintDemographicsAge [] {} {
     include_unknown: "include_unknown"
 } required: 0 conditional: 0);

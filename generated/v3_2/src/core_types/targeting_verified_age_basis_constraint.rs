@@ -22,14 +22,6 @@ impl TargetingVerifiedAgeBasisConstraint {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `demographics`.
-    pub fn with_demographics(
-        mut self,
-        value: impl Into<TargetingVerifiedAgeBasisConstraintDemographics>,
-    ) -> Self {
-        rt::set(&mut self.demographics, value);
-        self
-    }
 }
 impl Default for TargetingVerifiedAgeBasisConstraint {
     #[inline]
@@ -37,6 +29,9 @@ impl Default for TargetingVerifiedAgeBasisConstraint {
         Self::new()
     }
 }
+rt::setters!(TargetingVerifiedAgeBasisConstraint {
+    demographics: with_demographics(TargetingVerifiedAgeBasisConstraintDemographics)
+});
 rt::object!(TargetingVerifiedAgeBasisConstraint [] {} {
     demographics: "demographics"
 } required: 0 conditional: 1);
@@ -60,14 +55,6 @@ impl TargetingVerifiedAgeBasisConstraintDemographics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `age`.
-    pub fn with_age(
-        mut self,
-        value: impl Into<TargetingVerifiedAgeBasisConstraintDemographicsAge>,
-    ) -> Self {
-        rt::set(&mut self.age, value);
-        self
-    }
 }
 impl Default for TargetingVerifiedAgeBasisConstraintDemographics {
     #[inline]
@@ -75,6 +62,9 @@ impl Default for TargetingVerifiedAgeBasisConstraintDemographics {
         Self::new()
     }
 }
+rt::setters!(TargetingVerifiedAgeBasisConstraintDemographics {
+    age: with_age(TargetingVerifiedAgeBasisConstraintDemographicsAge)
+});
 rt::object!(TargetingVerifiedAgeBasisConstraintDemographics [] {} {
     age: "age"
 } required: 0 conditional: 0);
@@ -98,11 +88,6 @@ impl TargetingVerifiedAgeBasisConstraintDemographicsAge {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `accepted_bases`.
-    pub fn with_accepted_bases(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.accepted_bases, value);
-        self
-    }
 }
 impl Default for TargetingVerifiedAgeBasisConstraintDemographicsAge {
     #[inline]
@@ -110,6 +95,9 @@ impl Default for TargetingVerifiedAgeBasisConstraintDemographicsAge {
         Self::new()
     }
 }
+rt::setters!(TargetingVerifiedAgeBasisConstraintDemographicsAge {
+    accepted_bases: with_accepted_bases(Json)
+});
 rt::object!(TargetingVerifiedAgeBasisConstraintDemographicsAge [] {} {
     accepted_bases: "accepted_bases"
 } required: 0 conditional: 0);

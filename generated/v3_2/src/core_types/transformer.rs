@@ -2,14 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::documents::brand::BrandJsonBrandAgent;
 use crate::media_buy::build_creative_request::BuildCreativeRequestVariantAxisDimension;
-use crate::core_types::format_id::FormatId;
+use ::adcp_v3_2_part1::FormatId;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension;
-use crate::core_types::product_format_declaration::ProductFormatDeclaration;
-use crate::core_types::rights_constraint::RightsConstraintRightsAgent;
+use ::adcp_v3_2_part1::ProductFormatDeclaration;
 use crate::core_types::transformer_param::TransformerParam;
-use crate::core_types::vendor_pricing_option::VendorPricingOption;
+use ::adcp_v3_2_part1::TransformerVoiceSynthesisRefItemBrandAgent;
+use ::adcp_v3_2_part1::VendorPricingOption;
 
 /// The schema `core/transformer.json`.
 ///
@@ -54,69 +53,19 @@ impl Transformer {
         _new.name = name.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `input_format_ids`.
-    pub fn with_input_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.input_format_ids, value);
-        self
-    }
-    /// Sets `input_formats`.
-    pub fn with_input_formats(
-        mut self,
-        value: impl Into<Vec<ProductFormatDeclaration>>,
-    ) -> Self {
-        rt::set(&mut self.input_formats, value);
-        self
-    }
-    /// Sets `metadata`.
-    pub fn with_metadata(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.metadata, value);
-        self
-    }
-    /// Sets `multiplicity`.
-    pub fn with_multiplicity(
-        mut self,
-        value: impl Into<TransformerMultiplicity>,
-    ) -> Self {
-        rt::set(&mut self.multiplicity, value);
-        self
-    }
-    /// Sets `output_capability_ids`.
-    pub fn with_output_capability_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.output_capability_ids, value);
-        self
-    }
-    /// Sets `output_format_ids`.
-    pub fn with_output_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.output_format_ids, value);
-        self
-    }
-    /// Sets `params`.
-    pub fn with_params(mut self, value: impl Into<Vec<TransformerParam>>) -> Self {
-        rt::set(&mut self.params, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `voice_synthesis_ref`.
-    pub fn with_voice_synthesis_ref(
-        mut self,
-        value: impl Into<Vec<TransformerVoiceSynthesisRefItem>>,
-    ) -> Self {
-        rt::set(&mut self.voice_synthesis_ref, value);
-        self
-    }
 }
+rt::setters!(Transformer {
+    description: with_description(String),
+    input_format_ids: with_input_format_ids(Vec<FormatId>),
+    input_formats: with_input_formats(Vec<ProductFormatDeclaration>),
+    metadata: with_metadata(Map<Json>),
+    multiplicity: with_multiplicity(TransformerMultiplicity),
+    output_capability_ids: with_output_capability_ids(Vec<String>),
+    output_format_ids: with_output_format_ids(Vec<FormatId>),
+    params: with_params(Vec<TransformerParam>),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    voice_synthesis_ref: with_voice_synthesis_ref(Vec<TransformerVoiceSynthesisRefItem>)
+});
 rt::object!(Transformer [] {
     transformer_id: "transformer_id",
     name: "name"
@@ -172,34 +121,6 @@ impl TransformerMultiplicity {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_creatives_limit`.
-    pub fn with_max_creatives_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_creatives_limit, value);
-        self
-    }
-    /// Sets `max_variants_limit`.
-    pub fn with_max_variants_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_variants_limit, value);
-        self
-    }
-    /// Sets `supports_catalog_fanout`.
-    pub fn with_supports_catalog_fanout(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_catalog_fanout, value);
-        self
-    }
-    /// Sets `supports_variants`.
-    pub fn with_supports_variants(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_variants, value);
-        self
-    }
-    /// Sets `variant_dimensions`.
-    pub fn with_variant_dimensions(
-        mut self,
-        value: impl Into<Vec<TransformerMultiplicityVariantDimension>>,
-    ) -> Self {
-        rt::set(&mut self.variant_dimensions, value);
-        self
-    }
 }
 impl Default for TransformerMultiplicity {
     #[inline]
@@ -207,6 +128,13 @@ impl Default for TransformerMultiplicity {
         Self::new()
     }
 }
+rt::setters!(TransformerMultiplicity {
+    max_creatives_limit: with_max_creatives_limit(Integer),
+    max_variants_limit: with_max_variants_limit(Integer),
+    supports_catalog_fanout: with_supports_catalog_fanout(bool),
+    supports_variants: with_supports_variants(bool),
+    variant_dimensions: with_variant_dimensions(Vec<TransformerMultiplicityVariantDimension>)
+});
 rt::object!(TransformerMultiplicity [] {} {
     max_creatives_limit: "max_creatives_limit",
     max_variants_limit: "max_variants_limit",
@@ -278,46 +206,13 @@ impl TransformerVoiceSynthesisRefItem {
         _new.voice_id = voice_id.into();
         _new
     }
-    /// Sets `rights_id`.
-    pub fn with_rights_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rights_id, value);
-        self
-    }
 }
+rt::setters!(TransformerVoiceSynthesisRefItem {
+    rights_id: with_rights_id(String)
+});
 rt::object!(TransformerVoiceSynthesisRefItem [] {
     brand_agent: "brand_agent",
     voice_id: "voice_id"
 } {
     rights_id: "rights_id"
 } required: 2 conditional: 0);
-
-/// The schema `/properties/voice_synthesis_ref/items/properties/brand_agent` in `core/transformer.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/transformer.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct TransformerVoiceSynthesisRefItemBrandAgent {
-    /// Required: text. A URI.
-    pub url: String,
-    /// Required: text.
-    pub id: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl TransformerVoiceSynthesisRefItemBrandAgent {
-    /// Takes the required members. Every other is absent.
-    pub fn new(url: impl Into<String>, id: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.url = url.into();
-        _new.id = id.into();
-        _new
-    }
-}
-rt::object!(TransformerVoiceSynthesisRefItemBrandAgent [] {
-    url: "url",
-    id: "id"
-} {} required: 2 conditional: 0);
-impl From<BrandJsonBrandAgent> for TransformerVoiceSynthesisRefItemBrandAgent { #[inline] fn from(twin: BrandJsonBrandAgent) -> Self { Self { url: twin.url, id: twin.id, extra: twin.extra } } }
-impl From<RightsConstraintRightsAgent> for TransformerVoiceSynthesisRefItemBrandAgent { #[inline] fn from(twin: RightsConstraintRightsAgent) -> Self { Self { url: twin.url, id: twin.id, extra: twin.extra } } }

@@ -52,17 +52,11 @@ impl TruncationSentinelTruncation {
         _new.original_size_bytes = original_size_bytes.into();
         _new
     }
-    /// Sets `preview`.
-    pub fn with_preview(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.preview, value);
-        self
-    }
-    /// Sets `preview_format`.
-    pub fn with_preview_format(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.preview_format, value);
-        self
-    }
 }
+rt::setters!(TruncationSentinelTruncation {
+    preview: with_preview(String),
+    preview_format: with_preview_format(String)
+});
 rt::object!(TruncationSentinelTruncation [] {
     original_size_bytes: "original_size_bytes"
 } {

@@ -2,8 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::assets_vast_tracker_asset::VastTrackerAssetTarget;
-use crate::enums::vast_version::VastVersion;
+use ::adcp_v3_2_part1::VastTrackerConstraintsVastEvent;
+use ::adcp_v3_2_part1::VastTrackerConstraintsVastTarget;
+use ::adcp_v3_2_part1::VastVersion;
 
 /// The schema `core/vast-tracker-constraints.json`.
 ///
@@ -30,32 +31,6 @@ impl VastTrackerConstraints {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `offset`.
-    pub fn with_offset(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.offset, value);
-        self
-    }
-    /// Sets `target`.
-    pub fn with_target(
-        mut self,
-        value: impl Into<VastTrackerConstraintsVastTarget>,
-    ) -> Self {
-        rt::set(&mut self.target, value);
-        self
-    }
-    /// Sets `vast_event`.
-    pub fn with_vast_event(
-        mut self,
-        value: impl Into<VastTrackerConstraintsVastEvent>,
-    ) -> Self {
-        rt::set(&mut self.vast_event, value);
-        self
-    }
-    /// Sets `vast_versions`.
-    pub fn with_vast_versions(mut self, value: impl Into<Vec<VastVersion>>) -> Self {
-        rt::set(&mut self.vast_versions, value);
-        self
-    }
 }
 impl Default for VastTrackerConstraints {
     #[inline]
@@ -63,6 +38,12 @@ impl Default for VastTrackerConstraints {
         Self::new()
     }
 }
+rt::setters!(VastTrackerConstraints {
+    offset: with_offset(String),
+    target: with_target(VastTrackerConstraintsVastTarget),
+    vast_event: with_vast_event(VastTrackerConstraintsVastEvent),
+    vast_versions: with_vast_versions(Vec<VastVersion>)
+});
 rt::object!(VastTrackerConstraints [] {} {
     offset: "offset",
     target: "target",
@@ -72,124 +53,3 @@ rt::object!(VastTrackerConstraints [] {} {
 rt::lists!(VastTrackerConstraints {
     vast_versions: vast_versions -> &[VastVersion]
 });
-
-/// The schema `/definitions/vast_event` in `core/vast-tracker-constraints.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/vast-tracker-constraints.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum VastTrackerConstraintsVastEvent {
-    /// `"acceptInvitation"`.
-    AcceptInvitation,
-    /// `"adCollapse"`.
-    AdCollapse,
-    /// `"adExpand"`.
-    AdExpand,
-    /// `"close"`.
-    Close,
-    /// `"closeLinear"`.
-    CloseLinear,
-    /// `"complete"`.
-    Complete,
-    /// `"creativeView"`.
-    CreativeView,
-    /// `"exitFullscreen"`.
-    ExitFullscreen,
-    /// `"firstQuartile"`.
-    FirstQuartile,
-    /// `"fullscreen"`.
-    Fullscreen,
-    /// `"interactiveStart"`.
-    InteractiveStart,
-    /// `"loaded"`.
-    Loaded,
-    /// `"midpoint"`.
-    Midpoint,
-    /// `"minimize"`.
-    Minimize,
-    /// `"mute"`.
-    Mute,
-    /// `"otherAdInteraction"`.
-    OtherAdInteraction,
-    /// `"overlayViewDuration"`.
-    OverlayViewDuration,
-    /// `"pause"`.
-    Pause,
-    /// `"playerCollapse"`.
-    PlayerCollapse,
-    /// `"playerExpand"`.
-    PlayerExpand,
-    /// `"progress"`.
-    Progress,
-    /// `"resume"`.
-    Resume,
-    /// `"rewind"`.
-    Rewind,
-    /// `"skip"`.
-    Skip,
-    /// `"start"`.
-    Start,
-    /// `"thirdQuartile"`.
-    ThirdQuartile,
-    /// `"unmute"`.
-    Unmute,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(VastTrackerConstraintsVastEvent {
-    AcceptInvitation: "acceptInvitation",
-    AdCollapse: "adCollapse",
-    AdExpand: "adExpand",
-    Close: "close",
-    CloseLinear: "closeLinear",
-    Complete: "complete",
-    CreativeView: "creativeView",
-    ExitFullscreen: "exitFullscreen",
-    FirstQuartile: "firstQuartile",
-    Fullscreen: "fullscreen",
-    InteractiveStart: "interactiveStart",
-    Loaded: "loaded",
-    Midpoint: "midpoint",
-    Minimize: "minimize",
-    Mute: "mute",
-    OtherAdInteraction: "otherAdInteraction",
-    OverlayViewDuration: "overlayViewDuration",
-    Pause: "pause",
-    PlayerCollapse: "playerCollapse",
-    PlayerExpand: "playerExpand",
-    Progress: "progress",
-    Resume: "resume",
-    Rewind: "rewind",
-    Skip: "skip",
-    Start: "start",
-    ThirdQuartile: "thirdQuartile",
-    Unmute: "unmute"
-});
-rt::ordered!(VastTrackerConstraintsVastEvent);
-
-/// The schema `/definitions/vast_target` in `core/vast-tracker-constraints.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/vast-tracker-constraints.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum VastTrackerConstraintsVastTarget {
-    /// `"companion"`.
-    Companion,
-    /// `"linear"`.
-    Linear,
-    /// `"non_linear"`.
-    NonLinear,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(VastTrackerConstraintsVastTarget {
-    Companion: "companion",
-    Linear: "linear",
-    NonLinear: "non_linear"
-});
-rt::ordered!(VastTrackerConstraintsVastTarget);
-impl From<VastTrackerAssetTarget> for VastTrackerConstraintsVastTarget { #[inline] fn from(twin: VastTrackerAssetTarget) -> Self { Self::from(twin.as_str()) } }

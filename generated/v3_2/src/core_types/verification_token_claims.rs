@@ -3,7 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::governance::accepted_governance_agents::AcceptedGovernanceAgentsAnyOfItemVerificationVerificationMode;
-use crate::core_types::media_buy::MediaBuy;
+use ::adcp_v3_2_part1::MediaBuy;
 use crate::core_types::registry_event::RegistryEventAgentVerificationEarnedPayloadGradingProfile;
 use crate::core_types::registry_event::RegistryEventAgentVerificationLostPayloadGradingProfile;
 
@@ -65,30 +65,13 @@ impl VerificationTokenClaims {
         _new.verification_modes = verification_modes.into();
         _new
     }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `first_failing_spec_at`.
-    pub fn with_first_failing_spec_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.first_failing_spec_at, value);
-        self
-    }
-    /// Sets `grading_profile`.
-    pub fn with_grading_profile(
-        mut self,
-        value: impl Into<VerificationTokenGradingProfile>,
-    ) -> Self {
-        rt::set(&mut self.grading_profile, value);
-        self
-    }
-    /// Sets `protocol_version`.
-    pub fn with_protocol_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.protocol_version, value);
-        self
-    }
 }
+rt::setters!(VerificationTokenClaims {
+    adcp_version: with_adcp_version(String),
+    first_failing_spec_at: with_first_failing_spec_at(String),
+    grading_profile: with_grading_profile(VerificationTokenGradingProfile),
+    protocol_version: with_protocol_version(String)
+});
 rt::object!(VerificationTokenClaims ["aud" = Text("aao-verification"), "iss" = Text("https://aao.org")] {
     sub: "sub",
     jti: "jti",

@@ -2,9 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::agent_webhook_challenge::AgentWebhookChallengeDeliveryAuth;
-use crate::core_types::agent_webhook_challenge::AgentWebhookChallengeDeliveryAuthMode;
-use crate::enums::notification_type::NotificationType;
+use ::adcp_v3_2_part1::NotificationType;
+use ::adcp_v3_2_part1::WebhookChallengeDeliveryAuth;
 
 /// The schema `core/webhook-challenge.json`.
 ///
@@ -57,63 +56,3 @@ rt::object!(WebhookChallenge ["type" = Text("webhook.challenge")] {
     delivery_auth: "delivery_auth",
     event_types: "event_types"
 } {} required: 6 conditional: 0);
-
-/// The schema `/properties/delivery_auth` in `core/webhook-challenge.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/webhook-challenge.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct WebhookChallengeDeliveryAuth {
-    /// Required: the value `Bearer`, `HMAC-SHA256` or `rfc9421`.
-    pub mode: WebhookChallengeDeliveryAuthMode,
-    /// Optional: text. Matches `^[a-f0-9]{64}$`.
-    pub credential_fingerprint: Option<String>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl WebhookChallengeDeliveryAuth {
-    /// Takes the required members. Every other is absent.
-    pub fn new(mode: impl Into<WebhookChallengeDeliveryAuthMode>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.mode = mode.into();
-        _new
-    }
-    /// Sets `credential_fingerprint`.
-    pub fn with_credential_fingerprint(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.credential_fingerprint, value);
-        self
-    }
-}
-rt::object!(WebhookChallengeDeliveryAuth [] {
-    mode: "mode"
-} {
-    credential_fingerprint: "credential_fingerprint"
-} required: 1 conditional: 0);
-impl From<AgentWebhookChallengeDeliveryAuth> for WebhookChallengeDeliveryAuth { #[inline] fn from(twin: AgentWebhookChallengeDeliveryAuth) -> Self { Self { mode: WebhookChallengeDeliveryAuthMode::from(twin.mode), credential_fingerprint: twin.credential_fingerprint, extra: twin.extra } } }
-
-/// The schema `/properties/delivery_auth/properties/mode` in `core/webhook-challenge.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/webhook-challenge.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum WebhookChallengeDeliveryAuthMode {
-    /// `"Bearer"`.
-    Bearer,
-    /// `"HMAC-SHA256"`.
-    HmacSha256,
-    /// `"rfc9421"`.
-    Rfc9421,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(WebhookChallengeDeliveryAuthMode {
-    Bearer: "Bearer",
-    HmacSha256: "HMAC-SHA256",
-    Rfc9421: "rfc9421"
-});
-rt::ordered!(WebhookChallengeDeliveryAuthMode);
-impl From<AgentWebhookChallengeDeliveryAuthMode> for WebhookChallengeDeliveryAuthMode { #[inline] fn from(twin: AgentWebhookChallengeDeliveryAuthMode) -> Self { Self::from(twin.as_str()) } }

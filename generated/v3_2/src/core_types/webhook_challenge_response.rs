@@ -24,16 +24,6 @@ impl WebhookChallengeResponse {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `challenge`.
-    pub fn with_challenge(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.challenge, value);
-        self
-    }
-    /// Sets `token`.
-    pub fn with_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.token, value);
-        self
-    }
 }
 impl Default for WebhookChallengeResponse {
     #[inline]
@@ -41,6 +31,10 @@ impl Default for WebhookChallengeResponse {
         Self::new()
     }
 }
+rt::setters!(WebhookChallengeResponse {
+    challenge: with_challenge(String),
+    token: with_token(String)
+});
 rt::object!(WebhookChallengeResponse [] {} {
     challenge: "challenge",
     token: "token"

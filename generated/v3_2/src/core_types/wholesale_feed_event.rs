@@ -2,21 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::Account;
+use ::adcp_v3_2_part1::Account;
 use crate::core_types::canonical_pricing_option::CanonicalPricingOption;
 use crate::core_types::canonical_product::CanonicalProduct;
-use crate::core_types::demographic_predicate::DemographicPredicate;
-use crate::core_types::deployment::Deployment;
-use crate::core_types::pricing_option::PricingOption;
-use crate::core_types::product::Product;
-use crate::enums::restricted_attribute::RestrictedAttribute;
-use crate::enums::signal_catalog_type::SignalCatalogType;
-use crate::core_types::signal_coverage_forecast::SignalCoverageForecast;
-use crate::core_types::signal_id::SignalId;
-use crate::core_types::signal_listing::SignalListingRange;
-use crate::core_types::signal_ref::SignalRef;
-use crate::enums::signal_value_type::SignalValueType;
-use crate::core_types::vendor_pricing_option::VendorPricingOption;
+use ::adcp_v3_2_part1::DemographicPredicate;
+use ::adcp_v3_2_part1::Deployment;
+use ::adcp_v3_2_part1::PricingOption;
+use ::adcp_v3_2_part1::Product;
+use ::adcp_v3_2_part1::RestrictedAttribute;
+use ::adcp_v3_2_part1::SignalCatalogType;
+use ::adcp_v3_2_part1::SignalCoverageForecast;
+use ::adcp_v3_2_part1::SignalId;
+use ::adcp_v3_2_part1::SignalRef;
+use ::adcp_v3_2_part1::SignalValueType;
+use ::adcp_v3_2_part1::VendorPricingOption;
+use ::adcp_v3_2_part1::WholesaleFeedEventSignalRange;
 
 /// The schema `core/wholesale-feed-event.json`.
 ///
@@ -328,11 +328,6 @@ impl WholesaleFeedEventAppliesToAccount {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account_ids`.
-    pub fn with_account_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.account_ids, value);
-        self
-    }
 }
 impl Default for WholesaleFeedEventAppliesToAccount {
     #[inline]
@@ -340,6 +335,9 @@ impl Default for WholesaleFeedEventAppliesToAccount {
         Self::new()
     }
 }
+rt::setters!(WholesaleFeedEventAppliesToAccount {
+    account_ids: with_account_ids(Vec<String>)
+});
 rt::object!(WholesaleFeedEventAppliesToAccount ["scope" = Text("account")] {} {
     account_ids: "account_ids"
 } required: 0 conditional: 0);
@@ -451,17 +449,11 @@ impl WholesaleFeedEventProductCreatedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `canonical_product`.
-    pub fn with_canonical_product(mut self, value: impl Into<CanonicalProduct>) -> Self {
-        rt::set(&mut self.canonical_product, value);
-        self
-    }
-    /// Sets `product`.
-    pub fn with_product(mut self, value: impl Into<Product>) -> Self {
-        rt::set(&mut self.product, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventProductCreatedPayload {
+    canonical_product: with_canonical_product(CanonicalProduct),
+    product: with_product(Product)
+});
 rt::object!(WholesaleFeedEventProductCreatedPayload [] {
     product_id: "product_id",
     applies_to: "applies_to"
@@ -551,38 +543,14 @@ impl WholesaleFeedEventProductPricedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `canonical_pricing_options`.
-    pub fn with_canonical_pricing_options(
-        mut self,
-        value: impl Into<Vec<CanonicalPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.canonical_pricing_options, value);
-        self
-    }
-    /// Sets `effective_at`.
-    pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_at, value);
-        self
-    }
-    /// Sets `previous_pricing_option_ids`.
-    pub fn with_previous_pricing_option_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.previous_pricing_option_ids, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(mut self, value: impl Into<Vec<PricingOption>>) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `retracts_event_id`.
-    pub fn with_retracts_event_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.retracts_event_id, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventProductPricedPayload {
+    canonical_pricing_options: with_canonical_pricing_options(Vec<CanonicalPricingOption>),
+    effective_at: with_effective_at(String),
+    previous_pricing_option_ids: with_previous_pricing_option_ids(Vec<String>),
+    pricing_options: with_pricing_options(Vec<PricingOption>),
+    retracts_event_id: with_retracts_event_id(String)
+});
 rt::object!(WholesaleFeedEventProductPricedPayload [] {
     product_id: "product_id",
     applies_to: "applies_to"
@@ -678,15 +646,10 @@ impl WholesaleFeedEventProductRemovedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `removal_reason`.
-    pub fn with_removal_reason(
-        mut self,
-        value: impl Into<WholesaleFeedEventRemovalReason>,
-    ) -> Self {
-        rt::set(&mut self.removal_reason, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventProductRemovedPayload {
+    removal_reason: with_removal_reason(WholesaleFeedEventRemovalReason)
+});
 rt::object!(WholesaleFeedEventProductRemovedPayload [] {
     product_id: "product_id",
     applies_to: "applies_to"
@@ -771,22 +734,12 @@ impl WholesaleFeedEventProductUpdatedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `canonical_product`.
-    pub fn with_canonical_product(mut self, value: impl Into<CanonicalProduct>) -> Self {
-        rt::set(&mut self.canonical_product, value);
-        self
-    }
-    /// Sets `changed_fields`.
-    pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changed_fields, value);
-        self
-    }
-    /// Sets `product`.
-    pub fn with_product(mut self, value: impl Into<Product>) -> Self {
-        rt::set(&mut self.product, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventProductUpdatedPayload {
+    canonical_product: with_canonical_product(CanonicalProduct),
+    changed_fields: with_changed_fields(Vec<String>),
+    product: with_product(Product)
+});
 rt::object!(WholesaleFeedEventProductUpdatedPayload [] {
     product_id: "product_id",
     applies_to: "applies_to"
@@ -896,87 +849,22 @@ impl WholesaleFeedEventSignal {
         _new.deployments = deployments.into();
         _new
     }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `coverage_forecast`.
-    pub fn with_coverage_forecast(
-        mut self,
-        value: impl Into<SignalCoverageForecast>,
-    ) -> Self {
-        rt::set(&mut self.coverage_forecast, value);
-        self
-    }
-    /// Sets `coverage_percentage`.
-    pub fn with_coverage_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.coverage_percentage, value);
-        self
-    }
-    /// Sets `data_provider`.
-    pub fn with_data_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.data_provider, value);
-        self
-    }
-    /// Sets `demographic_predicate`.
-    pub fn with_demographic_predicate(
-        mut self,
-        value: impl Into<DemographicPredicate>,
-    ) -> Self {
-        rt::set(&mut self.demographic_predicate, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(
-        mut self,
-        value: impl Into<WholesaleFeedEventSignalRange>,
-    ) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
-    /// Sets `restricted_attributes`.
-    pub fn with_restricted_attributes(
-        mut self,
-        value: impl Into<Vec<RestrictedAttribute>>,
-    ) -> Self {
-        rt::set(&mut self.restricted_attributes, value);
-        self
-    }
-    /// Sets `signal_id`.
-    pub fn with_signal_id(mut self, value: impl Into<SignalId>) -> Self {
-        rt::set(&mut self.signal_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
-    /// Sets `value_type`.
-    pub fn with_value_type(mut self, value: impl Into<SignalValueType>) -> Self {
-        rt::set(&mut self.value_type, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventSignal {
+    categories: with_categories(Vec<String>),
+    coverage_forecast: with_coverage_forecast(SignalCoverageForecast),
+    coverage_percentage: with_coverage_percentage(Number),
+    data_provider: with_data_provider(String),
+    demographic_predicate: with_demographic_predicate(DemographicPredicate),
+    last_updated: with_last_updated(String),
+    methodology_url: with_methodology_url(String),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    range: with_range(WholesaleFeedEventSignalRange),
+    restricted_attributes: with_restricted_attributes(Vec<RestrictedAttribute>),
+    signal_id: with_signal_id(SignalId),
+    signal_ref: with_signal_ref(SignalRef),
+    value_type: with_value_type(SignalValueType)
+});
 rt::object!(WholesaleFeedEventSignal [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     name: "name",
@@ -1087,12 +975,10 @@ impl WholesaleFeedEventSignalCreatedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventSignalCreatedPayload {
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(WholesaleFeedEventSignalCreatedPayload [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     signal: "signal",
@@ -1184,30 +1070,13 @@ impl WholesaleFeedEventSignalPricedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `effective_at`.
-    pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_at, value);
-        self
-    }
-    /// Sets `previous_pricing_option_ids`.
-    pub fn with_previous_pricing_option_ids(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.previous_pricing_option_ids, value);
-        self
-    }
-    /// Sets `retracts_event_id`.
-    pub fn with_retracts_event_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.retracts_event_id, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventSignalPricedPayload {
+    effective_at: with_effective_at(String),
+    previous_pricing_option_ids: with_previous_pricing_option_ids(Vec<String>),
+    retracts_event_id: with_retracts_event_id(String),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(WholesaleFeedEventSignalPricedPayload [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     pricing_options: "pricing_options",
@@ -1227,36 +1096,6 @@ rt::text_lists!(WholesaleFeedEventSignalPricedPayload {
 rt::times!(WholesaleFeedEventSignalPricedPayload {
     effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> Option<rt::Timestamp>
 });
-
-/// The schema `/$defs/signal/properties/range` in `core/wholesale-feed-event.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/wholesale-feed-event.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct WholesaleFeedEventSignalRange {
-    /// Required: a number.
-    pub min: Number,
-    /// Required: a number.
-    pub max: Number,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl WholesaleFeedEventSignalRange {
-    /// Takes the required members. Every other is absent.
-    pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.min = min.into();
-        _new.max = max.into();
-        _new
-    }
-}
-rt::object!(WholesaleFeedEventSignalRange [] {
-    min: "min",
-    max: "max"
-} {} required: 2 conditional: 0);
-impl From<SignalListingRange> for WholesaleFeedEventSignalRange { #[inline] fn from(twin: SignalListingRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
 /// The schema `/oneOf/7` in `core/wholesale-feed-event.json`.
 ///
@@ -1333,20 +1172,11 @@ impl WholesaleFeedEventSignalRemovedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `removal_reason`.
-    pub fn with_removal_reason(
-        mut self,
-        value: impl Into<WholesaleFeedEventRemovalReason>,
-    ) -> Self {
-        rt::set(&mut self.removal_reason, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventSignalRemovedPayload {
+    removal_reason: with_removal_reason(WholesaleFeedEventRemovalReason),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(WholesaleFeedEventSignalRemovedPayload [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     applies_to: "applies_to"
@@ -1434,17 +1264,11 @@ impl WholesaleFeedEventSignalUpdatedPayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `changed_fields`.
-    pub fn with_changed_fields(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changed_fields, value);
-        self
-    }
-    /// Sets `signal_ref`.
-    pub fn with_signal_ref(mut self, value: impl Into<SignalRef>) -> Self {
-        rt::set(&mut self.signal_ref, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventSignalUpdatedPayload {
+    changed_fields: with_changed_fields(Vec<String>),
+    signal_ref: with_signal_ref(SignalRef)
+});
 rt::object!(WholesaleFeedEventSignalUpdatedPayload [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     signal: "signal",
@@ -1543,12 +1367,10 @@ impl WholesaleFeedEventWholesaleFeedBulkChangePayload {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `recommendation`.
-    pub fn with_recommendation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.recommendation, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedEventWholesaleFeedBulkChangePayload {
+    recommendation: with_recommendation(String)
+});
 rt::object!(WholesaleFeedEventWholesaleFeedBulkChangePayload [] {
     summary: "summary",
     affected_entity_type: "affected_entity_type",

@@ -2,13 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::Account;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType;
-use crate::media_buy::get_products_response::GetProductsResponseCacheScope;
-use crate::signals::get_signals_response::GetSignalsResponseCacheScope;
-use crate::media_buy::list_products_response::ListProductsResponseCacheScope;
-use crate::core_types::notification_config::NotificationConfigProductPayloadView;
 use crate::core_types::wholesale_feed_event::WholesaleFeedEvent;
+use ::adcp_v3_2_part1::WholesaleFeedWebhookCacheScope;
+use ::adcp_v3_2_part1::WholesaleFeedWebhookProductPayloadView;
 
 /// The schema `core/wholesale-feed-webhook.json`.
 ///
@@ -70,28 +67,12 @@ impl WholesaleFeedWebhook {
         _new.account_id = account_id.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `previous_wholesale_feed_version`.
-    pub fn with_previous_wholesale_feed_version(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.previous_wholesale_feed_version, value);
-        self
-    }
-    /// Sets `product_payload_view`.
-    pub fn with_product_payload_view(
-        mut self,
-        value: impl Into<WholesaleFeedWebhookProductPayloadView>,
-    ) -> Self {
-        rt::set(&mut self.product_payload_view, value);
-        self
-    }
 }
+rt::setters!(WholesaleFeedWebhook {
+    ext: with_ext(Map<Json>),
+    previous_wholesale_feed_version: with_previous_wholesale_feed_version(String),
+    product_payload_view: with_product_payload_view(WholesaleFeedWebhookProductPayloadView)
+});
 rt::object!(WholesaleFeedWebhook [] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",
@@ -110,30 +91,6 @@ rt::object!(WholesaleFeedWebhook [] {
 rt::times!(WholesaleFeedWebhook {
     fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp
 });
-
-/// The schema `/properties/cache_scope` in `core/wholesale-feed-webhook.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/wholesale-feed-webhook.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum WholesaleFeedWebhookCacheScope {
-    /// `"account"`.
-    Account,
-    /// `"public"`.
-    Public,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(WholesaleFeedWebhookCacheScope {
-    Account: "account",
-    Public: "public"
-});
-rt::ordered!(WholesaleFeedWebhookCacheScope);
-impl From<GetProductsResponseCacheScope> for WholesaleFeedWebhookCacheScope { #[inline] fn from(twin: GetProductsResponseCacheScope) -> Self { Self::from(twin.as_str()) } }
-impl From<GetSignalsResponseCacheScope> for WholesaleFeedWebhookCacheScope { #[inline] fn from(twin: GetSignalsResponseCacheScope) -> Self { Self::from(twin.as_str()) } }
-impl From<ListProductsResponseCacheScope> for WholesaleFeedWebhookCacheScope { #[inline] fn from(twin: ListProductsResponseCacheScope) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/notification_type` in `core/wholesale-feed-webhook.json`.
 ///
@@ -177,25 +134,3 @@ rt::text_enum!(WholesaleFeedWebhookNotificationType {
 });
 rt::ordered!(WholesaleFeedWebhookNotificationType);
 impl From<GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType> for WholesaleFeedWebhookNotificationType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType) -> Self { Self::from(twin.as_str()) } }
-
-/// The schema `/properties/product_payload_view` in `core/wholesale-feed-webhook.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/core/wholesale-feed-webhook.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum WholesaleFeedWebhookProductPayloadView {
-    /// `"canonical"`.
-    Canonical,
-    /// `"legacy"`.
-    Legacy,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(WholesaleFeedWebhookProductPayloadView {
-    Canonical: "canonical",
-    Legacy: "legacy"
-});
-rt::ordered!(WholesaleFeedWebhookProductPayloadView);
-impl From<NotificationConfigProductPayloadView> for WholesaleFeedWebhookProductPayloadView { #[inline] fn from(twin: NotificationConfigProductPayloadView) -> Self { Self::from(twin.as_str()) } }

@@ -63,12 +63,10 @@ impl CreativeAssignmentChangedWebhook {
         _new.observed_at = observed_at.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(CreativeAssignmentChangedWebhook {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(CreativeAssignmentChangedWebhook ["notification_type" = Text("creative.assignment_changed")] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",

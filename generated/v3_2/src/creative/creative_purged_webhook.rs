@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsPurgeKind;
-use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use ::adcp_v3_2_part1::CreativeEventReasonCode;
+use ::adcp_v3_2_part1::CreativePurgedWebhookPurgeKind;
 use crate::creative::creative_status_changed_webhook::CreativeStatusChangedWebhookInitiator;
 
 /// The schema `creative/creative-purged-webhook.json`.
@@ -68,17 +68,11 @@ impl CreativePurgedWebhook {
         _new.initiator = initiator.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason_detail`.
-    pub fn with_reason_detail(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason_detail, value);
-        self
-    }
 }
+rt::setters!(CreativePurgedWebhook {
+    ext: with_ext(Map<Json>),
+    reason_detail: with_reason_detail(String)
+});
 rt::object!(CreativePurgedWebhook ["notification_type" = Text("creative.purged")] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",
@@ -120,25 +114,3 @@ rt::text_enum!(CreativePurgedWebhookInitiator {
 });
 rt::ordered!(CreativePurgedWebhookInitiator);
 impl From<CreativeStatusChangedWebhookInitiator> for CreativePurgedWebhookInitiator { #[inline] fn from(twin: CreativeStatusChangedWebhookInitiator) -> Self { Self::from(twin.as_str()) } }
-
-/// The schema `/properties/purge_kind` in `creative/creative-purged-webhook.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/creative/creative-purged-webhook.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CreativePurgedWebhookPurgeKind {
-    /// `"hard"`.
-    Hard,
-    /// `"soft"`.
-    Soft,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CreativePurgedWebhookPurgeKind {
-    Hard: "hard",
-    Soft: "soft"
-});
-rt::ordered!(CreativePurgedWebhookPurgeKind);
-impl From<ComplyTestControllerRequestParamsPurgeKind> for CreativePurgedWebhookPurgeKind { #[inline] fn from(twin: ComplyTestControllerRequestParamsPurgeKind) -> Self { Self::from(twin.as_str()) } }

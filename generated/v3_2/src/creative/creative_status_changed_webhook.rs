@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use ::adcp_v3_2_part1::CreativeEventReasonCode;
 use crate::creative::creative_purged_webhook::CreativePurgedWebhookInitiator;
 use crate::enums::creative_status::CreativeStatus;
 
@@ -66,22 +66,12 @@ impl CreativeStatusChangedWebhook {
         _new.initiator = initiator.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason_detail`.
-    pub fn with_reason_detail(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason_detail, value);
-        self
-    }
-    /// Sets `revision_id`.
-    pub fn with_revision_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.revision_id, value);
-        self
-    }
 }
+rt::setters!(CreativeStatusChangedWebhook {
+    ext: with_ext(Map<Json>),
+    reason_detail: with_reason_detail(String),
+    revision_id: with_revision_id(String)
+});
 rt::object!(CreativeStatusChangedWebhook ["notification_type" = Text("creative.status_changed")] {
     idempotency_key: "idempotency_key",
     notification_id: "notification_id",

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRef;
-use crate::core_types::pagination_request::PaginationRequest;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::PaginationRequest;
 
 /// The request of `get_creative_delivery`. Reads delivery for each creative and variant.
 ///
@@ -44,61 +44,6 @@ impl GetCreativeDeliveryRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_ids`.
-    pub fn with_creative_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.creative_ids, value);
-        self
-    }
-    /// Sets `end_date`.
-    pub fn with_end_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_date, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `max_variants`.
-    pub fn with_max_variants(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_variants, value);
-        self
-    }
-    /// Sets `media_buy_ids`.
-    pub fn with_media_buy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.media_buy_ids, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `start_date`.
-    pub fn with_start_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_date, value);
-        self
-    }
 }
 impl Default for GetCreativeDeliveryRequest {
     #[inline]
@@ -106,6 +51,19 @@ impl Default for GetCreativeDeliveryRequest {
         Self::new()
     }
 }
+rt::setters!(GetCreativeDeliveryRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    creative_ids: with_creative_ids(Vec<String>),
+    end_date: with_end_date(String),
+    ext: with_ext(Map<Json>),
+    max_variants: with_max_variants(Integer),
+    media_buy_ids: with_media_buy_ids(Vec<String>),
+    pagination: with_pagination(PaginationRequest),
+    start_date: with_start_date(String)
+});
 rt::object!(GetCreativeDeliveryRequest [] {} {
     account: "account",
     adcp_major_version: "adcp_major_version",

@@ -2,16 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
 use crate::core_types::creative_variant::CreativeVariant;
 use crate::core_types::delivery_metrics::DeliveryMetrics;
-use crate::core_types::error::Error;
-use crate::core_types::format_id::FormatId;
-use crate::core_types::format_option_ref::FormatOptionRef;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::FormatId;
+use ::adcp_v3_2_part1::FormatOptionRef;
 use crate::media_buy::get_media_buy_delivery_response::GetMediaBuyDeliveryResponseReportingPeriod;
 use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResultReportingPeriod;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::enums::task_status::TaskStatus;
+use ::adcp_v3_2_part1::PushNotificationConfig;
+use ::adcp_v3_2_part1::TaskStatus;
 
 /// The response of `get_creative_delivery`.
 ///
@@ -81,98 +81,26 @@ impl GetCreativeDeliveryResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `account_id`.
-    pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account_id, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(
-        mut self,
-        value: impl Into<GetCreativeDeliveryResponsePagination>,
-    ) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetCreativeDeliveryResponse {
+    account_id: with_account_id(String),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    media_buy_id: with_media_buy_id(String),
+    message: with_message(String),
+    pagination: with_pagination(GetCreativeDeliveryResponsePagination),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetCreativeDeliveryResponse [] {
     reporting_period: "reporting_period",
     currency: "currency",
@@ -250,37 +178,15 @@ impl GetCreativeDeliveryResponseCreative {
         _new.variants = variants.into();
         _new
     }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `format_kind`.
-    pub fn with_format_kind(mut self, value: impl Into<CanonicalFormatKind>) -> Self {
-        rt::set(&mut self.format_kind, value);
-        self
-    }
-    /// Sets `format_option_ref`.
-    pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
-        rt::set(&mut self.format_option_ref, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `totals`.
-    pub fn with_totals(mut self, value: impl Into<DeliveryMetrics>) -> Self {
-        rt::set(&mut self.totals, value);
-        self
-    }
-    /// Sets `variant_count`.
-    pub fn with_variant_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.variant_count, value);
-        self
-    }
 }
+rt::setters!(GetCreativeDeliveryResponseCreative {
+    format_id: with_format_id(FormatId),
+    format_kind: with_format_kind(CanonicalFormatKind),
+    format_option_ref: with_format_option_ref(FormatOptionRef),
+    media_buy_id: with_media_buy_id(String),
+    totals: with_totals(DeliveryMetrics),
+    variant_count: with_variant_count(Integer)
+});
 rt::object!(GetCreativeDeliveryResponseCreative [] {
     creative_id: "creative_id",
     variants: "variants"
@@ -325,17 +231,11 @@ impl GetCreativeDeliveryResponsePagination {
         _new.has_more = has_more.into();
         _new
     }
-    /// Sets `total`.
-    pub fn with_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total, value);
-        self
-    }
-    /// Sets `total_count`.
-    pub fn with_total_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_count, value);
-        self
-    }
 }
+rt::setters!(GetCreativeDeliveryResponsePagination {
+    total: with_total(Integer),
+    total_count: with_total_count(Integer)
+});
 rt::object!(GetCreativeDeliveryResponsePagination [] {
     limit: "limit",
     offset: "offset",
@@ -368,12 +268,10 @@ impl GetCreativeDeliveryResponseReportingPeriod {
         _new.end = end.into();
         _new
     }
-    /// Sets `timezone`.
-    pub fn with_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timezone, value);
-        self
-    }
 }
+rt::setters!(GetCreativeDeliveryResponseReportingPeriod {
+    timezone: with_timezone(String)
+});
 rt::object!(GetCreativeDeliveryResponseReportingPeriod [] {
     start: "start",
     end: "end"

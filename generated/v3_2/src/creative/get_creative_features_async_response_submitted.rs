@@ -31,27 +31,13 @@ impl GetCreativeFeaturesSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `evaluation_id`.
-    pub fn with_evaluation_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.evaluation_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
+rt::setters!(GetCreativeFeaturesSubmitted {
+    context: with_context(Map<Json>),
+    evaluation_id: with_evaluation_id(String),
+    ext: with_ext(Map<Json>),
+    message: with_message(String)
+});
 rt::object!(GetCreativeFeaturesSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::creative::audit_observation::AuditObservation;
-use crate::core_types::creative_consumption::CreativeConsumption;
-use crate::creative::creative_feature_result::CreativeFeatureResult;
-use crate::core_types::error::Error;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::enums::task_status::TaskStatus;
+use ::adcp_v3_2_part1::AuditObservation;
+use ::adcp_v3_2_part1::CreativeConsumption;
+use ::adcp_v3_2_part1::CreativeFeatureResult;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::PushNotificationConfig;
+use ::adcp_v3_2_part1::TaskStatus;
 
 /// The response of `get_creative_features`.
 ///
@@ -195,80 +195,23 @@ impl GetCreativeFeaturesResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `evaluation_id`.
-    pub fn with_evaluation_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.evaluation_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetCreativeFeaturesResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    evaluation_id: with_evaluation_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetCreativeFeaturesResponseError [] {
     errors: "errors",
     status: "status"
@@ -338,75 +281,22 @@ impl GetCreativeFeaturesResponseSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `evaluation_id`.
-    pub fn with_evaluation_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.evaluation_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetCreativeFeaturesResponseSubmitted {
+    context: with_context(Map<Json>),
+    evaluation_id: with_evaluation_id(String),
+    ext: with_ext(Map<Json>),
+    message: with_message(String),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context_id: with_context_id(String),
+    governance_context: with_governance_context(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetCreativeFeaturesResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {
@@ -492,113 +382,29 @@ impl GetCreativeFeaturesResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `audit_observations`.
-    pub fn with_audit_observations(
-        mut self,
-        value: impl Into<Vec<AuditObservation>>,
-    ) -> Self {
-        rt::set(&mut self.audit_observations, value);
-        self
-    }
-    /// Sets `consumption`.
-    pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
-        rt::set(&mut self.consumption, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `detail_url`.
-    pub fn with_detail_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.detail_url, value);
-        self
-    }
-    /// Sets `evaluation_id`.
-    pub fn with_evaluation_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.evaluation_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `vendor_cost`.
-    pub fn with_vendor_cost(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.vendor_cost, value);
-        self
-    }
 }
+rt::setters!(GetCreativeFeaturesResponseSuccess {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    audit_observations: with_audit_observations(Vec<AuditObservation>),
+    consumption: with_consumption(CreativeConsumption),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    currency: with_currency(String),
+    detail_url: with_detail_url(String),
+    evaluation_id: with_evaluation_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    pricing_option_id: with_pricing_option_id(String),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    vendor_cost: with_vendor_cost(Number)
+});
 rt::object!(GetCreativeFeaturesResponseSuccess [] {
     results: "results",
     status: "status"

@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::creative::audit_observation::AuditObservation;
-use crate::core_types::creative_consumption::CreativeConsumption;
-use crate::creative::creative_feature_result::CreativeFeatureResult;
+use ::adcp_v3_2_part1::AuditObservation;
+use ::adcp_v3_2_part1::CreativeConsumption;
+use ::adcp_v3_2_part1::CreativeFeatureResult;
 
 /// The schema `creative/get-creative-features-terminal-success.json`.
 ///
@@ -44,55 +44,18 @@ impl GetCreativeFeaturesTerminalSuccess {
         _new.results = results.into();
         _new
     }
-    /// Sets `audit_observations`.
-    pub fn with_audit_observations(
-        mut self,
-        value: impl Into<Vec<AuditObservation>>,
-    ) -> Self {
-        rt::set(&mut self.audit_observations, value);
-        self
-    }
-    /// Sets `consumption`.
-    pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
-        rt::set(&mut self.consumption, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `detail_url`.
-    pub fn with_detail_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.detail_url, value);
-        self
-    }
-    /// Sets `evaluation_id`.
-    pub fn with_evaluation_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.evaluation_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `vendor_cost`.
-    pub fn with_vendor_cost(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.vendor_cost, value);
-        self
-    }
 }
+rt::setters!(GetCreativeFeaturesTerminalSuccess {
+    audit_observations: with_audit_observations(Vec<AuditObservation>),
+    consumption: with_consumption(CreativeConsumption),
+    context: with_context(Map<Json>),
+    currency: with_currency(String),
+    detail_url: with_detail_url(String),
+    evaluation_id: with_evaluation_id(String),
+    ext: with_ext(Map<Json>),
+    pricing_option_id: with_pricing_option_id(String),
+    vendor_cost: with_vendor_cost(Number)
+});
 rt::object!(GetCreativeFeaturesTerminalSuccess [] {
     results: "results"
 } {

@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRef;
+use ::adcp_v3_2_part1::AccountRef;
 use crate::core_types::creative_filters::CreativeFilters;
 use crate::enums::creative_sort_field::CreativeSortField;
-use crate::core_types::format_id::FormatId;
-use crate::core_types::format_option_ref::FormatOptionRef;
-use crate::core_types::pagination_request::PaginationRequest;
+use ::adcp_v3_2_part1::FormatId;
+use ::adcp_v3_2_part1::FormatOptionRef;
+use ::adcp_v3_2_part1::PaginationRequest;
 use crate::enums::sort_direction::SortDirection;
 
 /// The request of `list_creatives`. Searches the library of creatives.
@@ -65,107 +65,6 @@ impl ListCreativesRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `assignment_limit`.
-    pub fn with_assignment_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.assignment_limit, value);
-        self
-    }
-    /// Sets `assignment_projection`.
-    pub fn with_assignment_projection(
-        mut self,
-        value: impl Into<ListCreativesRequestAssignmentProjection>,
-    ) -> Self {
-        rt::set(&mut self.assignment_projection, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `fields`.
-    pub fn with_fields(
-        mut self,
-        value: impl Into<Vec<ListCreativesRequestField>>,
-    ) -> Self {
-        rt::set(&mut self.fields, value);
-        self
-    }
-    /// Sets `filters`.
-    pub fn with_filters(mut self, value: impl Into<CreativeFilters>) -> Self {
-        rt::set(&mut self.filters, value);
-        self
-    }
-    /// Sets `include_assignments`.
-    pub fn with_include_assignments(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_assignments, value);
-        self
-    }
-    /// Sets `include_items`.
-    pub fn with_include_items(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_items, value);
-        self
-    }
-    /// Sets `include_pricing`.
-    pub fn with_include_pricing(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_pricing, value);
-        self
-    }
-    /// Sets `include_purged`.
-    pub fn with_include_purged(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_purged, value);
-        self
-    }
-    /// Sets `include_snapshot`.
-    pub fn with_include_snapshot(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_snapshot, value);
-        self
-    }
-    /// Sets `include_variables`.
-    pub fn with_include_variables(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_variables, value);
-        self
-    }
-    /// Sets `include_webhook_activity`.
-    pub fn with_include_webhook_activity(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_webhook_activity, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `sort`.
-    pub fn with_sort(mut self, value: impl Into<ListCreativesRequestSort>) -> Self {
-        rt::set(&mut self.sort, value);
-        self
-    }
-    /// Sets `webhook_activity_limit`.
-    pub fn with_webhook_activity_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.webhook_activity_limit, value);
-        self
-    }
 }
 impl Default for ListCreativesRequest {
     #[inline]
@@ -173,6 +72,27 @@ impl Default for ListCreativesRequest {
         Self::new()
     }
 }
+rt::setters!(ListCreativesRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    assignment_limit: with_assignment_limit(Integer),
+    assignment_projection: with_assignment_projection(ListCreativesRequestAssignmentProjection),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    fields: with_fields(Vec<ListCreativesRequestField>),
+    filters: with_filters(CreativeFilters),
+    include_assignments: with_include_assignments(bool),
+    include_items: with_include_items(bool),
+    include_pricing: with_include_pricing(bool),
+    include_purged: with_include_purged(bool),
+    include_snapshot: with_include_snapshot(bool),
+    include_variables: with_include_variables(bool),
+    include_webhook_activity: with_include_webhook_activity(bool),
+    pagination: with_pagination(PaginationRequest),
+    sort: with_sort(ListCreativesRequestSort),
+    webhook_activity_limit: with_webhook_activity_limit(Integer)
+});
 rt::object!(ListCreativesRequest [] {} {
     account: "account",
     adcp_major_version: "adcp_major_version",
@@ -314,16 +234,6 @@ impl ListCreativesRequestSort {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `direction`.
-    pub fn with_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.direction, value);
-        self
-    }
-    /// Sets `field`.
-    pub fn with_field(mut self, value: impl Into<CreativeSortField>) -> Self {
-        rt::set(&mut self.field, value);
-        self
-    }
 }
 impl Default for ListCreativesRequestSort {
     #[inline]
@@ -331,6 +241,10 @@ impl Default for ListCreativesRequestSort {
         Self::new()
     }
 }
+rt::setters!(ListCreativesRequestSort {
+    direction: with_direction(SortDirection),
+    field: with_field(CreativeSortField)
+});
 rt::object!(ListCreativesRequestSort [] {} {
     direction: "direction",
     field: "field"

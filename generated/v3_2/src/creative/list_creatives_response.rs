@@ -2,79 +2,33 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::Account;
-use crate::core_types::assets_asset_union::AssetUnion;
-use crate::enums::audio_channel_layout::AudioChannelLayout;
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
-use crate::core_types::catalog::Catalog;
-use crate::core_types::catalog_field_mapping::CatalogFieldMapping;
-use crate::enums::catalog_type::CatalogType;
-use crate::enums::content_id_type::ContentIdType;
+use ::adcp_v3_2_part1::Account;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
 use crate::core_types::creative_approval_scope::CreativeApprovalScope;
 use crate::enums::creative_approval_status::CreativeApprovalStatus;
-use crate::core_types::creative_asset::CreativeAssetAssetsEntry;
 use crate::core_types::creative_assets::CreativeAssets;
-use crate::core_types::creative_assets::CreativeAssetsEntry;
-use crate::core_types::creative_brief::CreativeBriefCompliance;
-use crate::core_types::creative_brief::CreativeBriefMessaging;
-use crate::core_types::creative_brief::CreativeBriefObjective;
-use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use ::adcp_v3_2_part1::CreativeEventReasonCode;
 use crate::core_types::creative_item::CreativeItem;
 use crate::core_types::creative_localization_readback::CreativeLocalizationReadback;
-use crate::core_types::creative_manifest::CreativeManifestAssetsEntry;
 use crate::enums::creative_status::CreativeStatus;
 use crate::core_types::creative_variable::CreativeVariable;
-use crate::core_types::assets_daast_asset::DaastAsset;
-use crate::core_types::assets_daast_tracker_asset::DaastTrackerAssetTarget;
-use crate::enums::daast_tracking_event::DaastTrackingEvent;
-use crate::enums::daast_version::DaastVersion;
-use crate::core_types::assets_display_tag_asset::DisplayTagAsset;
-use crate::core_types::assets_display_tag_asset::DisplayTagAssetInlineMarkupMarkupType;
-use crate::core_types::error::Error;
-use crate::enums::event_type::EventType;
-use crate::enums::feed_format::FeedFormat;
-use crate::core_types::format_id::FormatId;
-use crate::core_types::format_option_ref::FormatOptionRef;
-use crate::enums::frame_rate_type::FrameRateType;
-use crate::enums::gop_type::GopType;
-use crate::enums::http_method::HttpMethod;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::FormatId;
+use ::adcp_v3_2_part1::FormatOptionRef;
 use crate::core_types::indicator::Indicator;
 use crate::core_types::indicator_scope::IndicatorScope;
 use crate::enums::indicator_type::IndicatorType;
-use crate::enums::javascript_module_type::JavascriptModuleType;
-use crate::core_types::macro_declaration::MacroDeclaration;
-use crate::enums::markdown_flavor::MarkdownFlavor;
-use crate::enums::moov_atom_position::MoovAtomPosition;
-use crate::core_types::pagination_response::PaginationResponse;
-use crate::core_types::assets_pixel_tracker_asset::PixelTrackerAssetMethod;
-use crate::enums::pixel_tracking_event::PixelTrackingEvent;
-use crate::core_types::platform_extension_ref::PlatformExtensionRef;
-use crate::core_types::provenance::Provenance;
-use crate::core_types::assets_published_post_asset::PublishedPostAssetIdentityRef;
-use crate::core_types::assets_published_post_asset::PublishedPostAssetReferenceAuthorization;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::core_types::reference_asset::ReferenceAsset;
+use ::adcp_v3_2_part1::ListCreativesResponseCreativeAssetsEntry;
+use ::adcp_v3_2_part1::PaginationResponse;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::core_types::representation_selection::RepresentationSelection;
 use crate::core_types::rights_attestation_evaluation::RightsAttestationEvaluation;
-use crate::core_types::rights_constraint::RightsConstraint;
-use crate::enums::scan_type::ScanType;
+use ::adcp_v3_2_part1::RightsConstraint;
 use crate::enums::snapshot_unavailable_reason::SnapshotUnavailableReason;
 use crate::enums::sort_direction::SortDirection;
-use crate::enums::task_status::TaskStatus;
-use crate::enums::update_frequency::UpdateFrequency;
-use crate::core_types::assets_url_asset::UrlAsset;
-use crate::enums::url_asset_type::UrlAssetType;
-use crate::core_types::assets_vast_asset::VastAsset;
-use crate::core_types::assets_vast_tracker_asset::VastTrackerAssetTarget;
-use crate::enums::vast_tracking_event::VastTrackingEvent;
-use crate::enums::vast_version::VastVersion;
-use crate::core_types::vendor_pricing_option::VendorPricingOption;
-use crate::core_types::assets_video_asset::VideoAssetChromaSubsampling;
-use crate::core_types::assets_video_asset::VideoAssetColorSpace;
-use crate::core_types::assets_video_asset::VideoAssetHdrFormat;
-use crate::core_types::webhook_activity_record::WebhookActivityRecord;
-use crate::core_types::assets_webhook_asset::WebhookAssetSecurity;
-use crate::enums::webhook_response_type::WebhookResponseType;
+use ::adcp_v3_2_part1::TaskStatus;
+use ::adcp_v3_2_part1::VendorPricingOption;
+use ::adcp_v3_2_part1::WebhookActivityRecord;
 
 /// The response of `list_creatives`.
 ///
@@ -144,101 +98,26 @@ impl ListCreativesResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_summary`.
-    pub fn with_format_summary(
-        mut self,
-        value: impl Into<ListCreativesResponseFormatSummary>,
-    ) -> Self {
-        rt::set(&mut self.format_summary, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `status_summary`.
-    pub fn with_status_summary(
-        mut self,
-        value: impl Into<ListCreativesResponseStatusSummary>,
-    ) -> Self {
-        rt::set(&mut self.status_summary, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    format_summary: with_format_summary(ListCreativesResponseFormatSummary),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    status_summary: with_status_summary(ListCreativesResponseStatusSummary),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(ListCreativesResponse [] {
     query_summary: "query_summary",
     pagination: "pagination",
@@ -364,158 +243,32 @@ impl ListCreativesResponseCreative {
         _new.updated_date = updated_date.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `assets`.
-    pub fn with_assets(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativeAssets>,
-    ) -> Self {
-        rt::set(&mut self.assets, value);
-        self
-    }
-    /// Sets `assignments`.
-    pub fn with_assignments(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativeAssignments>,
-    ) -> Self {
-        rt::set(&mut self.assignments, value);
-        self
-    }
-    /// Sets `component_assets`.
-    pub fn with_component_assets(
-        mut self,
-        value: impl Into<Map<CreativeAssets>>,
-    ) -> Self {
-        rt::set(&mut self.component_assets, value);
-        self
-    }
-    /// Sets `concept_id`.
-    pub fn with_concept_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.concept_id, value);
-        self
-    }
-    /// Sets `concept_name`.
-    pub fn with_concept_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.concept_name, value);
-        self
-    }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `format_kind`.
-    pub fn with_format_kind(mut self, value: impl Into<CanonicalFormatKind>) -> Self {
-        rt::set(&mut self.format_kind, value);
-        self
-    }
-    /// Sets `format_option_ref`.
-    pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
-        rt::set(&mut self.format_option_ref, value);
-        self
-    }
-    /// Sets `items`.
-    pub fn with_items(mut self, value: impl Into<Vec<CreativeItem>>) -> Self {
-        rt::set(&mut self.items, value);
-        self
-    }
-    /// Sets `localization`.
-    pub fn with_localization(
-        mut self,
-        value: impl Into<CreativeLocalizationReadback>,
-    ) -> Self {
-        rt::set(&mut self.localization, value);
-        self
-    }
-    /// Sets `localization_unavailable`.
-    pub fn with_localization_unavailable(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativeLocalizationUnavailable>,
-    ) -> Self {
-        rt::set(&mut self.localization_unavailable, value);
-        self
-    }
-    /// Sets `pricing_options`.
-    pub fn with_pricing_options(
-        mut self,
-        value: impl Into<Vec<VendorPricingOption>>,
-    ) -> Self {
-        rt::set(&mut self.pricing_options, value);
-        self
-    }
-    /// Sets `purge`.
-    pub fn with_purge(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativePurge>,
-    ) -> Self {
-        rt::set(&mut self.purge, value);
-        self
-    }
-    /// Sets `representation_selection`.
-    pub fn with_representation_selection(
-        mut self,
-        value: impl Into<RepresentationSelection>,
-    ) -> Self {
-        rt::set(&mut self.representation_selection, value);
-        self
-    }
-    /// Sets `revision_id`.
-    pub fn with_revision_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.revision_id, value);
-        self
-    }
-    /// Sets `rights`.
-    pub fn with_rights(mut self, value: impl Into<Vec<RightsConstraint>>) -> Self {
-        rt::set(&mut self.rights, value);
-        self
-    }
-    /// Sets `rights_attestation_evaluations`.
-    pub fn with_rights_attestation_evaluations(
-        mut self,
-        value: impl Into<Vec<RightsAttestationEvaluation>>,
-    ) -> Self {
-        rt::set(&mut self.rights_attestation_evaluations, value);
-        self
-    }
-    /// Sets `snapshot`.
-    pub fn with_snapshot(
-        mut self,
-        value: impl Into<ListCreativesResponseCreativeSnapshot>,
-    ) -> Self {
-        rt::set(&mut self.snapshot, value);
-        self
-    }
-    /// Sets `snapshot_unavailable_reason`.
-    pub fn with_snapshot_unavailable_reason(
-        mut self,
-        value: impl Into<SnapshotUnavailableReason>,
-    ) -> Self {
-        rt::set(&mut self.snapshot_unavailable_reason, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `variables`.
-    pub fn with_variables(mut self, value: impl Into<Vec<CreativeVariable>>) -> Self {
-        rt::set(&mut self.variables, value);
-        self
-    }
-    /// Sets `webhook_activity`.
-    pub fn with_webhook_activity(
-        mut self,
-        value: impl Into<Vec<WebhookActivityRecord>>,
-    ) -> Self {
-        rt::set(&mut self.webhook_activity, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseCreative {
+    account: with_account(Account),
+    assets: with_assets(ListCreativesResponseCreativeAssets),
+    assignments: with_assignments(ListCreativesResponseCreativeAssignments),
+    component_assets: with_component_assets(Map<CreativeAssets>),
+    concept_id: with_concept_id(String),
+    concept_name: with_concept_name(String),
+    format_id: with_format_id(FormatId),
+    format_kind: with_format_kind(CanonicalFormatKind),
+    format_option_ref: with_format_option_ref(FormatOptionRef),
+    items: with_items(Vec<CreativeItem>),
+    localization: with_localization(CreativeLocalizationReadback),
+    localization_unavailable: with_localization_unavailable(ListCreativesResponseCreativeLocalizationUnavailable),
+    pricing_options: with_pricing_options(Vec<VendorPricingOption>),
+    purge: with_purge(ListCreativesResponseCreativePurge),
+    representation_selection: with_representation_selection(RepresentationSelection),
+    revision_id: with_revision_id(String),
+    rights: with_rights(Vec<RightsConstraint>),
+    rights_attestation_evaluations: with_rights_attestation_evaluations(Vec<RightsAttestationEvaluation>),
+    snapshot: with_snapshot(ListCreativesResponseCreativeSnapshot),
+    snapshot_unavailable_reason: with_snapshot_unavailable_reason(SnapshotUnavailableReason),
+    tags: with_tags(Vec<String>),
+    variables: with_variables(Vec<CreativeVariable>),
+    webhook_activity: with_webhook_activity(Vec<WebhookActivityRecord>)
+});
 rt::object!(ListCreativesResponseCreative [] {
     creative_id: "creative_id",
     name: "name",
@@ -603,508 +356,6 @@ rt::object!(ListCreativesResponseCreativeAssets [] {} {} required: 0 conditional
     rt::Pattern::automaton("^[a-z0-9_]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
-/// The schema `/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$` in `creative/list-creatives-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/creative/list-creatives-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ListCreativesResponseCreativeAssetsEntry {
-    /// An object whose `asset_type` is `"image"`; or an object whose `asset_type` is `"video"`; or an object whose `asset_type` is `"audio"`; or an object whose `asset_type` is `"vast"` and whose `delivery_type` is `"url"`; or an object whose `asset_type` is `"vast"` and whose `delivery_type` is `"inline"`; or an object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"tag_url"`; or an object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"inline_markup"`; or an object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"paired_redirect"`; or an object whose `asset_type` is `"text"`; or an object whose `asset_type` is `"url"`; or an object whose `asset_type` is `"html"`; or an object whose `asset_type` is `"javascript"`; or an object whose `asset_type` is `"zip"`; or an object whose `asset_type` is `"webhook"`; or an object whose `asset_type` is `"css"`; or an object whose `asset_type` is `"daast"` and whose `delivery_type` is `"url"`; or an object whose `asset_type` is `"daast"` and whose `delivery_type` is `"inline"`; or an object whose `asset_type` is `"markdown"`; or an object whose `asset_type` is `"brief"`; or an object whose `asset_type` is `"catalog"`; or an object whose `asset_type` is `"published_post"`; or an object whose `asset_type` is `"card"`; or an object whose `asset_type` is `"pixel_tracker"`; or an object whose `asset_type` is `"vast_tracker"`; or an object whose `asset_type` is `"daast_tracker"`.
-    AssetUnion(AssetUnion),
-    /// A list. At least 1 item.
-    List(Vec<AssetUnion>),
-    /// An object whose tag names no arm of this release, as it was sent.
-    Other(Json),
-}
-impl From<AssetUnion> for ListCreativesResponseCreativeAssetsEntry {
-    #[inline]
-    fn from(value: AssetUnion) -> Self {
-        Self::AssetUnion(value)
-    }
-}
-impl From<Vec<AssetUnion>> for ListCreativesResponseCreativeAssetsEntry {
-    #[inline]
-    fn from(value: Vec<AssetUnion>) -> Self {
-        Self::List(value)
-    }
-}
-impl ListCreativesResponseCreativeAssetsEntry {
-    const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "AssetUnion", schema: "creative/list-creatives-response.json#/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/0", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("image")])],
-                lists: &[],
-                required: &["asset_type", "height", "url", "width"],
-                forbidden: &[],
-                own: &["alt_text", "breakpoint_id", "file_size_bytes", "focal_point", "format", "height", "pixel_ratio", "provenance", "state_id", "url", "width"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("video")])],
-                lists: &[],
-                required: &["asset_type", "height", "url", "width"],
-                forbidden: &[],
-                own: &["audio_bit_depth", "audio_bitrate_kbps", "audio_channels", "audio_codec", "audio_description_url", "audio_loudness_lufs", "audio_sampling_rate_hz", "audio_true_peak_dbfs", "captions_url", "chroma_subsampling", "color_space", "container_format", "duration_ms", "file_size_bytes", "frame_rate", "frame_rate_type", "gop_interval_seconds", "gop_type", "has_audio", "hdr_format", "height", "moov_atom_position", "provenance", "scan_type", "transcript_url", "url", "video_bit_depth", "video_bitrate_kbps", "video_codec", "width"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("audio")])],
-                lists: &[],
-                required: &["asset_type", "url"],
-                forbidden: &[],
-                own: &["bit_depth", "bitrate_kbps", "channels", "codec", "container_format", "duration_ms", "file_size_bytes", "loudness_lufs", "provenance", "sampling_rate_hz", "transcript_url", "true_peak_dbfs", "url"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("url")])],
-                lists: &[],
-                required: &["asset_type", "delivery_type", "url"],
-                forbidden: &[],
-                own: &["audio_description_url", "captions_url", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "url", "vast_version", "vpaid_enabled"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("vast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
-                lists: &[],
-                required: &["asset_type", "content", "delivery_type"],
-                forbidden: &[],
-                own: &["audio_description_url", "captions_url", "content", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "vast_version", "vpaid_enabled"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("tag_url")])],
-                lists: &[],
-                required: &["asset_type", "delivery_type", "url"],
-                forbidden: &["ad_request_url", "clickthrough_url", "markup"],
-                own: &["delivery_type", "macro_declarations", "provenance", "url"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("inline_markup")])],
-                lists: &[],
-                required: &["asset_type", "delivery_type", "markup", "markup_type"],
-                forbidden: &["ad_request_url", "clickthrough_url", "url"],
-                own: &["delivery_type", "macro_declarations", "markup", "markup_type", "provenance"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("display_tag")]), ("delivery_type", &[rt::Constant::Text("paired_redirect")])],
-                lists: &[],
-                required: &["ad_request_url", "asset_type", "clickthrough_url", "delivery_type"],
-                forbidden: &["markup", "url"],
-                own: &["ad_request_url", "clickthrough_url", "delivery_type", "macro_declarations", "provenance"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("text")])],
-                lists: &[],
-                required: &["asset_type", "content"],
-                forbidden: &[],
-                own: &["content", "language", "provenance"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("url")])],
-                lists: &[],
-                required: &["asset_type", "url"],
-                forbidden: &[],
-                own: &["description", "macro_declarations", "provenance", "state_id", "url", "url_type"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("html")])],
-                lists: &[],
-                required: &["asset_type", "content"],
-                forbidden: &[],
-                own: &["accessibility", "content", "provenance", "version"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("javascript")])],
-                lists: &[],
-                required: &["asset_type", "content"],
-                forbidden: &[],
-                own: &["accessibility", "content", "module_type", "provenance"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("zip")])],
-                lists: &[],
-                required: &["asset_type", "url"],
-                forbidden: &[],
-                own: &["accessibility", "allowed_inner_extensions", "backup_image_url", "digest", "entry_point", "max_file_size_kb", "provenance", "url"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("webhook")])],
-                lists: &[],
-                required: &["asset_type", "response_type", "security", "url"],
-                forbidden: &[],
-                own: &["method", "provenance", "required_macros", "response_type", "security", "supported_macros", "timeout_ms", "url"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("css")])],
-                lists: &[],
-                required: &["asset_type", "content"],
-                forbidden: &[],
-                own: &["content", "media", "provenance"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("url")])],
-                lists: &[],
-                required: &["asset_type", "delivery_type", "url"],
-                forbidden: &[],
-                own: &["companion_ads", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url", "url"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("daast")]), ("delivery_type", &[rt::Constant::Text("inline")])],
-                lists: &[],
-                required: &["asset_type", "content", "delivery_type"],
-                forbidden: &[],
-                own: &["companion_ads", "content", "daast_version", "delivery_type", "duration_ms", "macro_declarations", "provenance", "tracking_events", "transcript_url"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("markdown")])],
-                lists: &[],
-                required: &["asset_type", "content"],
-                forbidden: &[],
-                own: &["allow_raw_html", "content", "language", "markdown_flavor"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("brief")])],
-                lists: &[],
-                required: &["asset_type", "name"],
-                forbidden: &[],
-                own: &["audience", "compliance", "messaging", "name", "objective", "reference_assets", "territory", "tone"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("catalog")])],
-                lists: &[],
-                required: &["asset_type", "type"],
-                forbidden: &[],
-                own: &["catalog_id", "category", "content_id_type", "conversion_events", "feed_field_mappings", "feed_format", "gtins", "ids", "items", "name", "query", "tags", "type", "update_frequency", "url"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("published_post")])],
-                lists: &[],
-                required: &["asset_type"],
-                forbidden: &[],
-                own: &["identity_ref", "platform", "platform_post_id", "post_url", "provenance", "published_at", "reference_authorization"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("card")])],
-                lists: &[],
-                required: &["asset_type", "media"],
-                forbidden: &[],
-                own: &["cta", "description", "headline", "landing_page_url", "media", "platform_extensions", "provenance"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("pixel_tracker")])],
-                lists: &[],
-                required: &["asset_type", "event", "url"],
-                forbidden: &[],
-                own: &["custom_event_name", "event", "macro_declarations", "method", "provenance", "url"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("vast_tracker")])],
-                lists: &[],
-                required: &["asset_type", "url", "vast_event"],
-                forbidden: &[],
-                own: &["macro_declarations", "offset", "provenance", "target", "url", "vast_event"],
-                is_closed: false
-            },
-            rt::ArmTest {
-                types: 64,
-                tags: &[("asset_type", &[rt::Constant::Text("daast_tracker")])],
-                lists: &[],
-                required: &["asset_type", "daast_event", "url"],
-                forbidden: &[],
-                own: &["daast_event", "macro_declarations", "offset", "provenance", "target", "url"],
-                is_closed: false
-            }
-        ] },
-        rt::Arm { name: "List", schema: "creative/list-creatives-response.json#/properties/creatives/items/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 32,
-                tags: &[],
-                lists: &[],
-                required: &[],
-                forbidden: &[],
-                own: &[],
-                is_closed: false
-            }
-        ] }
-    ];
-}
-rt::union!(ListCreativesResponseCreativeAssetsEntry {
-    0 => AssetUnion,
-    1 => List
-} else Other);
-rt::arms!(ListCreativesResponseCreativeAssetsEntry {
-    AssetUnion: is_asset_union as_asset_union -> &AssetUnion,
-    List: is_list as_list -> &[AssetUnion],
-    Other: is_other as_other -> &Json
-});
-impl From<CreativeAssetAssetsEntry> for ListCreativesResponseCreativeAssetsEntry { #[inline] fn from(twin: CreativeAssetAssetsEntry) -> Self { match twin { CreativeAssetAssetsEntry::AssetUnion(arm) => Self::AssetUnion(arm), CreativeAssetAssetsEntry::List(arm) => Self::List(arm), CreativeAssetAssetsEntry::Other(arm) => Self::Other(arm) } } }
-impl From<CreativeAssetsEntry> for ListCreativesResponseCreativeAssetsEntry { #[inline] fn from(twin: CreativeAssetsEntry) -> Self { match twin { CreativeAssetsEntry::AssetUnion(arm) => Self::AssetUnion(arm), CreativeAssetsEntry::List(arm) => Self::List(arm), CreativeAssetsEntry::Other(arm) => Self::Other(arm) } } }
-impl From<CreativeManifestAssetsEntry> for ListCreativesResponseCreativeAssetsEntry { #[inline] fn from(twin: CreativeManifestAssetsEntry) -> Self { match twin { CreativeManifestAssetsEntry::AssetUnion(arm) => Self::AssetUnion(arm), CreativeManifestAssetsEntry::List(arm) => Self::List(arm), CreativeManifestAssetsEntry::Other(arm) => Self::Other(arm) } } }
-impl ListCreativesResponseCreativeAssetsEntry {
-    /// The arm's `ad_request_url`, if this arm declares it and it is present.
-    #[inline] pub fn ad_request_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "ad_request_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => Some(arm.ad_request_url.as_str()), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "ad_request_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "ad_request_url"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "ad_request_url"), Self::Other(arm) => rt::unknown_text(arm, "ad_request_url"), _ => None } }
-    /// The arm's `allow_raw_html`, if this arm declares it and it is present.
-    #[inline] pub fn allow_raw_html(&self) -> Option<bool> { match self { Self::AssetUnion(AssetUnion::Markdown(arm)) => arm.allow_raw_html, _ => None } }
-    /// The arm's `allowed_inner_extensions`, if this arm declares it and it is present.
-    #[inline] pub fn allowed_inner_extensions(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Zip(arm)) => arm.allowed_inner_extensions.as_deref(), _ => None } }
-    /// The arm's `alt_text`, if this arm declares it and it is present.
-    #[inline] pub fn alt_text(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "alt_text"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "alt_text"), Self::AssetUnion(AssetUnion::Image(arm)) => arm.alt_text.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "alt_text"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "alt_text"), Self::Other(arm) => rt::unknown_text(arm, "alt_text"), _ => None } }
-    /// The arm's `asset_type`, if this arm declares it and it is present.
-    #[inline] pub fn asset_type(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Audio(_)) => Some("audio"), Self::AssetUnion(AssetUnion::Brief(_)) => Some("brief"), Self::AssetUnion(AssetUnion::Card(_)) => Some("card"), Self::AssetUnion(AssetUnion::Catalog(_)) => Some("catalog"), Self::AssetUnion(AssetUnion::Css(_)) => Some("css"), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(_))) => Some("daast"), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(_))) => Some("daast"), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "asset_type"), Self::AssetUnion(AssetUnion::DaastTracker(_)) => Some("daast_tracker"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(_))) => Some("display_tag"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(_))) => Some("display_tag"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(_))) => Some("display_tag"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "asset_type"), Self::AssetUnion(AssetUnion::Html(_)) => Some("html"), Self::AssetUnion(AssetUnion::Image(_)) => Some("image"), Self::AssetUnion(AssetUnion::Javascript(_)) => Some("javascript"), Self::AssetUnion(AssetUnion::Markdown(_)) => Some("markdown"), Self::AssetUnion(AssetUnion::PixelTracker(_)) => Some("pixel_tracker"), Self::AssetUnion(AssetUnion::PublishedPost(_)) => Some("published_post"), Self::AssetUnion(AssetUnion::Text(_)) => Some("text"), Self::AssetUnion(AssetUnion::Url(_)) => Some("url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(_))) => Some("vast"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(_))) => Some("vast"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "asset_type"), Self::AssetUnion(AssetUnion::VastTracker(_)) => Some("vast_tracker"), Self::AssetUnion(AssetUnion::Video(_)) => Some("video"), Self::AssetUnion(AssetUnion::Webhook(_)) => Some("webhook"), Self::AssetUnion(AssetUnion::Zip(_)) => Some("zip"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "asset_type"), Self::Other(arm) => rt::unknown_text(arm, "asset_type"), _ => None } }
-    /// The arm's `audience`, if this arm declares it and it is present.
-    #[inline] pub fn audience(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.audience.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "audience"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "audience"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "audience"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "audience"), Self::Other(arm) => rt::unknown_text(arm, "audience"), _ => None } }
-    /// The arm's `audio_bit_depth`, if this arm declares it and it is present.
-    #[inline] pub fn audio_bit_depth(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_bit_depth.as_ref(), _ => None } }
-    /// The arm's `audio_bitrate_kbps`, if this arm declares it and it is present.
-    #[inline] pub fn audio_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_bitrate_kbps.as_ref(), _ => None } }
-    /// The arm's `audio_channels`, if this arm declares it and it is present.
-    #[inline] pub fn audio_channels(&self) -> Option<&AudioChannelLayout> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_channels.as_ref(), _ => None } }
-    /// The arm's `audio_codec`, if this arm declares it and it is present.
-    #[inline] pub fn audio_codec(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "audio_codec"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "audio_codec"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "audio_codec"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_codec.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "audio_codec"), Self::Other(arm) => rt::unknown_text(arm, "audio_codec"), _ => None } }
-    /// The arm's `audio_description_url`, if this arm declares it and it is present.
-    #[inline] pub fn audio_description_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "audio_description_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "audio_description_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.audio_description_url.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.audio_description_url.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "audio_description_url"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_description_url.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "audio_description_url"), Self::Other(arm) => rt::unknown_text(arm, "audio_description_url"), _ => None } }
-    /// The arm's `audio_loudness_lufs`, if this arm declares it and it is present.
-    #[inline] pub fn audio_loudness_lufs(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_loudness_lufs.as_ref(), _ => None } }
-    /// The arm's `audio_sampling_rate_hz`, if this arm declares it and it is present.
-    #[inline] pub fn audio_sampling_rate_hz(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_sampling_rate_hz.as_ref(), _ => None } }
-    /// The arm's `audio_true_peak_dbfs`, if this arm declares it and it is present.
-    #[inline] pub fn audio_true_peak_dbfs(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_true_peak_dbfs.as_ref(), _ => None } }
-    /// The arm's `backup_image_url`, if this arm declares it and it is present.
-    #[inline] pub fn backup_image_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "backup_image_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "backup_image_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "backup_image_url"), Self::AssetUnion(AssetUnion::Zip(arm)) => arm.backup_image_url.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "backup_image_url"), Self::Other(arm) => rt::unknown_text(arm, "backup_image_url"), _ => None } }
-    /// The arm's `bit_depth`, if this arm declares it and it is present.
-    #[inline] pub fn bit_depth(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.bit_depth.as_ref(), _ => None } }
-    /// The arm's `bitrate_kbps`, if this arm declares it and it is present.
-    #[inline] pub fn bitrate_kbps(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.bitrate_kbps.as_ref(), _ => None } }
-    /// The arm's `breakpoint_id`, if this arm declares it and it is present.
-    #[inline] pub fn breakpoint_id(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "breakpoint_id"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "breakpoint_id"), Self::AssetUnion(AssetUnion::Image(arm)) => arm.breakpoint_id.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "breakpoint_id"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "breakpoint_id"), Self::Other(arm) => rt::unknown_text(arm, "breakpoint_id"), _ => None } }
-    /// The arm's `captions_url`, if this arm declares it and it is present.
-    #[inline] pub fn captions_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "captions_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "captions_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.captions_url.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.captions_url.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "captions_url"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.captions_url.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "captions_url"), Self::Other(arm) => rt::unknown_text(arm, "captions_url"), _ => None } }
-    /// The arm's `catalog_id`, if this arm declares it and it is present.
-    #[inline] pub fn catalog_id(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.catalog_id.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "catalog_id"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "catalog_id"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "catalog_id"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "catalog_id"), Self::Other(arm) => rt::unknown_text(arm, "catalog_id"), _ => None } }
-    /// The arm's `category`, if this arm declares it and it is present.
-    #[inline] pub fn category(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.category.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "category"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "category"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "category"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "category"), Self::Other(arm) => rt::unknown_text(arm, "category"), _ => None } }
-    /// The arm's `channels`, if this arm declares it and it is present.
-    #[inline] pub fn channels(&self) -> Option<&AudioChannelLayout> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.channels.as_ref(), _ => None } }
-    /// The arm's `chroma_subsampling`, if this arm declares it and it is present.
-    #[inline] pub fn chroma_subsampling(&self) -> Option<&VideoAssetChromaSubsampling> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.chroma_subsampling.as_ref(), _ => None } }
-    /// The arm's `clickthrough_url`, if this arm declares it and it is present.
-    #[inline] pub fn clickthrough_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "clickthrough_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => Some(arm.clickthrough_url.as_str()), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "clickthrough_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "clickthrough_url"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "clickthrough_url"), Self::Other(arm) => rt::unknown_text(arm, "clickthrough_url"), _ => None } }
-    /// The arm's `codec`, if this arm declares it and it is present.
-    #[inline] pub fn codec(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.codec.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "codec"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "codec"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "codec"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "codec"), Self::Other(arm) => rt::unknown_text(arm, "codec"), _ => None } }
-    /// The arm's `color_space`, if this arm declares it and it is present.
-    #[inline] pub fn color_space(&self) -> Option<&VideoAssetColorSpace> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.color_space.as_ref(), _ => None } }
-    /// The arm's `companion_ads`, if this arm declares it and it is present.
-    #[inline] pub fn companion_ads(&self) -> Option<bool> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.companion_ads, Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.companion_ads, _ => None } }
-    /// The arm's `compliance`, if this arm declares it and it is present.
-    #[inline] pub fn compliance(&self) -> Option<&CreativeBriefCompliance> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.compliance.as_ref(), _ => None } }
-    /// The arm's `container_format`, if this arm declares it and it is present.
-    #[inline] pub fn container_format(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.container_format.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "container_format"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "container_format"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "container_format"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.container_format.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "container_format"), Self::Other(arm) => rt::unknown_text(arm, "container_format"), _ => None } }
-    /// The arm's `content`, if this arm declares it and it is present.
-    #[inline] pub fn content(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Css(arm)) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "content"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "content"), Self::AssetUnion(AssetUnion::Html(arm)) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Javascript(arm)) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Markdown(arm)) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Text(arm)) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "content"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "content"), Self::Other(arm) => rt::unknown_text(arm, "content"), _ => None } }
-    /// The arm's `content_id_type`, if this arm declares it and it is present.
-    #[inline] pub fn content_id_type(&self) -> Option<&ContentIdType> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.content_id_type.as_ref(), _ => None } }
-    /// The arm's `conversion_events`, if this arm declares it and it is present.
-    #[inline] pub fn conversion_events(&self) -> Option<&[EventType]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.conversion_events.as_deref(), _ => None } }
-    /// The arm's `cta`, if this arm declares it and it is present.
-    #[inline] pub fn cta(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Card(arm)) => arm.cta.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "cta"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "cta"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "cta"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "cta"), Self::Other(arm) => rt::unknown_text(arm, "cta"), _ => None } }
-    /// The arm's `custom_event_name`, if this arm declares it and it is present.
-    #[inline] pub fn custom_event_name(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "custom_event_name"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "custom_event_name"), Self::AssetUnion(AssetUnion::PixelTracker(arm)) => arm.custom_event_name.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "custom_event_name"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "custom_event_name"), Self::Other(arm) => rt::unknown_text(arm, "custom_event_name"), _ => None } }
-    /// The arm's `daast_event`, if this arm declares it and it is present.
-    #[inline] pub fn daast_event(&self) -> Option<&DaastTrackingEvent> { match self { Self::AssetUnion(AssetUnion::DaastTracker(arm)) => Some(&arm.daast_event), _ => None } }
-    /// The arm's `daast_version`, if this arm declares it and it is present.
-    #[inline] pub fn daast_version(&self) -> Option<&DaastVersion> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.daast_version.as_ref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.daast_version.as_ref(), _ => None } }
-    /// The arm's `delivery_type`, if this arm declares it and it is present.
-    #[inline] pub fn delivery_type(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(_))) => Some("inline"), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(_))) => Some("url"), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "delivery_type"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(_))) => Some("inline_markup"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(_))) => Some("paired_redirect"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(_))) => Some("tag_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "delivery_type"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(_))) => Some("inline"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(_))) => Some("url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "delivery_type"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "delivery_type"), Self::Other(arm) => rt::unknown_text(arm, "delivery_type"), _ => None } }
-    /// The arm's `description`, if this arm declares it and it is present.
-    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Card(arm)) => arm.description.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "description"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "description"), Self::AssetUnion(AssetUnion::Url(arm)) => arm.description.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "description"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "description"), Self::Other(arm) => rt::unknown_text(arm, "description"), _ => None } }
-    /// The arm's `digest`, if this arm declares it and it is present.
-    #[inline] pub fn digest(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "digest"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "digest"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "digest"), Self::AssetUnion(AssetUnion::Zip(arm)) => arm.digest.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "digest"), Self::Other(arm) => rt::unknown_text(arm, "digest"), _ => None } }
-    /// The arm's `duration_ms`, if this arm declares it and it is present.
-    #[inline] pub fn duration_ms(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.duration_ms.as_ref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.duration_ms.as_ref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.duration_ms.as_ref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.duration_ms.as_ref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.duration_ms.as_ref(), Self::AssetUnion(AssetUnion::Video(arm)) => arm.duration_ms.as_ref(), _ => None } }
-    /// The arm's `entry_point`, if this arm declares it and it is present.
-    #[inline] pub fn entry_point(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "entry_point"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "entry_point"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "entry_point"), Self::AssetUnion(AssetUnion::Zip(arm)) => arm.entry_point.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "entry_point"), Self::Other(arm) => rt::unknown_text(arm, "entry_point"), _ => None } }
-    /// The arm's `event`, if this arm declares it and it is present.
-    #[inline] pub fn event(&self) -> Option<&PixelTrackingEvent> { match self { Self::AssetUnion(AssetUnion::PixelTracker(arm)) => Some(&arm.event), _ => None } }
-    /// The arm's `feed_field_mappings`, if this arm declares it and it is present.
-    #[inline] pub fn feed_field_mappings(&self) -> Option<&[CatalogFieldMapping]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.feed_field_mappings.as_deref(), _ => None } }
-    /// The arm's `feed_format`, if this arm declares it and it is present.
-    #[inline] pub fn feed_format(&self) -> Option<&FeedFormat> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.feed_format.as_ref(), _ => None } }
-    /// The arm's `file_size_bytes`, if this arm declares it and it is present.
-    #[inline] pub fn file_size_bytes(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.file_size_bytes.as_ref(), Self::AssetUnion(AssetUnion::Image(arm)) => arm.file_size_bytes.as_ref(), Self::AssetUnion(AssetUnion::Video(arm)) => arm.file_size_bytes.as_ref(), _ => None } }
-    /// The arm's `focal_point`, if this arm declares it and it is present.
-    #[inline] pub fn focal_point(&self) -> Option<&[Number]> { match self { Self::AssetUnion(AssetUnion::Image(arm)) => arm.focal_point.as_deref(), _ => None } }
-    /// The arm's `format`, if this arm declares it and it is present.
-    #[inline] pub fn format(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "format"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "format"), Self::AssetUnion(AssetUnion::Image(arm)) => arm.format.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "format"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "format"), Self::Other(arm) => rt::unknown_text(arm, "format"), _ => None } }
-    /// The arm's `frame_rate`, if this arm declares it and it is present.
-    #[inline] pub fn frame_rate(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "frame_rate"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "frame_rate"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "frame_rate"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.frame_rate.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "frame_rate"), Self::Other(arm) => rt::unknown_text(arm, "frame_rate"), _ => None } }
-    /// The arm's `frame_rate_type`, if this arm declares it and it is present.
-    #[inline] pub fn frame_rate_type(&self) -> Option<&FrameRateType> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.frame_rate_type.as_ref(), _ => None } }
-    /// The arm's `gop_interval_seconds`, if this arm declares it and it is present.
-    #[inline] pub fn gop_interval_seconds(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.gop_interval_seconds.as_ref(), _ => None } }
-    /// The arm's `gop_type`, if this arm declares it and it is present.
-    #[inline] pub fn gop_type(&self) -> Option<&GopType> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.gop_type.as_ref(), _ => None } }
-    /// The arm's `gtins`, if this arm declares it and it is present.
-    #[inline] pub fn gtins(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.gtins.as_deref(), _ => None } }
-    /// The arm's `has_audio`, if this arm declares it and it is present.
-    #[inline] pub fn has_audio(&self) -> Option<bool> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.has_audio, _ => None } }
-    /// The arm's `hdr_format`, if this arm declares it and it is present.
-    #[inline] pub fn hdr_format(&self) -> Option<&VideoAssetHdrFormat> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.hdr_format.as_ref(), _ => None } }
-    /// The arm's `headline`, if this arm declares it and it is present.
-    #[inline] pub fn headline(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Card(arm)) => arm.headline.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "headline"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "headline"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "headline"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "headline"), Self::Other(arm) => rt::unknown_text(arm, "headline"), _ => None } }
-    /// The arm's `height`, if this arm declares it and it is present.
-    #[inline] pub fn height(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Image(arm)) => Some(&arm.height), Self::AssetUnion(AssetUnion::Video(arm)) => Some(&arm.height), _ => None } }
-    /// The arm's `identity_ref`, if this arm declares it and it is present.
-    #[inline] pub fn identity_ref(&self) -> Option<&PublishedPostAssetIdentityRef> { match self { Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.identity_ref.as_ref(), _ => None } }
-    /// The arm's `ids`, if this arm declares it and it is present.
-    #[inline] pub fn ids(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.ids.as_deref(), _ => None } }
-    /// The arm's `items`, if this arm declares it and it is present.
-    #[inline] pub fn items(&self) -> Option<&[Map<Json>]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.items.as_deref(), _ => None } }
-    /// The arm's `landing_page_url`, if this arm declares it and it is present.
-    #[inline] pub fn landing_page_url(&self) -> Option<&UrlAsset> { match self { Self::AssetUnion(AssetUnion::Card(arm)) => arm.landing_page_url.as_ref(), _ => None } }
-    /// The arm's `language`, if this arm declares it and it is present.
-    #[inline] pub fn language(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "language"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "language"), Self::AssetUnion(AssetUnion::Markdown(arm)) => arm.language.as_deref(), Self::AssetUnion(AssetUnion::Text(arm)) => arm.language.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "language"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "language"), Self::Other(arm) => rt::unknown_text(arm, "language"), _ => None } }
-    /// The arm's `loudness_lufs`, if this arm declares it and it is present.
-    #[inline] pub fn loudness_lufs(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.loudness_lufs.as_ref(), _ => None } }
-    /// The arm's `macro_declarations`, if this arm declares it and it is present.
-    #[inline] pub fn macro_declarations(&self) -> Option<&[MacroDeclaration]> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::DaastTracker(arm)) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::PixelTracker(arm)) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::Url(arm)) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::VastTracker(arm)) => arm.macro_declarations.as_deref(), _ => None } }
-    /// The arm's `markdown_flavor`, if this arm declares it and it is present.
-    #[inline] pub fn markdown_flavor(&self) -> Option<&MarkdownFlavor> { match self { Self::AssetUnion(AssetUnion::Markdown(arm)) => arm.markdown_flavor.as_ref(), _ => None } }
-    /// The arm's `markup`, if this arm declares it and it is present.
-    #[inline] pub fn markup(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "markup"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => Some(arm.markup.as_str()), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "markup"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "markup"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "markup"), Self::Other(arm) => rt::unknown_text(arm, "markup"), _ => None } }
-    /// The arm's `markup_type`, if this arm declares it and it is present.
-    #[inline] pub fn markup_type(&self) -> Option<&DisplayTagAssetInlineMarkupMarkupType> { match self { Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => Some(&arm.markup_type), _ => None } }
-    /// The arm's `max_file_size_kb`, if this arm declares it and it is present.
-    #[inline] pub fn max_file_size_kb(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Zip(arm)) => arm.max_file_size_kb.as_ref(), _ => None } }
-    /// The arm's `messaging`, if this arm declares it and it is present.
-    #[inline] pub fn messaging(&self) -> Option<&CreativeBriefMessaging> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.messaging.as_ref(), _ => None } }
-    /// The arm's `method`, if this arm declares it and it is present.
-    #[inline] pub fn method(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "method"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "method"), Self::AssetUnion(AssetUnion::PixelTracker(arm)) => arm.method.as_ref().map(PixelTrackerAssetMethod::as_str), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "method"), Self::AssetUnion(AssetUnion::Webhook(arm)) => arm.method.as_ref().map(HttpMethod::as_str), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "method"), Self::Other(arm) => rt::unknown_text(arm, "method"), _ => None } }
-    /// The arm's `module_type`, if this arm declares it and it is present.
-    #[inline] pub fn module_type(&self) -> Option<&JavascriptModuleType> { match self { Self::AssetUnion(AssetUnion::Javascript(arm)) => arm.module_type.as_ref(), _ => None } }
-    /// The arm's `moov_atom_position`, if this arm declares it and it is present.
-    #[inline] pub fn moov_atom_position(&self) -> Option<&MoovAtomPosition> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.moov_atom_position.as_ref(), _ => None } }
-    /// The arm's `name`, if this arm declares it and it is present.
-    #[inline] pub fn name(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => Some(arm.name.as_str()), Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.name.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "name"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "name"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "name"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "name"), Self::Other(arm) => rt::unknown_text(arm, "name"), _ => None } }
-    /// The arm's `objective`, if this arm declares it and it is present.
-    #[inline] pub fn objective(&self) -> Option<&CreativeBriefObjective> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.objective.as_ref(), _ => None } }
-    /// The arm's `offset`, if this arm declares it and it is present.
-    #[inline] pub fn offset(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "offset"), Self::AssetUnion(AssetUnion::DaastTracker(arm)) => arm.offset.as_deref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "offset"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "offset"), Self::AssetUnion(AssetUnion::VastTracker(arm)) => arm.offset.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "offset"), Self::Other(arm) => rt::unknown_text(arm, "offset"), _ => None } }
-    /// The arm's `pixel_ratio`, if this arm declares it and it is present.
-    #[inline] pub fn pixel_ratio(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Image(arm)) => arm.pixel_ratio.as_ref(), _ => None } }
-    /// The arm's `platform`, if this arm declares it and it is present.
-    #[inline] pub fn platform(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "platform"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "platform"), Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.platform.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "platform"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "platform"), Self::Other(arm) => rt::unknown_text(arm, "platform"), _ => None } }
-    /// The arm's `platform_extensions`, if this arm declares it and it is present.
-    #[inline] pub fn platform_extensions(&self) -> Option<&[PlatformExtensionRef]> { match self { Self::AssetUnion(AssetUnion::Card(arm)) => arm.platform_extensions.as_deref(), _ => None } }
-    /// The arm's `platform_post_id`, if this arm declares it and it is present.
-    #[inline] pub fn platform_post_id(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "platform_post_id"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "platform_post_id"), Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.platform_post_id.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "platform_post_id"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "platform_post_id"), Self::Other(arm) => rt::unknown_text(arm, "platform_post_id"), _ => None } }
-    /// The arm's `post_url`, if this arm declares it and it is present.
-    #[inline] pub fn post_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "post_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "post_url"), Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.post_url.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "post_url"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "post_url"), Self::Other(arm) => rt::unknown_text(arm, "post_url"), _ => None } }
-    /// The arm's `provenance`, if this arm declares it and it is present.
-    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Card(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Css(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::DaastTracker(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Html(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Image(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Javascript(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::PixelTracker(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Text(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Url(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::VastTracker(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Video(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Webhook(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Zip(arm)) => arm.provenance.as_ref(), _ => None } }
-    /// The arm's `published_at`, if this arm declares it and it is present.
-    #[inline] pub fn published_at(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "published_at"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "published_at"), Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.published_at.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "published_at"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "published_at"), Self::Other(arm) => rt::unknown_text(arm, "published_at"), _ => None } }
-    /// The arm's `query`, if this arm declares it and it is present.
-    #[inline] pub fn query(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.query.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "query"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "query"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "query"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "query"), Self::Other(arm) => rt::unknown_text(arm, "query"), _ => None } }
-    /// The arm's `reference_assets`, if this arm declares it and it is present.
-    #[inline] pub fn reference_assets(&self) -> Option<&[ReferenceAsset]> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.reference_assets.as_deref(), _ => None } }
-    /// The arm's `reference_authorization`, if this arm declares it and it is present.
-    #[inline] pub fn reference_authorization(&self) -> Option<&PublishedPostAssetReferenceAuthorization> { match self { Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.reference_authorization.as_ref(), _ => None } }
-    /// The arm's `required_macros`, if this arm declares it and it is present.
-    #[inline] pub fn required_macros(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Webhook(arm)) => arm.required_macros.as_deref(), _ => None } }
-    /// The arm's `response_type`, if this arm declares it and it is present.
-    #[inline] pub fn response_type(&self) -> Option<&WebhookResponseType> { match self { Self::AssetUnion(AssetUnion::Webhook(arm)) => Some(&arm.response_type), _ => None } }
-    /// The arm's `sampling_rate_hz`, if this arm declares it and it is present.
-    #[inline] pub fn sampling_rate_hz(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.sampling_rate_hz.as_ref(), _ => None } }
-    /// The arm's `scan_type`, if this arm declares it and it is present.
-    #[inline] pub fn scan_type(&self) -> Option<&ScanType> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.scan_type.as_ref(), _ => None } }
-    /// The arm's `security`, if this arm declares it and it is present.
-    #[inline] pub fn security(&self) -> Option<&WebhookAssetSecurity> { match self { Self::AssetUnion(AssetUnion::Webhook(arm)) => Some(&arm.security), _ => None } }
-    /// The arm's `state_id`, if this arm declares it and it is present.
-    #[inline] pub fn state_id(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "state_id"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "state_id"), Self::AssetUnion(AssetUnion::Image(arm)) => arm.state_id.as_deref(), Self::AssetUnion(AssetUnion::Url(arm)) => arm.state_id.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "state_id"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "state_id"), Self::Other(arm) => rt::unknown_text(arm, "state_id"), _ => None } }
-    /// The arm's `supported_macros`, if this arm declares it and it is present.
-    #[inline] pub fn supported_macros(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Webhook(arm)) => arm.supported_macros.as_deref(), _ => None } }
-    /// The arm's `tags`, if this arm declares it and it is present.
-    #[inline] pub fn tags(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.tags.as_deref(), _ => None } }
-    /// The arm's `target`, if this arm declares it and it is present.
-    #[inline] pub fn target(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "target"), Self::AssetUnion(AssetUnion::DaastTracker(arm)) => arm.target.as_ref().map(DaastTrackerAssetTarget::as_str), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "target"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "target"), Self::AssetUnion(AssetUnion::VastTracker(arm)) => arm.target.as_ref().map(VastTrackerAssetTarget::as_str), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "target"), Self::Other(arm) => rt::unknown_text(arm, "target"), _ => None } }
-    /// The arm's `territory`, if this arm declares it and it is present.
-    #[inline] pub fn territory(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.territory.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "territory"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "territory"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "territory"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "territory"), Self::Other(arm) => rt::unknown_text(arm, "territory"), _ => None } }
-    /// The arm's `timeout_ms`, if this arm declares it and it is present.
-    #[inline] pub fn timeout_ms(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Webhook(arm)) => arm.timeout_ms.as_ref(), _ => None } }
-    /// The arm's `tone`, if this arm declares it and it is present.
-    #[inline] pub fn tone(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.tone.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "tone"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "tone"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "tone"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "tone"), Self::Other(arm) => rt::unknown_text(arm, "tone"), _ => None } }
-    /// The arm's `transcript_url`, if this arm declares it and it is present.
-    #[inline] pub fn transcript_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.transcript_url.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.transcript_url.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.transcript_url.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "transcript_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "transcript_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "transcript_url"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.transcript_url.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "transcript_url"), Self::Other(arm) => rt::unknown_text(arm, "transcript_url"), _ => None } }
-    /// The arm's `true_peak_dbfs`, if this arm declares it and it is present.
-    #[inline] pub fn true_peak_dbfs(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.true_peak_dbfs.as_ref(), _ => None } }
-    /// The arm's `type_`, if this arm declares it and it is present.
-    #[inline] pub fn type_(&self) -> Option<&CatalogType> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => Some(&arm.type_), _ => None } }
-    /// The arm's `update_frequency`, if this arm declares it and it is present.
-    #[inline] pub fn update_frequency(&self) -> Option<&UpdateFrequency> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.update_frequency.as_ref(), _ => None } }
-    /// The arm's `url`, if this arm declares it and it is present.
-    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.url.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "url"), Self::AssetUnion(AssetUnion::DaastTracker(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(arm))) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "url"), Self::AssetUnion(AssetUnion::Image(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::PixelTracker(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Url(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "url"), Self::AssetUnion(AssetUnion::VastTracker(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Video(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Webhook(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Zip(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "url"), Self::Other(arm) => rt::unknown_text(arm, "url"), _ => None } }
-    /// The arm's `url_type`, if this arm declares it and it is present.
-    #[inline] pub fn url_type(&self) -> Option<&UrlAssetType> { match self { Self::AssetUnion(AssetUnion::Url(arm)) => arm.url_type.as_ref(), _ => None } }
-    /// The arm's `vast_event`, if this arm declares it and it is present.
-    #[inline] pub fn vast_event(&self) -> Option<&VastTrackingEvent> { match self { Self::AssetUnion(AssetUnion::VastTracker(arm)) => Some(&arm.vast_event), _ => None } }
-    /// The arm's `vast_version`, if this arm declares it and it is present.
-    #[inline] pub fn vast_version(&self) -> Option<&VastVersion> { match self { Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.vast_version.as_ref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.vast_version.as_ref(), _ => None } }
-    /// The arm's `version`, if this arm declares it and it is present.
-    #[inline] pub fn version(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "version"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "version"), Self::AssetUnion(AssetUnion::Html(arm)) => arm.version.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "version"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "version"), Self::Other(arm) => rt::unknown_text(arm, "version"), _ => None } }
-    /// The arm's `video_bit_depth`, if this arm declares it and it is present.
-    #[inline] pub fn video_bit_depth(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.video_bit_depth.as_ref(), _ => None } }
-    /// The arm's `video_bitrate_kbps`, if this arm declares it and it is present.
-    #[inline] pub fn video_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.video_bitrate_kbps.as_ref(), _ => None } }
-    /// The arm's `video_codec`, if this arm declares it and it is present.
-    #[inline] pub fn video_codec(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "video_codec"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "video_codec"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "video_codec"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.video_codec.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "video_codec"), Self::Other(arm) => rt::unknown_text(arm, "video_codec"), _ => None } }
-    /// The arm's `vpaid_enabled`, if this arm declares it and it is present.
-    #[inline] pub fn vpaid_enabled(&self) -> Option<bool> { match self { Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.vpaid_enabled, Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.vpaid_enabled, _ => None } }
-    /// The arm's `width`, if this arm declares it and it is present.
-    #[inline] pub fn width(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Image(arm)) => Some(&arm.width), Self::AssetUnion(AssetUnion::Video(arm)) => Some(&arm.width), _ => None } }
-}
-
 /// The packages that it is on, if they were asked for.
 ///
 /// Its schema is `/properties/creatives/items/properties/assignments` in `creative/list-creatives-response.json`.
@@ -1135,30 +386,13 @@ impl ListCreativesResponseCreativeAssignments {
         _new.assignment_count = assignment_count.into();
         _new
     }
-    /// Sets `assigned_packages`.
-    pub fn with_assigned_packages(
-        mut self,
-        value: impl Into<Vec<ListCreativesResponseCreativeAssignmentsAssignedPackage>>,
-    ) -> Self {
-        rt::set(&mut self.assigned_packages, value);
-        self
-    }
-    /// Sets `assignments_truncated`.
-    pub fn with_assignments_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.assignments_truncated, value);
-        self
-    }
-    /// Sets `matching_assignment_count`.
-    pub fn with_matching_assignment_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.matching_assignment_count, value);
-        self
-    }
-    /// Sets `returned_assignment_count`.
-    pub fn with_returned_assignment_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.returned_assignment_count, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseCreativeAssignments {
+    assigned_packages: with_assigned_packages(Vec<ListCreativesResponseCreativeAssignmentsAssignedPackage>),
+    assignments_truncated: with_assignments_truncated(bool),
+    matching_assignment_count: with_matching_assignment_count(Integer),
+    returned_assignment_count: with_returned_assignment_count(Integer)
+});
 rt::object!(ListCreativesResponseCreativeAssignments [] {
     assignment_count: "assignment_count"
 } {
@@ -1208,59 +442,17 @@ impl ListCreativesResponseCreativeAssignmentsAssignedPackage {
         _new.assigned_date = assigned_date.into();
         _new
     }
-    /// Sets `approval_scopes`.
-    pub fn with_approval_scopes(
-        mut self,
-        value: impl Into<Vec<CreativeApprovalScope>>,
-    ) -> Self {
-        rt::set(&mut self.approval_scopes, value);
-        self
-    }
-    /// Sets `approval_status`.
-    pub fn with_approval_status(
-        mut self,
-        value: impl Into<CreativeApprovalStatus>,
-    ) -> Self {
-        rt::set(&mut self.approval_status, value);
-        self
-    }
-    /// Sets `indicator_types_evaluated`.
-    pub fn with_indicator_types_evaluated(
-        mut self,
-        value: impl Into<Vec<IndicatorType>>,
-    ) -> Self {
-        rt::set(&mut self.indicator_types_evaluated, value);
-        self
-    }
-    /// Sets `indicators`.
-    pub fn with_indicators(mut self, value: impl Into<Vec<Indicator>>) -> Self {
-        rt::set(&mut self.indicators, value);
-        self
-    }
-    /// Sets `indicators_as_of`.
-    pub fn with_indicators_as_of(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.indicators_as_of, value);
-        self
-    }
-    /// Sets `indicators_evaluated_scope`.
-    pub fn with_indicators_evaluated_scope(
-        mut self,
-        value: impl Into<Vec<IndicatorScope>>,
-    ) -> Self {
-        rt::set(&mut self.indicators_evaluated_scope, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `rejection_reason`.
-    pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_reason, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseCreativeAssignmentsAssignedPackage {
+    approval_scopes: with_approval_scopes(Vec<CreativeApprovalScope>),
+    approval_status: with_approval_status(CreativeApprovalStatus),
+    indicator_types_evaluated: with_indicator_types_evaluated(Vec<IndicatorType>),
+    indicators: with_indicators(Vec<Indicator>),
+    indicators_as_of: with_indicators_as_of(String),
+    indicators_evaluated_scope: with_indicators_evaluated_scope(Vec<IndicatorScope>),
+    media_buy_id: with_media_buy_id(String),
+    rejection_reason: with_rejection_reason(String)
+});
 rt::object!(ListCreativesResponseCreativeAssignmentsAssignedPackage [] {
     package_id: "package_id",
     assigned_date: "assigned_date"
@@ -1381,12 +573,10 @@ impl ListCreativesResponseCreativeSnapshot {
         _new.impressions = impressions.into();
         _new
     }
-    /// Sets `last_served`.
-    pub fn with_last_served(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_served, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseCreativeSnapshot {
+    last_served: with_last_served(String)
+});
 rt::object!(ListCreativesResponseCreativeSnapshot [] {
     as_of: "as_of",
     staleness_seconds: "staleness_seconds",
@@ -1468,20 +658,11 @@ impl ListCreativesResponseQuerySummary {
         _new.returned = returned.into();
         _new
     }
-    /// Sets `filters_applied`.
-    pub fn with_filters_applied(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.filters_applied, value);
-        self
-    }
-    /// Sets `sort_applied`.
-    pub fn with_sort_applied(
-        mut self,
-        value: impl Into<ListCreativesResponseQuerySummarySortApplied>,
-    ) -> Self {
-        rt::set(&mut self.sort_applied, value);
-        self
-    }
 }
+rt::setters!(ListCreativesResponseQuerySummary {
+    filters_applied: with_filters_applied(Vec<String>),
+    sort_applied: with_sort_applied(ListCreativesResponseQuerySummarySortApplied)
+});
 rt::object!(ListCreativesResponseQuerySummary [] {
     total_matching: "total_matching",
     returned: "returned"
@@ -1517,16 +698,6 @@ impl ListCreativesResponseQuerySummarySortApplied {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `direction`.
-    pub fn with_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.direction, value);
-        self
-    }
-    /// Sets `field`.
-    pub fn with_field(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.field, value);
-        self
-    }
 }
 impl Default for ListCreativesResponseQuerySummarySortApplied {
     #[inline]
@@ -1534,6 +705,10 @@ impl Default for ListCreativesResponseQuerySummarySortApplied {
         Self::new()
     }
 }
+rt::setters!(ListCreativesResponseQuerySummarySortApplied {
+    direction: with_direction(SortDirection),
+    field: with_field(String)
+});
 rt::object!(ListCreativesResponseQuerySummarySortApplied [] {} {
     direction: "direction",
     field: "field"
@@ -1566,31 +741,6 @@ impl ListCreativesResponseStatusSummary {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `approved`.
-    pub fn with_approved(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.approved, value);
-        self
-    }
-    /// Sets `archived`.
-    pub fn with_archived(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.archived, value);
-        self
-    }
-    /// Sets `pending_review`.
-    pub fn with_pending_review(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.pending_review, value);
-        self
-    }
-    /// Sets `processing`.
-    pub fn with_processing(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.processing, value);
-        self
-    }
-    /// Sets `rejected`.
-    pub fn with_rejected(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.rejected, value);
-        self
-    }
 }
 impl Default for ListCreativesResponseStatusSummary {
     #[inline]
@@ -1598,6 +748,13 @@ impl Default for ListCreativesResponseStatusSummary {
         Self::new()
     }
 }
+rt::setters!(ListCreativesResponseStatusSummary {
+    approved: with_approved(Integer),
+    archived: with_archived(Integer),
+    pending_review: with_pending_review(Integer),
+    processing: with_processing(Integer),
+    rejected: with_rejected(Integer)
+});
 rt::object!(ListCreativesResponseStatusSummary [] {} {
     approved: "approved",
     archived: "archived",

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::async_response_refs_creative_sync_creatives_async_response_input_required::SyncCreativesAsyncResponseInputRequiredReason;
+use ::adcp_v3_2_part1::SyncCreativesInputRequiredReason;
 
 /// What `sync_creatives` answers while its task is `input-required`.
 ///
@@ -27,24 +27,6 @@ impl SyncCreativesInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<SyncCreativesInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for SyncCreativesInputRequired {
     #[inline]
@@ -52,37 +34,17 @@ impl Default for SyncCreativesInputRequired {
         Self::new()
     }
 }
+rt::setters!(SyncCreativesInputRequired {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(SyncCreativesInputRequiredReason)
+});
 rt::object!(SyncCreativesInputRequired [] {} {
     context: "context",
     ext: "ext",
     reason: "reason"
 } required: 0 conditional: 0);
 rt::message!(SyncCreativesInputRequired);
-
-/// Why the task needs input.
-///
-/// Its schema is `/properties/reason` in `creative/sync-creatives-async-response-input-required.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/creative/sync-creatives-async-response-input-required.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum SyncCreativesInputRequiredReason {
-    /// `"APPROVAL_REQUIRED"`.
-    ApprovalRequired,
-    /// `"ASSET_CONFIRMATION"`.
-    AssetConfirmation,
-    /// `"FORMAT_CLARIFICATION"`.
-    FormatClarification,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(SyncCreativesInputRequiredReason {
-    ApprovalRequired: "APPROVAL_REQUIRED",
-    AssetConfirmation: "ASSET_CONFIRMATION",
-    FormatClarification: "FORMAT_CLARIFICATION"
-});
-rt::ordered!(SyncCreativesInputRequiredReason);
-impl From<SyncCreativesAsyncResponseInputRequiredReason> for SyncCreativesInputRequiredReason { #[inline] fn from(twin: SyncCreativesAsyncResponseInputRequiredReason) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `creative/sync-creatives-async-response-input-required.json`.
 ///
@@ -107,24 +69,6 @@ impl SyncCreativesResponseInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<SyncCreativesInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for SyncCreativesResponseInputRequired {
     #[inline]
@@ -132,6 +76,11 @@ impl Default for SyncCreativesResponseInputRequired {
         Self::new()
     }
 }
+rt::setters!(SyncCreativesResponseInputRequired {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(SyncCreativesInputRequiredReason)
+});
 rt::object!(SyncCreativesResponseInputRequired ["status" = Text("input-required")] {} {
     context: "context",
     ext: "ext",

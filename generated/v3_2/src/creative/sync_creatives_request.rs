@@ -2,21 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRef;
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
 use crate::core_types::creative_asset::CreativeAssetAssets;
 use crate::core_types::creative_asset::CreativeAssetInput;
 use crate::core_types::creative_assets::CreativeAssets;
 use crate::core_types::creative_localization::CreativeLocalization;
 use crate::enums::creative_status::CreativeStatus;
-use crate::core_types::format_id::FormatId;
-use crate::core_types::format_option_ref::FormatOptionRef;
+use ::adcp_v3_2_part1::FormatId;
+use ::adcp_v3_2_part1::FormatOptionRef;
 use crate::core_types::industry_identifier::IndustryIdentifier;
-use crate::core_types::placement_ref::PlacementRef;
-use crate::core_types::provenance::Provenance;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PlacementRef;
+use ::adcp_v3_2_part1::Provenance;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::core_types::representation_selection::RepresentationSelection;
-use crate::core_types::rights_constraint::RightsConstraint;
+use ::adcp_v3_2_part1::RightsConstraint;
 use crate::enums::validation_mode::ValidationMode;
 
 /// The request of `sync_creatives`. Uploads or changes creatives, and puts them on packages.
@@ -69,79 +69,21 @@ impl SyncCreativesRequest {
         _new.account = account.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `assignment_operations`.
-    pub fn with_assignment_operations(
-        mut self,
-        value: impl Into<Vec<SyncCreativesRequestAssignmentOperation>>,
-    ) -> Self {
-        rt::set(&mut self.assignment_operations, value);
-        self
-    }
-    /// Sets `assignments`.
-    pub fn with_assignments(
-        mut self,
-        value: impl Into<Vec<SyncCreativesRequestAssignment>>,
-    ) -> Self {
-        rt::set(&mut self.assignments, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_ids`.
-    pub fn with_creative_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.creative_ids, value);
-        self
-    }
-    /// Sets `creatives`.
-    pub fn with_creatives(
-        mut self,
-        value: impl Into<Vec<SyncCreativesRequestCreative>>,
-    ) -> Self {
-        rt::set(&mut self.creatives, value);
-        self
-    }
-    /// Sets `delete_missing`.
-    pub fn with_delete_missing(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.delete_missing, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `validation_mode`.
-    pub fn with_validation_mode(mut self, value: impl Into<ValidationMode>) -> Self {
-        rt::set(&mut self.validation_mode, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    assignment_operations: with_assignment_operations(Vec<SyncCreativesRequestAssignmentOperation>),
+    assignments: with_assignments(Vec<SyncCreativesRequestAssignment>),
+    context: with_context(Map<Json>),
+    creative_ids: with_creative_ids(Vec<String>),
+    creatives: with_creatives(Vec<SyncCreativesRequestCreative>),
+    delete_missing: with_delete_missing(bool),
+    dry_run: with_dry_run(bool),
+    ext: with_ext(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    validation_mode: with_validation_mode(ValidationMode)
+});
 rt::object!(SyncCreativesRequest [] {
     idempotency_key: "idempotency_key",
     account: "account"
@@ -195,17 +137,11 @@ impl SyncCreativesRequestAssignment {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesRequestAssignment {
+    placement_ids: with_placement_ids(Vec<String>),
+    weight: with_weight(Number)
+});
 rt::object!(SyncCreativesRequestAssignment [] {
     creative_id: "creative_id",
     package_id: "package_id"
@@ -346,17 +282,11 @@ impl SyncCreativesRequestAssignmentOperationAssign {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesRequestAssignmentOperationAssign {
+    placement_ids: with_placement_ids(Vec<String>),
+    weight: with_weight(Number)
+});
 rt::object!(SyncCreativesRequestAssignmentOperationAssign ["operation" = Text("assign")] {
     creative_id: "creative_id",
     package_id: "package_id"
@@ -405,17 +335,11 @@ impl SyncCreativesRequestAssignmentOperationReplace {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesRequestAssignmentOperationReplace {
+    placement_ids: with_placement_ids(Vec<String>),
+    weight: with_weight(Number)
+});
 rt::object!(SyncCreativesRequestAssignmentOperationReplace ["operation" = Text("replace")] {
     creative_id: "creative_id",
     replaces_creative_id: "replaces_creative_id",
@@ -520,99 +444,25 @@ impl SyncCreativesRequestCreative {
         _new.assets = assets.into();
         _new
     }
-    /// Sets `component_assets`.
-    pub fn with_component_assets(
-        mut self,
-        value: impl Into<Map<CreativeAssets>>,
-    ) -> Self {
-        rt::set(&mut self.component_assets, value);
-        self
-    }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
-    /// Sets `format_kind`.
-    pub fn with_format_kind(mut self, value: impl Into<CanonicalFormatKind>) -> Self {
-        rt::set(&mut self.format_kind, value);
-        self
-    }
-    /// Sets `format_option_ref`.
-    pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
-        rt::set(&mut self.format_option_ref, value);
-        self
-    }
-    /// Sets `industry_identifiers`.
-    pub fn with_industry_identifiers(
-        mut self,
-        value: impl Into<Vec<IndustryIdentifier>>,
-    ) -> Self {
-        rt::set(&mut self.industry_identifiers, value);
-        self
-    }
-    /// Sets `inputs`.
-    pub fn with_inputs(mut self, value: impl Into<Vec<CreativeAssetInput>>) -> Self {
-        rt::set(&mut self.inputs, value);
-        self
-    }
-    /// Sets `localization`.
-    pub fn with_localization(
-        mut self,
-        value: impl Into<Nullable<CreativeLocalization>>,
-    ) -> Self {
-        rt::set(&mut self.localization, value);
-        self
-    }
-    /// Sets `placement_ids`.
-    pub fn with_placement_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.placement_ids, value);
-        self
-    }
-    /// Sets `placement_refs`.
-    pub fn with_placement_refs(mut self, value: impl Into<Vec<PlacementRef>>) -> Self {
-        rt::set(&mut self.placement_refs, value);
-        self
-    }
-    /// Sets `provenance`.
-    pub fn with_provenance(mut self, value: impl Into<Provenance>) -> Self {
-        rt::set(&mut self.provenance, value);
-        self
-    }
-    /// Sets `representation_selection`.
-    pub fn with_representation_selection(
-        mut self,
-        value: impl Into<RepresentationSelection>,
-    ) -> Self {
-        rt::set(&mut self.representation_selection, value);
-        self
-    }
-    /// Sets `revision_id`.
-    pub fn with_revision_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.revision_id, value);
-        self
-    }
-    /// Sets `rights`.
-    pub fn with_rights(mut self, value: impl Into<Vec<RightsConstraint>>) -> Self {
-        rt::set(&mut self.rights, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<CreativeStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
-    /// Sets `weight`.
-    pub fn with_weight(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.weight, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesRequestCreative {
+    component_assets: with_component_assets(Map<CreativeAssets>),
+    format_id: with_format_id(FormatId),
+    format_kind: with_format_kind(CanonicalFormatKind),
+    format_option_ref: with_format_option_ref(FormatOptionRef),
+    industry_identifiers: with_industry_identifiers(Vec<IndustryIdentifier>),
+    inputs: with_inputs(Vec<CreativeAssetInput>),
+    localization: with_localization(Nullable<CreativeLocalization>),
+    placement_ids: with_placement_ids(Vec<String>),
+    placement_refs: with_placement_refs(Vec<PlacementRef>),
+    provenance: with_provenance(Provenance),
+    representation_selection: with_representation_selection(RepresentationSelection),
+    revision_id: with_revision_id(String),
+    rights: with_rights(Vec<RightsConstraint>),
+    status: with_status(CreativeStatus),
+    tags: with_tags(Vec<String>),
+    weight: with_weight(Number)
+});
 rt::object!(SyncCreativesRequestCreative [] {
     creative_id: "creative_id",
     name: "name",

@@ -2,17 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::Account;
+use ::adcp_v3_2_part1::Account;
 use crate::enums::creative_action::CreativeAction;
 use crate::core_types::creative_localization_readback::CreativeLocalizationReadback;
 use crate::enums::creative_status::CreativeStatus;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 use crate::core_types::macro_resolution_result::MacroResolutionResult;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::creative::sync_creatives_async_response_input_required::SyncCreativesInputRequiredReason;
+use ::adcp_v3_2_part1::PushNotificationConfig;
+use ::adcp_v3_2_part1::SyncCreativesInputRequiredReason;
 use crate::creative::sync_creatives_async_response_input_required::SyncCreativesResponseInputRequired;
 use crate::creative::sync_creatives_async_response_working::SyncCreativesResponseWorking;
-use crate::enums::task_status::TaskStatus;
+use ::adcp_v3_2_part1::TaskStatus;
 
 /// The response of `sync_creatives`.
 ///
@@ -245,76 +245,23 @@ impl SyncCreativesResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SyncCreativesResponseError [] {
     errors: "errors",
     status: "status"
@@ -383,75 +330,22 @@ impl SyncCreativesResponseSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesResponseSubmitted {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context_id: with_context_id(String),
+    governance_context: with_governance_context(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SyncCreativesResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {
@@ -531,86 +425,25 @@ impl SyncCreativesResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `task_id`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesResponseSuccess {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    dry_run: with_dry_run(bool),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SyncCreativesResponseSuccess [] {
     creatives: "creatives",
     status: "status"
@@ -685,81 +518,22 @@ impl SyncCreativesResponseSuccessCreative {
         _new.action = action.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `assigned_to`.
-    pub fn with_assigned_to(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.assigned_to, value);
-        self
-    }
-    /// Sets `assignment_errors`.
-    pub fn with_assignment_errors(
-        mut self,
-        value: impl Into<SyncCreativesResponseSuccessCreativeAssignmentErrors>,
-    ) -> Self {
-        rt::set(&mut self.assignment_errors, value);
-        self
-    }
-    /// Sets `changes`.
-    pub fn with_changes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.changes, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `localization`.
-    pub fn with_localization(
-        mut self,
-        value: impl Into<CreativeLocalizationReadback>,
-    ) -> Self {
-        rt::set(&mut self.localization, value);
-        self
-    }
-    /// Sets `macro_resolution_results`.
-    pub fn with_macro_resolution_results(
-        mut self,
-        value: impl Into<Vec<MacroResolutionResult>>,
-    ) -> Self {
-        rt::set(&mut self.macro_resolution_results, value);
-        self
-    }
-    /// Sets `platform_id`.
-    pub fn with_platform_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.platform_id, value);
-        self
-    }
-    /// Sets `preview_url`.
-    pub fn with_preview_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.preview_url, value);
-        self
-    }
-    /// Sets `revision_id`.
-    pub fn with_revision_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.revision_id, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<CreativeStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
 }
+rt::setters!(SyncCreativesResponseSuccessCreative {
+    account: with_account(Account),
+    assigned_to: with_assigned_to(Vec<String>),
+    assignment_errors: with_assignment_errors(SyncCreativesResponseSuccessCreativeAssignmentErrors),
+    changes: with_changes(Vec<String>),
+    errors: with_errors(Vec<Error>),
+    expires_at: with_expires_at(String),
+    localization: with_localization(CreativeLocalizationReadback),
+    macro_resolution_results: with_macro_resolution_results(Vec<MacroResolutionResult>),
+    platform_id: with_platform_id(String),
+    preview_url: with_preview_url(String),
+    revision_id: with_revision_id(String),
+    status: with_status(CreativeStatus),
+    warnings: with_warnings(Vec<String>)
+});
 rt::object!(SyncCreativesResponseSuccessCreative [] {
     creative_id: "creative_id",
     action: "action"

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRef;
-use crate::core_types::brand_ref::BrandRef;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::BrandRef;
 use crate::core_types::creative_manifest::CreativeManifest;
-use crate::core_types::product::Product;
+use ::adcp_v3_2_part1::Product;
 
 /// The request of `validate_input`. Checks a creative against formats or products, before it is used.
 ///
@@ -33,25 +33,12 @@ impl ValidateInputRequest {
         _new.manifest = manifest.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `targets`.
-    pub fn with_targets(
-        mut self,
-        value: impl Into<Vec<ValidateInputRequestTarget>>,
-    ) -> Self {
-        rt::set(&mut self.targets, value);
-        self
-    }
 }
+rt::setters!(ValidateInputRequest {
+    account: with_account(AccountRef),
+    brand: with_brand(BrandRef),
+    targets: with_targets(Vec<ValidateInputRequestTarget>)
+});
 rt::object!(ValidateInputRequest [] {
     manifest: "manifest"
 } {

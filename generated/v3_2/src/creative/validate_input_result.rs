@@ -3,7 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::macro_resolution_result::MacroResolutionResult;
-use crate::core_types::product::Product;
+use ::adcp_v3_2_part1::Product;
 
 /// The schema `creative/validate-input-result.json`.
 ///
@@ -37,31 +37,12 @@ impl ValidateInputResult {
         _new.result_kind = result_kind.into();
         _new
     }
-    /// Sets `macro_resolution_results`.
-    pub fn with_macro_resolution_results(
-        mut self,
-        value: impl Into<Vec<MacroResolutionResult>>,
-    ) -> Self {
-        rt::set(&mut self.macro_resolution_results, value);
-        self
-    }
-    /// Sets `violations`.
-    pub fn with_violations(
-        mut self,
-        value: impl Into<Vec<ValidateInputResultViolation>>,
-    ) -> Self {
-        rt::set(&mut self.violations, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(
-        mut self,
-        value: impl Into<Vec<ValidateInputResultWarning>>,
-    ) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
 }
+rt::setters!(ValidateInputResult {
+    macro_resolution_results: with_macro_resolution_results(Vec<MacroResolutionResult>),
+    violations: with_violations(Vec<ValidateInputResultViolation>),
+    warnings: with_warnings(Vec<ValidateInputResultWarning>)
+});
 rt::object!(ValidateInputResult [] {
     target: "target",
     result_kind: "result_kind"
@@ -188,22 +169,12 @@ impl ValidateInputResultViolation {
         _new.field = field.into();
         _new
     }
-    /// Sets `expected`.
-    pub fn with_expected(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.expected, value);
-        self
-    }
-    /// Sets `predicted`.
-    pub fn with_predicted(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.predicted, value);
-        self
-    }
-    /// Sets `retry_with`.
-    pub fn with_retry_with(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.retry_with, value);
-        self
-    }
 }
+rt::setters!(ValidateInputResultViolation {
+    expected: with_expected(Json),
+    predicted: with_predicted(Json),
+    retry_with: with_retry_with(Map<Json>)
+});
 rt::object!(ValidateInputResultViolation [] {
     rule: "rule",
     field: "field"
@@ -237,17 +208,11 @@ impl ValidateInputResultWarning {
         _new.rule = rule.into();
         _new
     }
-    /// Sets `expected`.
-    pub fn with_expected(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.expected, value);
-        self
-    }
-    /// Sets `predicted`.
-    pub fn with_predicted(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.predicted, value);
-        self
-    }
 }
+rt::setters!(ValidateInputResultWarning {
+    expected: with_expected(Json),
+    predicted: with_predicted(Json)
+});
 rt::object!(ValidateInputResultWarning [] {
     rule: "rule"
 } {

@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::Account;
-use crate::formats::canonical_seller_rendered_stateful_display::CanonicalFormatSellerRenderedStatefulDisplayClickthrough;
-use crate::enums::co_branding_requirement::CoBrandingRequirement;
-use crate::core_types::collection::Collection;
+use ::adcp_v3_2_part1::Account;
+use ::adcp_v3_2_part1::Collection;
 use crate::content_standards::content_standards::ContentStandards;
-use crate::core_types::error::ErrorRecovery;
-use crate::core_types::media_buy::MediaBuy;
-use crate::core_types::property::Property;
+use ::adcp_v3_2_part1::ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery;
+use ::adcp_v3_2_part1::ManifestSchemaJsonErrorCodesEntryRecovery;
+use ::adcp_v3_2_part1::ManifestSchemaJsonToolsEntryIdempotencyRequirement;
+use ::adcp_v3_2_part1::MediaBuy;
+use ::adcp_v3_2_part1::Property;
 
 /// The schema `manifest.schema.json`.
 ///
@@ -57,12 +57,10 @@ impl ManifestSchemaJson {
         _new.specialisms = specialisms.into();
         _new
     }
-    /// Sets `schema`.
-    pub fn with_schema(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.schema, value);
-        self
-    }
 }
+rt::setters!(ManifestSchemaJson {
+    schema: with_schema(String)
+});
 rt::object!(ManifestSchemaJson [] {
     adcp_version: "adcp_version",
     generated_at: "generated_at",
@@ -110,29 +108,6 @@ rt::object!(ManifestSchemaJsonErrorCodePolicy [] {
     note: "note"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/error_code_policy/properties/default_unknown_recovery` in `manifest.schema.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/manifest.schema.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery {
-    /// `"correctable"`.
-    Correctable,
-    /// `"terminal"`.
-    Terminal,
-    /// `"transient"`.
-    Transient,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery {
-    Correctable: "correctable",
-    Terminal: "terminal",
-    Transient: "transient"
-});
-rt::ordered!(ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery);
-impl From<ErrorRecovery> for ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery { #[inline] fn from(twin: ErrorRecovery) -> Self { Self::from(twin.as_str()) } }
-
 /// The schema `/properties/error_codes/additionalProperties` in `manifest.schema.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/manifest.schema.json>
@@ -163,12 +138,10 @@ impl ManifestSchemaJsonErrorCodesEntry {
         _new.suggestion = suggestion.into();
         _new
     }
-    /// Sets `added_in`.
-    pub fn with_added_in(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.added_in, value);
-        self
-    }
 }
+rt::setters!(ManifestSchemaJsonErrorCodesEntry {
+    added_in: with_added_in(String)
+});
 rt::object!(ManifestSchemaJsonErrorCodesEntry [] {
     recovery: "recovery",
     description: "description",
@@ -176,29 +149,6 @@ rt::object!(ManifestSchemaJsonErrorCodesEntry [] {
 } {
     added_in: "added_in"
 } required: 3 conditional: 0);
-
-/// The schema `/properties/error_codes/additionalProperties/properties/recovery` in `manifest.schema.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/manifest.schema.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ManifestSchemaJsonErrorCodesEntryRecovery {
-    /// `"correctable"`.
-    Correctable,
-    /// `"terminal"`.
-    Terminal,
-    /// `"transient"`.
-    Transient,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ManifestSchemaJsonErrorCodesEntryRecovery {
-    Correctable: "correctable",
-    Terminal: "terminal",
-    Transient: "transient"
-});
-rt::ordered!(ManifestSchemaJsonErrorCodesEntryRecovery);
-impl From<ErrorRecovery> for ManifestSchemaJsonErrorCodesEntryRecovery { #[inline] fn from(twin: ErrorRecovery) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/specialisms/additionalProperties` in `manifest.schema.json`.
 ///
@@ -230,12 +180,10 @@ impl ManifestSchemaJsonSpecialismsEntry {
         _new.exercised_tools = exercised_tools.into();
         _new
     }
-    /// Sets `title`.
-    pub fn with_title(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.title, value);
-        self
-    }
 }
+rt::setters!(ManifestSchemaJsonSpecialismsEntry {
+    title: with_title(String)
+});
 rt::object!(ManifestSchemaJsonSpecialismsEntry [] {
     protocol: "protocol",
     entry_point_tools: "entry_point_tools",
@@ -327,53 +275,17 @@ impl ManifestSchemaJsonToolsEntry {
         _new.async_response_schemas = async_response_schemas.into();
         _new
     }
-    /// Sets `added_in`.
-    pub fn with_added_in(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.added_in, value);
-        self
-    }
-    /// Sets `deprecated_in`.
-    pub fn with_deprecated_in(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.deprecated_in, value);
-        self
-    }
-    /// Sets `idempotency_requirement`.
-    pub fn with_idempotency_requirement(
-        mut self,
-        value: impl Into<ManifestSchemaJsonToolsEntryIdempotencyRequirement>,
-    ) -> Self {
-        rt::set(&mut self.idempotency_requirement, value);
-        self
-    }
-    /// Sets `legacy_fallback`.
-    pub fn with_legacy_fallback(
-        mut self,
-        value: impl Into<ManifestSchemaJsonToolsEntryLegacyFallback>,
-    ) -> Self {
-        rt::set(&mut self.legacy_fallback, value);
-        self
-    }
-    /// Sets `operation_family`.
-    pub fn with_operation_family(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.operation_family, value);
-        self
-    }
-    /// Sets `specialisms`.
-    pub fn with_specialisms(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.specialisms, value);
-        self
-    }
-    /// Sets `summary`.
-    pub fn with_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.summary, value);
-        self
-    }
-    /// Sets `superseded_by`.
-    pub fn with_superseded_by(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.superseded_by, value);
-        self
-    }
 }
+rt::setters!(ManifestSchemaJsonToolsEntry {
+    added_in: with_added_in(String),
+    deprecated_in: with_deprecated_in(String),
+    idempotency_requirement: with_idempotency_requirement(ManifestSchemaJsonToolsEntryIdempotencyRequirement),
+    legacy_fallback: with_legacy_fallback(ManifestSchemaJsonToolsEntryLegacyFallback),
+    operation_family: with_operation_family(String),
+    specialisms: with_specialisms(Vec<String>),
+    summary: with_summary(String),
+    superseded_by: with_superseded_by(Vec<String>)
+});
 rt::object!(ManifestSchemaJsonToolsEntry [] {
     protocol: "protocol",
     mutating: "mutating",
@@ -400,30 +312,6 @@ rt::text_lists!(ManifestSchemaJsonToolsEntry {
     superseded_by: with_superseded_by_from
 });
 
-/// The schema `/properties/tools/additionalProperties/properties/idempotency_requirement` in `manifest.schema.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/manifest.schema.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ManifestSchemaJsonToolsEntryIdempotencyRequirement {
-    /// `"none"`.
-    None,
-    /// `"optional"`.
-    Optional,
-    /// `"required"`.
-    Required,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ManifestSchemaJsonToolsEntryIdempotencyRequirement {
-    None: "none",
-    Optional: "optional",
-    Required: "required"
-});
-rt::ordered!(ManifestSchemaJsonToolsEntryIdempotencyRequirement);
-impl From<CanonicalFormatSellerRenderedStatefulDisplayClickthrough> for ManifestSchemaJsonToolsEntryIdempotencyRequirement { #[inline] fn from(twin: CanonicalFormatSellerRenderedStatefulDisplayClickthrough) -> Self { Self::from(twin.as_str()) } }
-impl From<CoBrandingRequirement> for ManifestSchemaJsonToolsEntryIdempotencyRequirement { #[inline] fn from(twin: CoBrandingRequirement) -> Self { Self::from(twin.as_str()) } }
-
 /// The schema `/properties/tools/additionalProperties/properties/legacy_fallback` in `manifest.schema.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/manifest.schema.json>
@@ -444,12 +332,10 @@ impl ManifestSchemaJsonToolsEntryLegacyFallback {
         _new.mode = mode.into();
         _new
     }
-    /// Sets `tool`.
-    pub fn with_tool(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tool, value);
-        self
-    }
 }
+rt::setters!(ManifestSchemaJsonToolsEntryLegacyFallback {
+    tool: with_tool(String)
+});
 rt::object!(ManifestSchemaJsonToolsEntryLegacyFallback [] {
     mode: "mode"
 } {

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::media_buy::MediaBuy;
+use ::adcp_v3_2_part1::MediaBuy;
 
 /// The schema `enums/adcp-protocol.json`.
 ///

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::warning::Warning;
+use ::adcp_v3_2_part1::Warning;
 
 /// The schema `enums/escalation-severity.json`.
 ///

@@ -3,7 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::content_standards::content_standards::ContentStandards;
-use crate::core_types::property::Property;
+use ::adcp_v3_2_part1::Property;
 
 /// The schema `enums/governance-domain.json`.
 ///

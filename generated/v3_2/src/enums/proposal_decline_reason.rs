@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::price::Price;
+use ::adcp_v3_2_part1::Price;
 
 /// The schema `enums/proposal-decline-reason.json`.
 ///

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::frequency_cap::FrequencyCap;
+use ::adcp_v3_2_part1::FrequencyCap;
 
 /// The schema `enums/seller-policy-decline-reason.json`.
 ///

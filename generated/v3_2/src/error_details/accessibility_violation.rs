@@ -27,12 +27,10 @@ impl AccessibilityViolationDetails {
         _new.violations = violations.into();
         _new
     }
-    /// Sets `truncated`.
-    pub fn with_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.truncated, value);
-        self
-    }
 }
+rt::setters!(AccessibilityViolationDetails {
+    truncated: with_truncated(bool)
+});
 rt::object!(AccessibilityViolationDetails [] {
     violations: "violations"
 } {
@@ -79,12 +77,10 @@ impl AccessibilityViolationDetailsViolation {
         _new.failure_kind = failure_kind.into();
         _new
     }
-    /// Sets `remediation`.
-    pub fn with_remediation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.remediation, value);
-        self
-    }
 }
+rt::setters!(AccessibilityViolationDetailsViolation {
+    remediation: with_remediation(String)
+});
 rt::object!(AccessibilityViolationDetailsViolation [] {
     pointer: "pointer",
     criterion: "criterion",

@@ -26,12 +26,10 @@ impl AccountMovedDetails {
         _new.current_account = current_account.into();
         _new
     }
-    /// Sets `revision`.
-    pub fn with_revision(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.revision, value);
-        self
-    }
 }
+rt::setters!(AccountMovedDetails {
+    revision: with_revision(Integer)
+});
 rt::object!(AccountMovedDetails [] {
     current_account: "current_account"
 } {

@@ -22,16 +22,6 @@ impl AccountSetupRequiredDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `setup_steps`.
-    pub fn with_setup_steps(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.setup_steps, value);
-        self
-    }
-    /// Sets `setup_url`.
-    pub fn with_setup_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.setup_url, value);
-        self
-    }
 }
 impl Default for AccountSetupRequiredDetails {
     #[inline]
@@ -39,6 +29,10 @@ impl Default for AccountSetupRequiredDetails {
         Self::new()
     }
 }
+rt::setters!(AccountSetupRequiredDetails {
+    setup_steps: with_setup_steps(Vec<String>),
+    setup_url: with_setup_url(String)
+});
 rt::object!(AccountSetupRequiredDetails [] {} {
     setup_steps: "setup_steps",
     setup_url: "setup_url"

@@ -3,8 +3,8 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::action_not_allowed_reason::ActionNotAllowedReason;
-use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
-use crate::core_types::media_buy_available_action_id::MediaBuyAvailableActionId;
+use ::adcp_v3_2_part1::MediaBuyAvailableAction;
+use ::adcp_v3_2_part1::MediaBuyAvailableActionId;
 use crate::enums::seller_policy_decline_reason::SellerPolicyDeclineReason;
 
 /// The schema `error-details/action-not-allowed.json`.
@@ -37,23 +37,11 @@ impl ActionNotAllowedDetails {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `currently_available_actions`.
-    pub fn with_currently_available_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyAvailableAction>>,
-    ) -> Self {
-        rt::set(&mut self.currently_available_actions, value);
-        self
-    }
-    /// Sets `decline_reason`.
-    pub fn with_decline_reason(
-        mut self,
-        value: impl Into<SellerPolicyDeclineReason>,
-    ) -> Self {
-        rt::set(&mut self.decline_reason, value);
-        self
-    }
 }
+rt::setters!(ActionNotAllowedDetails {
+    currently_available_actions: with_currently_available_actions(Vec<MediaBuyAvailableAction>),
+    decline_reason: with_decline_reason(SellerPolicyDeclineReason)
+});
 rt::object!(ActionNotAllowedDetails [] {
     attempted_action: "attempted_action",
     reason: "reason"

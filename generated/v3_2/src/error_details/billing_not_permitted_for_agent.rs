@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::billing_party::BillingParty;
+use ::adcp_v3_2_part1::BillingParty;
 
 /// The schema `error-details/billing-not-permitted-for-agent.json`.
 ///
@@ -26,12 +26,10 @@ impl BillingNotPermittedForAgentDetails {
         _new.rejected_billing = rejected_billing.into();
         _new
     }
-    /// Sets `suggested_billing`.
-    pub fn with_suggested_billing(mut self, value: impl Into<BillingParty>) -> Self {
-        rt::set(&mut self.suggested_billing, value);
-        self
-    }
 }
+rt::setters!(BillingNotPermittedForAgentDetails {
+    suggested_billing: with_suggested_billing(BillingParty)
+});
 rt::object!(BillingNotPermittedForAgentDetails [] {
     rejected_billing: "rejected_billing"
 } {

@@ -22,16 +22,6 @@ impl BudgetTooLowDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `minimum_budget`.
-    pub fn with_minimum_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.minimum_budget, value);
-        self
-    }
 }
 impl Default for BudgetTooLowDetails {
     #[inline]
@@ -39,6 +29,10 @@ impl Default for BudgetTooLowDetails {
         Self::new()
     }
 }
+rt::setters!(BudgetTooLowDetails {
+    currency: with_currency(String),
+    minimum_budget: with_minimum_budget(Number)
+});
 rt::object!(BudgetTooLowDetails [] {} {
     currency: "currency",
     minimum_budget: "minimum_budget"

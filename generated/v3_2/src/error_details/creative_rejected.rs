@@ -24,21 +24,6 @@ impl CreativeRejectedDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
-    /// Sets `policy_url`.
-    pub fn with_policy_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_url, value);
-        self
-    }
-    /// Sets `reasons`.
-    pub fn with_reasons(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.reasons, value);
-        self
-    }
 }
 impl Default for CreativeRejectedDetails {
     #[inline]
@@ -46,6 +31,11 @@ impl Default for CreativeRejectedDetails {
         Self::new()
     }
 }
+rt::setters!(CreativeRejectedDetails {
+    policy_id: with_policy_id(String),
+    policy_url: with_policy_url(String),
+    reasons: with_reasons(Vec<String>)
+});
 rt::object!(CreativeRejectedDetails [] {} {
     policy_id: "policy_id",
     policy_url: "policy_url",

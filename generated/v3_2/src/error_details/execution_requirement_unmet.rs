@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::product_execution_requirement::ProductExecutionRequirement;
+use ::adcp_v3_2_part1::ProductExecutionRequirement;
 
 /// The schema `error-details/execution-requirement-unmet.json`.
 ///

@@ -130,11 +130,6 @@ impl GovernanceAgentNotAcceptedDetailsOpaque {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `rejection_ref`.
-    pub fn with_rejection_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_ref, value);
-        self
-    }
 }
 impl Default for GovernanceAgentNotAcceptedDetailsOpaque {
     #[inline]
@@ -142,6 +137,9 @@ impl Default for GovernanceAgentNotAcceptedDetailsOpaque {
         Self::new()
     }
 }
+rt::setters!(GovernanceAgentNotAcceptedDetailsOpaque {
+    rejection_ref: with_rejection_ref(String)
+});
 rt::object!(GovernanceAgentNotAcceptedDetailsOpaque ["disclosure" = Text("opaque")] {} {
     rejection_ref: "rejection_ref"
 } required: 0 conditional: 0);

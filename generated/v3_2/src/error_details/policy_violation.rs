@@ -30,39 +30,6 @@ impl PolicyViolationDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `category`.
-    pub fn with_category(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.category, value);
-        self
-    }
-    /// Sets `origin`.
-    pub fn with_origin(
-        mut self,
-        value: impl Into<PolicyViolationDetailsOrigin>,
-    ) -> Self {
-        rt::set(&mut self.origin, value);
-        self
-    }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
-    /// Sets `policy_url`.
-    pub fn with_policy_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_url, value);
-        self
-    }
-    /// Sets `seller_policy_ref`.
-    pub fn with_seller_policy_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_policy_ref, value);
-        self
-    }
-    /// Sets `violated_rules`.
-    pub fn with_violated_rules(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.violated_rules, value);
-        self
-    }
 }
 impl Default for PolicyViolationDetails {
     #[inline]
@@ -70,6 +37,14 @@ impl Default for PolicyViolationDetails {
         Self::new()
     }
 }
+rt::setters!(PolicyViolationDetails {
+    category: with_category(String),
+    origin: with_origin(PolicyViolationDetailsOrigin),
+    policy_id: with_policy_id(String),
+    policy_url: with_policy_url(String),
+    seller_policy_ref: with_seller_policy_ref(String),
+    violated_rules: with_violated_rules(Vec<String>)
+});
 rt::object!(PolicyViolationDetails [] {} {
     category: "category",
     origin: "origin",

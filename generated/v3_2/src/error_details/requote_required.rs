@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::documents::brand::BrandJsonColorValue;
+use ::adcp_v3_2_part1::RequoteRequiredDetailsEnvelopeField;
 use crate::enums::seller_policy_decline_reason::SellerPolicyDeclineReason;
 
 /// The schema `error-details/requote-required.json`.
@@ -28,27 +28,6 @@ impl RequoteRequiredDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `change_term_id`.
-    pub fn with_change_term_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.change_term_id, value);
-        self
-    }
-    /// Sets `decline_reason`.
-    pub fn with_decline_reason(
-        mut self,
-        value: impl Into<SellerPolicyDeclineReason>,
-    ) -> Self {
-        rt::set(&mut self.decline_reason, value);
-        self
-    }
-    /// Sets `envelope_field`.
-    pub fn with_envelope_field(
-        mut self,
-        value: impl Into<RequoteRequiredDetailsEnvelopeField>,
-    ) -> Self {
-        rt::set(&mut self.envelope_field, value);
-        self
-    }
 }
 impl Default for RequoteRequiredDetails {
     #[inline]
@@ -56,69 +35,13 @@ impl Default for RequoteRequiredDetails {
         Self::new()
     }
 }
+rt::setters!(RequoteRequiredDetails {
+    change_term_id: with_change_term_id(String),
+    decline_reason: with_decline_reason(SellerPolicyDeclineReason),
+    envelope_field: with_envelope_field(RequoteRequiredDetailsEnvelopeField)
+});
 rt::object!(RequoteRequiredDetails [] {} {
     change_term_id: "change_term_id",
     decline_reason: "decline_reason",
     envelope_field: "envelope_field"
 } required: 0 conditional: 0);
-
-/// The schema `/properties/envelope_field` in `error-details/requote-required.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/error-details/requote-required.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum RequoteRequiredDetailsEnvelopeField {
-    /// A list. At least 1 item, no item twice. Each item: at least 1 character.
-    List(Vec<String>),
-    /// Text. At least 1 character.
-    Text(String),
-}
-impl From<Vec<String>> for RequoteRequiredDetailsEnvelopeField {
-    #[inline]
-    fn from(value: Vec<String>) -> Self {
-        Self::List(value)
-    }
-}
-impl From<String> for RequoteRequiredDetailsEnvelopeField {
-    #[inline]
-    fn from(value: String) -> Self {
-        Self::Text(value)
-    }
-}
-impl RequoteRequiredDetailsEnvelopeField {
-    const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "List", schema: "error-details/requote-required.json#/properties/envelope_field/oneOf/1", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 32,
-                tags: &[],
-                lists: &[],
-                required: &[],
-                forbidden: &[],
-                own: &[],
-                is_closed: false
-            }
-        ] },
-        rt::Arm { name: "Text", schema: "error-details/requote-required.json#/properties/envelope_field/oneOf/0", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 16,
-                tags: &[],
-                lists: &[],
-                required: &[],
-                forbidden: &[],
-                own: &[],
-                is_closed: false
-            }
-        ] }
-    ];
-}
-rt::union!(RequoteRequiredDetailsEnvelopeField {
-    0 => List,
-    1 => Text
-} blank: List);
-rt::arms!(RequoteRequiredDetailsEnvelopeField {
-    List: is_list as_list -> &[String],
-    Text: is_text as_text -> &str
-});
-impl From<BrandJsonColorValue> for RequoteRequiredDetailsEnvelopeField { #[inline] fn from(twin: BrandJsonColorValue) -> Self { match twin { BrandJsonColorValue::List(arm) => Self::List(arm), BrandJsonColorValue::Text(arm) => Self::Text(arm) } } }

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::format_option_ref::FormatOptionRef;
-use crate::enums::vast_version::VastVersion;
+use ::adcp_v3_2_part1::FormatOptionRef;
+use ::adcp_v3_2_part1::VastVersion;
 
 /// The schema `error-details/vast-version-mismatch.json`.
 ///
@@ -38,64 +38,6 @@ impl VastVersionMismatchDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `asset_vast_version`.
-    pub fn with_asset_vast_version(mut self, value: impl Into<VastVersion>) -> Self {
-        rt::set(&mut self.asset_vast_version, value);
-        self
-    }
-    /// Sets `document_role`.
-    pub fn with_document_role(
-        mut self,
-        value: impl Into<VastVersionMismatchDetailsDocumentRole>,
-    ) -> Self {
-        rt::set(&mut self.document_role, value);
-        self
-    }
-    /// Sets `format_option_ref`.
-    pub fn with_format_option_ref(mut self, value: impl Into<FormatOptionRef>) -> Self {
-        rt::set(&mut self.format_option_ref, value);
-        self
-    }
-    /// Sets `mismatch_reason`.
-    pub fn with_mismatch_reason(
-        mut self,
-        value: impl Into<VastVersionMismatchDetailsMismatchReason>,
-    ) -> Self {
-        rt::set(&mut self.mismatch_reason, value);
-        self
-    }
-    /// Sets `observed_document_vast_version`.
-    pub fn with_observed_document_vast_version(
-        mut self,
-        value: impl Into<Nullable<String>>,
-    ) -> Self {
-        rt::set(&mut self.observed_document_vast_version, value);
-        self
-    }
-    /// Sets `product_vast_versions`.
-    pub fn with_product_vast_versions(
-        mut self,
-        value: impl Into<Vec<VastVersion>>,
-    ) -> Self {
-        rt::set(&mut self.product_vast_versions, value);
-        self
-    }
-    /// Sets `seller_vast_versions`.
-    pub fn with_seller_vast_versions(
-        mut self,
-        value: impl Into<Vec<VastVersion>>,
-    ) -> Self {
-        rt::set(&mut self.seller_vast_versions, value);
-        self
-    }
-    /// Sets `supported_versions`.
-    pub fn with_supported_versions(
-        mut self,
-        value: impl Into<Vec<VastVersion>>,
-    ) -> Self {
-        rt::set(&mut self.supported_versions, value);
-        self
-    }
 }
 impl Default for VastVersionMismatchDetails {
     #[inline]
@@ -103,6 +45,16 @@ impl Default for VastVersionMismatchDetails {
         Self::new()
     }
 }
+rt::setters!(VastVersionMismatchDetails {
+    asset_vast_version: with_asset_vast_version(VastVersion),
+    document_role: with_document_role(VastVersionMismatchDetailsDocumentRole),
+    format_option_ref: with_format_option_ref(FormatOptionRef),
+    mismatch_reason: with_mismatch_reason(VastVersionMismatchDetailsMismatchReason),
+    observed_document_vast_version: with_observed_document_vast_version(Nullable<String>),
+    product_vast_versions: with_product_vast_versions(Vec<VastVersion>),
+    seller_vast_versions: with_seller_vast_versions(Vec<VastVersion>),
+    supported_versions: with_supported_versions(Vec<VastVersion>)
+});
 rt::object!(VastVersionMismatchDetails [] {} {
     asset_vast_version: "asset_vast_version",
     document_role: "document_role",

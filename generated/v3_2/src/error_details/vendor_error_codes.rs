@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::error::ErrorRecovery;
+use ::adcp_v3_2_part1::VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery;
 
 /// The schema `error-details/vendor-error-codes.json`.
 ///
@@ -21,14 +21,6 @@ impl VendorErrorCodesDetails {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `vendors`.
-    pub fn with_vendors(
-        mut self,
-        value: impl Into<Map<VendorErrorCodesDetailsVendorsEntry>>,
-    ) -> Self {
-        rt::set(&mut self.vendors, value);
-        self
-    }
 }
 impl Default for VendorErrorCodesDetails {
     #[inline]
@@ -36,6 +28,9 @@ impl Default for VendorErrorCodesDetails {
         Self::new()
     }
 }
+rt::setters!(VendorErrorCodesDetails {
+    vendors: with_vendors(Map<VendorErrorCodesDetailsVendorsEntry>)
+});
 rt::object!(VendorErrorCodesDetails [] {} {
     vendors: "vendors"
 } required: 0 conditional: 0);
@@ -66,12 +61,10 @@ impl VendorErrorCodesDetailsVendorsEntry {
         _new.codes = codes.into();
         _new
     }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
+rt::setters!(VendorErrorCodesDetailsVendorsEntry {
+    url: with_url(String)
+});
 rt::object!(VendorErrorCodesDetailsVendorsEntry [] {
     name: "name",
     codes: "codes"
@@ -108,26 +101,3 @@ rt::object!(VendorErrorCodesDetailsVendorsEntryCodesEntry [] {
     description: "description",
     recovery: "recovery"
 } {} required: 2 conditional: 0);
-
-/// The schema `/properties/vendors/additionalProperties/properties/codes/additionalProperties/properties/recovery` in `error-details/vendor-error-codes.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/error-details/vendor-error-codes.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery {
-    /// `"correctable"`.
-    Correctable,
-    /// `"terminal"`.
-    Terminal,
-    /// `"transient"`.
-    Transient,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery {
-    Correctable: "correctable",
-    Terminal: "terminal",
-    Transient: "transient"
-});
-rt::ordered!(VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery);
-impl From<ErrorRecovery> for VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery { #[inline] fn from(twin: ErrorRecovery) -> Self { Self::from(twin.as_str()) } }

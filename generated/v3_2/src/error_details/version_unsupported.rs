@@ -31,27 +31,13 @@ impl VersionUnsupportedDetails {
         _new.supported_versions = supported_versions.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `build_version`.
-    pub fn with_build_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.build_version, value);
-        self
-    }
-    /// Sets `supported_majors`.
-    pub fn with_supported_majors(mut self, value: impl Into<Vec<Integer>>) -> Self {
-        rt::set(&mut self.supported_majors, value);
-        self
-    }
 }
+rt::setters!(VersionUnsupportedDetails {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    build_version: with_build_version(String),
+    supported_majors: with_supported_majors(Vec<Integer>)
+});
 rt::object!(VersionUnsupportedDetails [] {
     supported_versions: "supported_versions"
 } {

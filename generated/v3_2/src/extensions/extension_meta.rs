@@ -45,27 +45,13 @@ impl ExtensionMeta {
         _new.properties = properties.into();
         _new
     }
-    /// Sets `additional_properties`.
-    pub fn with_additional_properties(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.additional_properties, value);
-        self
-    }
-    /// Sets `docs_url`.
-    pub fn with_docs_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.docs_url, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
-    /// Sets `valid_until`.
-    pub fn with_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_until, value);
-        self
-    }
 }
+rt::setters!(ExtensionMeta {
+    additional_properties: with_additional_properties(Json),
+    docs_url: with_docs_url(String),
+    required: with_required(Vec<String>),
+    valid_until: with_valid_until(String)
+});
 rt::object!(ExtensionMeta ["$schema" = Text("http://json-schema.org/draft-07/schema#"), "type" = Text("object")] {
     title: "title",
     description: "description",

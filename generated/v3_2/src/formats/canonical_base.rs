@@ -2,10 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::catalog::Catalog;
-use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
-use crate::enums::logo_slot::LogoSlot;
-use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use ::adcp_v3_2_part1::CanonicalFormatBaseCompositionModel;
+use ::adcp_v3_2_part1::CanonicalFormatBaseReferenceMutability;
+use ::adcp_v3_2_part1::CanonicalFormatBaseSlot;
+use ::adcp_v3_2_part1::DownstreamConnectionRequirement;
+use ::adcp_v3_2_part1::PlatformExtensionRef;
 
 /// The schema `formats/canonical/_base.json`.
 ///
@@ -50,86 +51,6 @@ impl CanonicalFormatBase {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `composition_model`.
-    pub fn with_composition_model(
-        mut self,
-        value: impl Into<CanonicalFormatBaseCompositionModel>,
-    ) -> Self {
-        rt::set(&mut self.composition_model, value);
-        self
-    }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `experimental`.
-    pub fn with_experimental(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.experimental, value);
-        self
-    }
-    /// Sets `migration_target_version`.
-    pub fn with_migration_target_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.migration_target_version, value);
-        self
-    }
-    /// Sets `platform_extensions`.
-    pub fn with_platform_extensions(
-        mut self,
-        value: impl Into<Vec<PlatformExtensionRef>>,
-    ) -> Self {
-        rt::set(&mut self.platform_extensions, value);
-        self
-    }
-    /// Sets `production_window_business_days`.
-    pub fn with_production_window_business_days(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.production_window_business_days, value);
-        self
-    }
-    /// Sets `provenance_required`.
-    pub fn with_provenance_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.provenance_required, value);
-        self
-    }
-    /// Sets `reference_mutability`.
-    pub fn with_reference_mutability(
-        mut self,
-        value: impl Into<CanonicalFormatBaseReferenceMutability>,
-    ) -> Self {
-        rt::set(&mut self.reference_mutability, value);
-        self
-    }
-    /// Sets `required_connections`.
-    pub fn with_required_connections(
-        mut self,
-        value: impl Into<Vec<DownstreamConnectionRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.required_connections, value);
-        self
-    }
-    /// Sets `since_version`.
-    pub fn with_since_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.since_version, value);
-        self
-    }
-    /// Sets `slots`.
-    pub fn with_slots(mut self, value: impl Into<Vec<CanonicalFormatBaseSlot>>) -> Self {
-        rt::set(&mut self.slots, value);
-        self
-    }
-    /// Sets `synthesis_nondeterministic`.
-    pub fn with_synthesis_nondeterministic(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.synthesis_nondeterministic, value);
-        self
-    }
-    /// Sets `v1_translatable`.
-    pub fn with_v1_translatable(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.v1_translatable, value);
-        self
-    }
 }
 impl Default for CanonicalFormatBase {
     #[inline]
@@ -137,6 +58,21 @@ impl Default for CanonicalFormatBase {
         Self::new()
     }
 }
+rt::setters!(CanonicalFormatBase {
+    composition_model: with_composition_model(CanonicalFormatBaseCompositionModel),
+    deprecated: with_deprecated(bool),
+    experimental: with_experimental(bool),
+    migration_target_version: with_migration_target_version(String),
+    platform_extensions: with_platform_extensions(Vec<PlatformExtensionRef>),
+    production_window_business_days: with_production_window_business_days(Integer),
+    provenance_required: with_provenance_required(bool),
+    reference_mutability: with_reference_mutability(CanonicalFormatBaseReferenceMutability),
+    required_connections: with_required_connections(Vec<DownstreamConnectionRequirement>),
+    since_version: with_since_version(String),
+    slots: with_slots(Vec<CanonicalFormatBaseSlot>),
+    synthesis_nondeterministic: with_synthesis_nondeterministic(bool),
+    v1_translatable: with_v1_translatable(bool)
+});
 rt::object!(CanonicalFormatBase [] {} {
     composition_model: "composition_model",
     deprecated: "deprecated",
@@ -157,256 +93,3 @@ rt::lists!(CanonicalFormatBase {
     required_connections: required_connections -> &[DownstreamConnectionRequirement],
     slots: slots -> &[CanonicalFormatBaseSlot]
 });
-
-/// Whether the ad is put together predictably, or by the surface's algorithm.
-///
-/// Its schema is `/properties/composition_model` in `formats/canonical/_base.json`. Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/_base.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalFormatBaseCompositionModel {
-    /// `"algorithmic"`.
-    Algorithmic,
-    /// `"deterministic"`.
-    Deterministic,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalFormatBaseCompositionModel {
-    Algorithmic: "algorithmic",
-    Deterministic: "deterministic"
-});
-rt::ordered!(CanonicalFormatBaseCompositionModel);
-
-/// Whether later edits to a published post change the ad.
-///
-/// Its schema is `/properties/reference_mutability` in `formats/canonical/_base.json`. Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/_base.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalFormatBaseReferenceMutability {
-    /// `"immutable_snapshot"`.
-    ImmutableSnapshot,
-    /// `"mutable_auto_recheck"`.
-    MutableAutoRecheck,
-    /// `"mutable_requires_reapproval"`.
-    MutableRequiresReapproval,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalFormatBaseReferenceMutability {
-    ImmutableSnapshot: "immutable_snapshot",
-    MutableAutoRecheck: "mutable_auto_recheck",
-    MutableRequiresReapproval: "mutable_requires_reapproval"
-});
-rt::ordered!(CanonicalFormatBaseReferenceMutability);
-
-/// The schema `/properties/slots/items` in `formats/canonical/_base.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/_base.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CanonicalFormatBaseSlot {
-    /// The slot's canonical name.
-    pub asset_group_id: String,
-    /// The kind of asset in the slot. Loss class towards 3.1: binding in mutations, informative in responses.
-    pub asset_type: CanonicalFormatBaseSlotAssetType,
-    /// True if the value feeds production, as a script does; otherwise it is shown as it is. Defaults to `false`.
-    pub consumed_for_production: Option<bool>,
-    /// What the slot wants, for people.
-    pub description: Option<String>,
-    /// The kinds of brand logo that may fill the slot. No item twice.
-    pub logo_slots: Option<Vec<LogoSlot>>,
-    /// The most assets in the slot. At least 1.
-    pub max: Option<Integer>,
-    /// The most characters in a text slot. At least 1.
-    pub max_chars: Option<Integer>,
-    /// The largest file, in kilobytes of 1,000 bytes. At least 1.
-    pub max_size_kb: Option<Integer>,
-    /// The fewest assets in the slot. At least 0.
-    pub min: Option<Integer>,
-    /// The pixel densities that the slot takes. At least 1 item, no item twice. Each item: above 0. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
-    pub pixel_ratios: Option<Vec<Number>>,
-    /// Whether the slot must be filled. Defaults to `false`.
-    pub required: Option<bool>,
-    /// The kinds of brand logo that should all be supplied. No item twice.
-    pub required_logo_slots: Option<Vec<LogoSlot>>,
-    /// The pixel densities that must all be supplied. At least 1 item, no item twice. Each item: above 0. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
-    pub required_pixel_ratios: Option<Vec<Number>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CanonicalFormatBaseSlot {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        asset_group_id: impl Into<String>,
-        asset_type: impl Into<CanonicalFormatBaseSlotAssetType>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.asset_group_id = asset_group_id.into();
-        _new.asset_type = asset_type.into();
-        _new
-    }
-    /// Sets `consumed_for_production`.
-    pub fn with_consumed_for_production(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.consumed_for_production, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `logo_slots`.
-    pub fn with_logo_slots(mut self, value: impl Into<Vec<LogoSlot>>) -> Self {
-        rt::set(&mut self.logo_slots, value);
-        self
-    }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `max_chars`.
-    pub fn with_max_chars(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_chars, value);
-        self
-    }
-    /// Sets `max_size_kb`.
-    pub fn with_max_size_kb(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_size_kb, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
-    /// Sets `pixel_ratios`.
-    pub fn with_pixel_ratios(mut self, value: impl Into<Vec<Number>>) -> Self {
-        rt::set(&mut self.pixel_ratios, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
-    /// Sets `required_logo_slots`.
-    pub fn with_required_logo_slots(mut self, value: impl Into<Vec<LogoSlot>>) -> Self {
-        rt::set(&mut self.required_logo_slots, value);
-        self
-    }
-    /// Sets `required_pixel_ratios`.
-    pub fn with_required_pixel_ratios(mut self, value: impl Into<Vec<Number>>) -> Self {
-        rt::set(&mut self.required_pixel_ratios, value);
-        self
-    }
-}
-rt::object!(CanonicalFormatBaseSlot [] {
-    asset_group_id: "asset_group_id",
-    asset_type: "asset_type"
-} {
-    consumed_for_production: "consumed_for_production",
-    description: "description",
-    logo_slots: "logo_slots",
-    max: "max",
-    max_chars: "max_chars",
-    max_size_kb: "max_size_kb",
-    min: "min",
-    pixel_ratios: "pixel_ratios",
-    required: "required",
-    required_logo_slots: "required_logo_slots",
-    required_pixel_ratios: "required_pixel_ratios"
-} required: 2 conditional: 0);
-rt::lists!(CanonicalFormatBaseSlot {
-    logo_slots: logo_slots -> &[LogoSlot],
-    pixel_ratios: pixel_ratios -> &[Number],
-    required_logo_slots: required_logo_slots -> &[LogoSlot],
-    required_pixel_ratios: required_pixel_ratios -> &[Number]
-});
-
-/// The kind of asset in the slot.
-///
-/// Its schema is `/properties/slots/items/properties/asset_type` in `formats/canonical/_base.json`. Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/_base.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum CanonicalFormatBaseSlotAssetType {
-    /// `"audio"`.
-    Audio,
-    /// `"brief"`.
-    Brief,
-    /// `"card"`.
-    Card,
-    /// `"catalog"`.
-    Catalog,
-    /// `"css"`.
-    Css,
-    /// `"daast"`.
-    Daast,
-    /// `"daast_tracker"`.
-    DaastTracker,
-    /// `"display_tag"`. Added in 3.2.
-    DisplayTag,
-    /// `"html"`.
-    Html,
-    /// `"image"`.
-    Image,
-    /// `"javascript"`.
-    Javascript,
-    /// `"markdown"`.
-    Markdown,
-    /// `"object"`.
-    Object,
-    /// `"pixel_tracker"`.
-    PixelTracker,
-    /// `"published_post"`.
-    PublishedPost,
-    /// `"text"`.
-    Text,
-    /// `"url"`.
-    Url,
-    /// `"vast"`.
-    Vast,
-    /// `"vast_tracker"`.
-    VastTracker,
-    /// `"video"`.
-    Video,
-    /// `"webhook"`.
-    Webhook,
-    /// `"zip"`.
-    Zip,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(CanonicalFormatBaseSlotAssetType {
-    Audio: "audio",
-    Brief: "brief",
-    Card: "card",
-    Catalog: "catalog",
-    Css: "css",
-    Daast: "daast",
-    DaastTracker: "daast_tracker",
-    DisplayTag: "display_tag",
-    Html: "html",
-    Image: "image",
-    Javascript: "javascript",
-    Markdown: "markdown",
-    Object: "object",
-    PixelTracker: "pixel_tracker",
-    PublishedPost: "published_post",
-    Text: "text",
-    Url: "url",
-    Vast: "vast",
-    VastTracker: "vast_tracker",
-    Video: "video",
-    Webhook: "webhook",
-    Zip: "zip"
-});
-rt::ordered!(CanonicalFormatBaseSlotAssetType);

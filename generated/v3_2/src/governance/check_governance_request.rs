@@ -2,13 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountCreditLimit;
-use crate::core_types::attestation_reference::AttestationReference;
-use crate::core_types::business_entity::BusinessEntity;
+use ::adcp_v3_2_part1::AttestationReference;
+use ::adcp_v3_2_part1::BusinessEntity;
 use crate::core_types::canonical_proposal::CanonicalProposal;
-use crate::core_types::date_range::DateRange;
+use ::adcp_v3_2_part1::CheckGovernanceRequestDeliveryMetricsReportingPeriod;
+use ::adcp_v3_2_part1::CheckGovernanceRequestExecutionCommitment;
+use ::adcp_v3_2_part1::CheckGovernanceRequestProposedCommitment;
 use crate::enums::governance_phase::GovernancePhase;
-use crate::core_types::planned_delivery::PlannedDelivery;
+use ::adcp_v3_2_part1::PlannedDelivery;
 use crate::enums::purchase_type::PurchaseType;
 
 /// The request of `check_governance`. Asks the governance agent whether an action is allowed.
@@ -71,119 +72,29 @@ impl CheckGovernanceRequest {
         _new.caller = caller.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `consultation_context`.
-    pub fn with_consultation_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.consultation_context, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delivery_metrics`.
-    pub fn with_delivery_metrics(
-        mut self,
-        value: impl Into<CheckGovernanceRequestDeliveryMetrics>,
-    ) -> Self {
-        rt::set(&mut self.delivery_metrics, value);
-        self
-    }
-    /// Sets `execution_commitment`.
-    pub fn with_execution_commitment(
-        mut self,
-        value: impl Into<CheckGovernanceRequestExecutionCommitment>,
-    ) -> Self {
-        rt::set(&mut self.execution_commitment, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `modification_summary`.
-    pub fn with_modification_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.modification_summary, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `phase`.
-    pub fn with_phase(mut self, value: impl Into<GovernancePhase>) -> Self {
-        rt::set(&mut self.phase, value);
-        self
-    }
-    /// Sets `plan_id`.
-    pub fn with_plan_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.plan_id, value);
-        self
-    }
-    /// Sets `planned_delivery`.
-    pub fn with_planned_delivery(mut self, value: impl Into<PlannedDelivery>) -> Self {
-        rt::set(&mut self.planned_delivery, value);
-        self
-    }
-    /// Sets `proposal`.
-    pub fn with_proposal(mut self, value: impl Into<CanonicalProposal>) -> Self {
-        rt::set(&mut self.proposal, value);
-        self
-    }
-    /// Sets `proposed_commitment`.
-    pub fn with_proposed_commitment(
-        mut self,
-        value: impl Into<CheckGovernanceRequestProposedCommitment>,
-    ) -> Self {
-        rt::set(&mut self.proposed_commitment, value);
-        self
-    }
-    /// Sets `purchase_type`.
-    pub fn with_purchase_type(mut self, value: impl Into<PurchaseType>) -> Self {
-        rt::set(&mut self.purchase_type, value);
-        self
-    }
-    /// Sets `runtime_attestations`.
-    pub fn with_runtime_attestations(
-        mut self,
-        value: impl Into<Vec<AttestationReference>>,
-    ) -> Self {
-        rt::set(&mut self.runtime_attestations, value);
-        self
-    }
-    /// Sets `target_agent`.
-    pub fn with_target_agent(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.target_agent, value);
-        self
-    }
-    /// Sets `tool`.
-    pub fn with_tool(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tool, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    consultation_context: with_consultation_context(String),
+    context: with_context(Map<Json>),
+    delivery_metrics: with_delivery_metrics(CheckGovernanceRequestDeliveryMetrics),
+    execution_commitment: with_execution_commitment(CheckGovernanceRequestExecutionCommitment),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    modification_summary: with_modification_summary(String),
+    payload: with_payload(Map<Json>),
+    phase: with_phase(GovernancePhase),
+    plan_id: with_plan_id(String),
+    planned_delivery: with_planned_delivery(PlannedDelivery),
+    proposal: with_proposal(CanonicalProposal),
+    proposed_commitment: with_proposed_commitment(CheckGovernanceRequestProposedCommitment),
+    purchase_type: with_purchase_type(PurchaseType),
+    runtime_attestations: with_runtime_attestations(Vec<AttestationReference>),
+    target_agent: with_target_agent(String),
+    tool: with_tool(String)
+});
 rt::object!(CheckGovernanceRequest [] {
     caller: "caller"
 } {
@@ -261,78 +172,22 @@ impl CheckGovernanceRequestDeliveryMetrics {
         _new.reporting_period = reporting_period.into();
         _new
     }
-    /// Sets `audience_distribution`.
-    pub fn with_audience_distribution(
-        mut self,
-        value: impl Into<CheckGovernanceRequestDeliveryMetricsAudienceDistribution>,
-    ) -> Self {
-        rt::set(&mut self.audience_distribution, value);
-        self
-    }
-    /// Sets `channel_distribution`.
-    pub fn with_channel_distribution(mut self, value: impl Into<Map<Number>>) -> Self {
-        rt::set(&mut self.channel_distribution, value);
-        self
-    }
-    /// Sets `cumulative_impressions`.
-    pub fn with_cumulative_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.cumulative_impressions, value);
-        self
-    }
-    /// Sets `cumulative_spend`.
-    pub fn with_cumulative_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cumulative_spend, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `geo_distribution`.
-    pub fn with_geo_distribution(mut self, value: impl Into<Map<Number>>) -> Self {
-        rt::set(&mut self.geo_distribution, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `issued_at`.
-    pub fn with_issued_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.issued_at, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(
-        mut self,
-        value: impl Into<CheckGovernanceRequestDeliveryMetricsPacing>,
-    ) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `sequence`.
-    pub fn with_sequence(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.sequence, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `statement_digest`.
-    pub fn with_statement_digest(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.statement_digest, value);
-        self
-    }
-    /// Sets `statement_id`.
-    pub fn with_statement_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.statement_id, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceRequestDeliveryMetrics {
+    audience_distribution: with_audience_distribution(CheckGovernanceRequestDeliveryMetricsAudienceDistribution),
+    channel_distribution: with_channel_distribution(Map<Number>),
+    cumulative_impressions: with_cumulative_impressions(Integer),
+    cumulative_spend: with_cumulative_spend(Number),
+    currency: with_currency(String),
+    geo_distribution: with_geo_distribution(Map<Number>),
+    impressions: with_impressions(Integer),
+    issued_at: with_issued_at(String),
+    pacing: with_pacing(CheckGovernanceRequestDeliveryMetricsPacing),
+    sequence: with_sequence(Integer),
+    spend: with_spend(Number),
+    statement_digest: with_statement_digest(String),
+    statement_id: with_statement_id(String)
+});
 rt::object!(CheckGovernanceRequestDeliveryMetrics [] {
     reporting_period: "reporting_period"
 } {
@@ -384,17 +239,11 @@ impl CheckGovernanceRequestDeliveryMetricsAudienceDistribution {
         _new.indices = indices.into();
         _new
     }
-    /// Sets `baseline_description`.
-    pub fn with_baseline_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.baseline_description, value);
-        self
-    }
-    /// Sets `cumulative_indices`.
-    pub fn with_cumulative_indices(mut self, value: impl Into<Map<Number>>) -> Self {
-        rt::set(&mut self.cumulative_indices, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceRequestDeliveryMetricsAudienceDistribution {
+    baseline_description: with_baseline_description(String),
+    cumulative_indices: with_cumulative_indices(Map<Number>)
+});
 rt::object!(CheckGovernanceRequestDeliveryMetricsAudienceDistribution [] {
     baseline: "baseline",
     indices: "indices"
@@ -446,91 +295,3 @@ rt::text_enum!(CheckGovernanceRequestDeliveryMetricsPacing {
     OnTrack: "on_track"
 });
 rt::ordered!(CheckGovernanceRequestDeliveryMetricsPacing);
-
-/// The schema `/properties/delivery_metrics/properties/reporting_period` in `governance/check-governance-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/check-governance-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CheckGovernanceRequestDeliveryMetricsReportingPeriod {
-    /// Required: text. An RFC 3339 timestamp.
-    pub start: String,
-    /// Required: text. An RFC 3339 timestamp.
-    pub end: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CheckGovernanceRequestDeliveryMetricsReportingPeriod {
-    /// Takes the required members. Every other is absent.
-    pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.start = start.into();
-        _new.end = end.into();
-        _new
-    }
-}
-rt::object!(CheckGovernanceRequestDeliveryMetricsReportingPeriod [] {
-    start: "start",
-    end: "end"
-} {} required: 2 conditional: 0);
-rt::times!(CheckGovernanceRequestDeliveryMetricsReportingPeriod {
-    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
-    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
-});
-impl From<DateRange> for CheckGovernanceRequestDeliveryMetricsReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
-
-/// The schema `/properties/execution_commitment` in `governance/check-governance-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/check-governance-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CheckGovernanceRequestExecutionCommitment {
-    /// Required: a number. At least 0.
-    pub amount: Number,
-    /// Required: text. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CheckGovernanceRequestExecutionCommitment {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(CheckGovernanceRequestExecutionCommitment [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for CheckGovernanceRequestExecutionCommitment { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
-
-/// The schema `/properties/proposed_commitment` in `governance/check-governance-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/check-governance-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CheckGovernanceRequestProposedCommitment {
-    /// Required: a number. At least 0.
-    pub amount: Number,
-    /// Required: text. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CheckGovernanceRequestProposedCommitment {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(CheckGovernanceRequestProposedCommitment [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for CheckGovernanceRequestProposedCommitment { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

@@ -2,14 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::attestation_evaluation::AttestationEvaluation;
-use crate::core_types::date_range::DateRange;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::AttestationEvaluation;
+use ::adcp_v3_2_part1::CheckGovernanceResponseDeliveryStatementReportingPeriod;
+use ::adcp_v3_2_part1::Error;
 use crate::enums::escalation_severity::EscalationSeverity;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryCheckType;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliveryStatement;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload;
-use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryFinding;
 use crate::enums::governance_decision::GovernanceDecision;
 use crate::enums::governance_mode::GovernanceMode;
@@ -80,115 +79,27 @@ impl CheckGovernanceResponse {
         _new.explanation = explanation.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `categories_evaluated`.
-    pub fn with_categories_evaluated(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories_evaluated, value);
-        self
-    }
-    /// Sets `check_type`.
-    pub fn with_check_type(
-        mut self,
-        value: impl Into<CheckGovernanceResponseCheckType>,
-    ) -> Self {
-        rt::set(&mut self.check_type, value);
-        self
-    }
-    /// Sets `conditions`.
-    pub fn with_conditions(
-        mut self,
-        value: impl Into<Vec<CheckGovernanceResponseCondition>>,
-    ) -> Self {
-        rt::set(&mut self.conditions, value);
-        self
-    }
-    /// Sets `consultation_context`.
-    pub fn with_consultation_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.consultation_context, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delivery_statement`.
-    pub fn with_delivery_statement(
-        mut self,
-        value: impl Into<CheckGovernanceResponseDeliveryStatement>,
-    ) -> Self {
-        rt::set(&mut self.delivery_statement, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `findings`.
-    pub fn with_findings(
-        mut self,
-        value: impl Into<Vec<CheckGovernanceResponseFinding>>,
-    ) -> Self {
-        rt::set(&mut self.findings, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `mode`.
-    pub fn with_mode(mut self, value: impl Into<GovernanceMode>) -> Self {
-        rt::set(&mut self.mode, value);
-        self
-    }
-    /// Sets `next_check`.
-    pub fn with_next_check(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.next_check, value);
-        self
-    }
-    /// Sets `plan_id`.
-    pub fn with_plan_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.plan_id, value);
-        self
-    }
-    /// Sets `policies_evaluated`.
-    pub fn with_policies_evaluated(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policies_evaluated, value);
-        self
-    }
-    /// Sets `runtime_attestation_binding_digest`.
-    pub fn with_runtime_attestation_binding_digest(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.runtime_attestation_binding_digest, value);
-        self
-    }
-    /// Sets `runtime_attestation_evaluations`.
-    pub fn with_runtime_attestation_evaluations(
-        mut self,
-        value: impl Into<Vec<AttestationEvaluation>>,
-    ) -> Self {
-        rt::set(&mut self.runtime_attestation_evaluations, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceResponse {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    categories_evaluated: with_categories_evaluated(Vec<String>),
+    check_type: with_check_type(CheckGovernanceResponseCheckType),
+    conditions: with_conditions(Vec<CheckGovernanceResponseCondition>),
+    consultation_context: with_consultation_context(String),
+    context: with_context(Map<Json>),
+    delivery_statement: with_delivery_statement(CheckGovernanceResponseDeliveryStatement),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    findings: with_findings(Vec<CheckGovernanceResponseFinding>),
+    governance_context: with_governance_context(String),
+    mode: with_mode(GovernanceMode),
+    next_check: with_next_check(String),
+    plan_id: with_plan_id(String),
+    policies_evaluated: with_policies_evaluated(Vec<String>),
+    runtime_attestation_binding_digest: with_runtime_attestation_binding_digest(String),
+    runtime_attestation_evaluations: with_runtime_attestation_evaluations(Vec<AttestationEvaluation>)
+});
 rt::object!(CheckGovernanceResponse [] {
     check_id: "check_id",
     verdict: "verdict",
@@ -282,12 +193,10 @@ impl CheckGovernanceResponseCondition {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `required_value`.
-    pub fn with_required_value(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.required_value, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceResponseCondition {
+    required_value: with_required_value(Json)
+});
 rt::object!(CheckGovernanceResponseCondition [] {
     field: "field",
     reason: "reason"
@@ -399,39 +308,6 @@ rt::object!(CheckGovernanceResponseDeliveryStatementCanonicalPayload [] {
 } {} required: 2 conditional: 0);
 impl From<GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload> for CheckGovernanceResponseDeliveryStatementCanonicalPayload { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload) -> Self { Self { seller_reference: twin.seller_reference, delivery_metrics: twin.delivery_metrics, extra: twin.extra } } }
 
-/// The schema `/properties/delivery_statement/properties/reporting_period` in `governance/check-governance-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/check-governance-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CheckGovernanceResponseDeliveryStatementReportingPeriod {
-    /// Required: text. An RFC 3339 timestamp.
-    pub start: String,
-    /// Required: text. An RFC 3339 timestamp.
-    pub end: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CheckGovernanceResponseDeliveryStatementReportingPeriod {
-    /// Takes the required members. Every other is absent.
-    pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.start = start.into();
-        _new.end = end.into();
-        _new
-    }
-}
-rt::object!(CheckGovernanceResponseDeliveryStatementReportingPeriod [] {
-    start: "start",
-    end: "end"
-} {} required: 2 conditional: 0);
-rt::times!(CheckGovernanceResponseDeliveryStatementReportingPeriod {
-    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
-    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
-});
-impl From<DateRange> for CheckGovernanceResponseDeliveryStatementReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
-impl From<GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod> for CheckGovernanceResponseDeliveryStatementReportingPeriod { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
-
 /// The schema `/properties/findings/items` in `governance/check-governance-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/check-governance-response.json>
@@ -472,40 +348,15 @@ impl CheckGovernanceResponseFinding {
         _new.explanation = explanation.into();
         _new
     }
-    /// Sets `attestation_reference_digest`.
-    pub fn with_attestation_reference_digest(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.attestation_reference_digest, value);
-        self
-    }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `details`.
-    pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.details, value);
-        self
-    }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
-    /// Sets `source_plan_id`.
-    pub fn with_source_plan_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.source_plan_id, value);
-        self
-    }
-    /// Sets `uncertainty_reason`.
-    pub fn with_uncertainty_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.uncertainty_reason, value);
-        self
-    }
 }
+rt::setters!(CheckGovernanceResponseFinding {
+    attestation_reference_digest: with_attestation_reference_digest(String),
+    confidence: with_confidence(Number),
+    details: with_details(Map<Json>),
+    policy_id: with_policy_id(String),
+    source_plan_id: with_source_plan_id(String),
+    uncertainty_reason: with_uncertainty_reason(String)
+});
 rt::object!(CheckGovernanceResponseFinding [] {
     category_id: "category_id",
     severity: "severity",

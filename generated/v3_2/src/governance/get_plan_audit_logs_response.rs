@@ -2,24 +2,24 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountCreditLimit;
-use crate::core_types::attestation_evaluation::AttestationEvaluation;
-use crate::core_types::attestation_reference::AttestationReference;
-use crate::core_types::audience_evidence_selection::AudienceEvidenceSelectionAttestationEvaluation;
 use crate::governance::check_governance_response::CheckGovernanceResponseCheckType;
 use crate::governance::check_governance_response::CheckGovernanceResponseDeliveryStatement;
 use crate::governance::check_governance_response::CheckGovernanceResponseDeliveryStatementCanonicalPayload;
-use crate::governance::check_governance_response::CheckGovernanceResponseDeliveryStatementReportingPeriod;
 use crate::governance::check_governance_response::CheckGovernanceResponseFinding;
-use crate::core_types::date_range::DateRange;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 use crate::enums::escalation_severity::EscalationSeverity;
-use crate::enums::gop_type::GopType;
+use ::adcp_v3_2_part1::GetPlanAuditLogsResponsePlanEntryAmount;
+use ::adcp_v3_2_part1::GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState;
+use ::adcp_v3_2_part1::GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod;
+use ::adcp_v3_2_part1::GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod;
+use ::adcp_v3_2_part1::GetPlanAuditLogsResponsePlanEntryRuntimeAttestation;
+use ::adcp_v3_2_part1::GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState;
+use ::adcp_v3_2_part1::GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod;
 use crate::enums::governance_decision::GovernanceDecision;
 use crate::enums::governance_mode::GovernanceMode;
 use crate::enums::outcome_type::OutcomeType;
 use crate::enums::purchase_type::PurchaseType;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::governance::report_plan_adjustment_request::ReportPlanAdjustmentRequestAdjustmentType;
 use crate::governance::report_plan_adjustment_request::ReportPlanAdjustmentRequestEvidence;
 use crate::governance::report_plan_adjustment_request::ReportPlanAdjustmentRequestEvidenceEvidenceType;
@@ -30,7 +30,7 @@ use crate::governance::report_plan_outcome_request::ReportPlanOutcomeRequestDeli
 use crate::governance::report_plan_outcome_response::ReportPlanOutcomeResponseDeliveryReconciliationStatus;
 use crate::governance::reported_outcome_error::ReportedOutcomeError;
 use crate::governance::sync_plans_request::SyncPlansRequestPlanBudgetAccountingMode;
-use crate::enums::task_status::TaskStatus;
+use ::adcp_v3_2_part1::TaskStatus;
 
 /// The response of `get_plan_audit_logs`.
 ///
@@ -84,75 +84,22 @@ impl GetPlanAuditLogsResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetPlanAuditLogsResponse [] {
     plans: "plans",
     status: "status"
@@ -231,23 +178,11 @@ impl GetPlanAuditLogsResponsePlan {
         _new.summary = summary.into();
         _new
     }
-    /// Sets `channel_allocation`.
-    pub fn with_channel_allocation(
-        mut self,
-        value: impl Into<Map<GetPlanAuditLogsResponsePlanChannelAllocationEntry>>,
-    ) -> Self {
-        rt::set(&mut self.channel_allocation, value);
-        self
-    }
-    /// Sets `entries_`.
-    pub fn with_entries_(
-        mut self,
-        value: impl Into<Vec<GetPlanAuditLogsResponsePlanEntry>>,
-    ) -> Self {
-        rt::set(&mut self.entries_, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponsePlan {
+    channel_allocation: with_channel_allocation(Map<GetPlanAuditLogsResponsePlanChannelAllocationEntry>),
+    entries_: with_entries_(Vec<GetPlanAuditLogsResponsePlanEntry>)
+});
 rt::object!(GetPlanAuditLogsResponsePlan [] {
     plan_id: "plan_id",
     plan_version: "plan_version",
@@ -302,69 +237,6 @@ impl GetPlanAuditLogsResponsePlanBudget {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `accounting_mode`.
-    pub fn with_accounting_mode(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanBudgetAccountingMode>,
-    ) -> Self {
-        rt::set(&mut self.accounting_mode, value);
-        self
-    }
-    /// Sets `adjustments_reported`.
-    pub fn with_adjustments_reported(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.adjustments_reported, value);
-        self
-    }
-    /// Sets `adjustments_verified`.
-    pub fn with_adjustments_verified(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.adjustments_verified, value);
-        self
-    }
-    /// Sets `authorized`.
-    pub fn with_authorized(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.authorized, value);
-        self
-    }
-    /// Sets `committed`.
-    pub fn with_committed(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.committed, value);
-        self
-    }
-    /// Sets `gross_committed`.
-    pub fn with_gross_committed(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.gross_committed, value);
-        self
-    }
-    /// Sets `headroom_restored`.
-    pub fn with_headroom_restored(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.headroom_restored, value);
-        self
-    }
-    /// Sets `ledger_committed`.
-    pub fn with_ledger_committed(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ledger_committed, value);
-        self
-    }
-    /// Sets `net_committed`.
-    pub fn with_net_committed(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.net_committed, value);
-        self
-    }
-    /// Sets `net_cost`.
-    pub fn with_net_cost(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.net_cost, value);
-        self
-    }
-    /// Sets `remaining`.
-    pub fn with_remaining(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.remaining, value);
-        self
-    }
-    /// Sets `utilization_pct`.
-    pub fn with_utilization_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.utilization_pct, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanBudget {
     #[inline]
@@ -372,6 +244,20 @@ impl Default for GetPlanAuditLogsResponsePlanBudget {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanBudget {
+    accounting_mode: with_accounting_mode(GetPlanAuditLogsResponsePlanBudgetAccountingMode),
+    adjustments_reported: with_adjustments_reported(Number),
+    adjustments_verified: with_adjustments_verified(Number),
+    authorized: with_authorized(Number),
+    committed: with_committed(Number),
+    gross_committed: with_gross_committed(Number),
+    headroom_restored: with_headroom_restored(Number),
+    ledger_committed: with_ledger_committed(Number),
+    net_committed: with_net_committed(Number),
+    net_cost: with_net_cost(Number),
+    remaining: with_remaining(Number),
+    utilization_pct: with_utilization_pct(Number)
+});
 rt::object!(GetPlanAuditLogsResponsePlanBudget [] {} {
     accounting_mode: "accounting_mode",
     adjustments_reported: "adjustments_reported",
@@ -427,16 +313,6 @@ impl GetPlanAuditLogsResponsePlanChannelAllocationEntry {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `committed`.
-    pub fn with_committed(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.committed, value);
-        self
-    }
-    /// Sets `pct`.
-    pub fn with_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.pct, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanChannelAllocationEntry {
     #[inline]
@@ -444,6 +320,10 @@ impl Default for GetPlanAuditLogsResponsePlanChannelAllocationEntry {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanChannelAllocationEntry {
+    committed: with_committed(Number),
+    pct: with_pct(Number)
+});
 rt::object!(GetPlanAuditLogsResponsePlanChannelAllocationEntry [] {} {
     committed: "committed",
     pct: "pct"
@@ -559,233 +439,47 @@ impl GetPlanAuditLogsResponsePlanEntry {
         _new.timestamp = timestamp.into();
         _new
     }
-    /// Sets `adjustment_state`.
-    pub fn with_adjustment_state(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryAdjustmentState>,
-    ) -> Self {
-        rt::set(&mut self.adjustment_state, value);
-        self
-    }
-    /// Sets `adjustment_type`.
-    pub fn with_adjustment_type(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryAdjustmentType>,
-    ) -> Self {
-        rt::set(&mut self.adjustment_type, value);
-        self
-    }
-    /// Sets `amount`.
-    pub fn with_amount(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryAmount>,
-    ) -> Self {
-        rt::set(&mut self.amount, value);
-        self
-    }
-    /// Sets `caller`.
-    pub fn with_caller(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.caller, value);
-        self
-    }
-    /// Sets `categories_evaluated`.
-    pub fn with_categories_evaluated(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories_evaluated, value);
-        self
-    }
-    /// Sets `check_type`.
-    pub fn with_check_type(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryCheckType>,
-    ) -> Self {
-        rt::set(&mut self.check_type, value);
-        self
-    }
-    /// Sets `committed_budget`.
-    pub fn with_committed_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.committed_budget, value);
-        self
-    }
-    /// Sets `delivery`.
-    pub fn with_delivery(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryDelivery>,
-    ) -> Self {
-        rt::set(&mut self.delivery, value);
-        self
-    }
-    /// Sets `delivery_period_state`.
-    pub fn with_delivery_period_state(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState>,
-    ) -> Self {
-        rt::set(&mut self.delivery_period_state, value);
-        self
-    }
-    /// Sets `delivery_reconciliation_status`.
-    pub fn with_delivery_reconciliation_status(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus>,
-    ) -> Self {
-        rt::set(&mut self.delivery_reconciliation_status, value);
-        self
-    }
-    /// Sets `delivery_statement`.
-    pub fn with_delivery_statement(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryDeliveryStatement>,
-    ) -> Self {
-        rt::set(&mut self.delivery_statement, value);
-        self
-    }
-    /// Sets `effective_at`.
-    pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_at, value);
-        self
-    }
-    /// Sets `error`.
-    pub fn with_error(mut self, value: impl Into<ReportedOutcomeError>) -> Self {
-        rt::set(&mut self.error, value);
-        self
-    }
-    /// Sets `evidence`.
-    pub fn with_evidence(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryEvidence>,
-    ) -> Self {
-        rt::set(&mut self.evidence, value);
-        self
-    }
-    /// Sets `explanation`.
-    pub fn with_explanation(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.explanation, value);
-        self
-    }
-    /// Sets `findings`.
-    pub fn with_findings(
-        mut self,
-        value: impl Into<Vec<GetPlanAuditLogsResponsePlanEntryFinding>>,
-    ) -> Self {
-        rt::set(&mut self.findings, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `headroom_restored`.
-    pub fn with_headroom_restored(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.headroom_restored, value);
-        self
-    }
-    /// Sets `mode`.
-    pub fn with_mode(mut self, value: impl Into<GovernanceMode>) -> Self {
-        rt::set(&mut self.mode, value);
-        self
-    }
-    /// Sets `outcome`.
-    pub fn with_outcome(mut self, value: impl Into<OutcomeType>) -> Self {
-        rt::set(&mut self.outcome, value);
-        self
-    }
-    /// Sets `outcome_id`.
-    pub fn with_outcome_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.outcome_id, value);
-        self
-    }
-    /// Sets `outcome_status`.
-    pub fn with_outcome_status(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.outcome_status, value);
-        self
-    }
-    /// Sets `plan_hash`.
-    pub fn with_plan_hash(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.plan_hash, value);
-        self
-    }
-    /// Sets `plan_id`.
-    pub fn with_plan_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.plan_id, value);
-        self
-    }
-    /// Sets `policies_evaluated`.
-    pub fn with_policies_evaluated(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policies_evaluated, value);
-        self
-    }
-    /// Sets `purchase_type`.
-    pub fn with_purchase_type(mut self, value: impl Into<PurchaseType>) -> Self {
-        rt::set(&mut self.purchase_type, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
-    /// Sets `reported_committed_budget`.
-    pub fn with_reported_committed_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reported_committed_budget, value);
-        self
-    }
-    /// Sets `review_reason`.
-    pub fn with_review_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.review_reason, value);
-        self
-    }
-    /// Sets `reviewed_at`.
-    pub fn with_reviewed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reviewed_at, value);
-        self
-    }
-    /// Sets `reviewed_by`.
-    pub fn with_reviewed_by(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reviewed_by, value);
-        self
-    }
-    /// Sets `runtime_attestation_binding_digest`.
-    pub fn with_runtime_attestation_binding_digest(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.runtime_attestation_binding_digest, value);
-        self
-    }
-    /// Sets `runtime_attestations`.
-    pub fn with_runtime_attestations(
-        mut self,
-        value: impl Into<Vec<GetPlanAuditLogsResponsePlanEntryRuntimeAttestation>>,
-    ) -> Self {
-        rt::set(&mut self.runtime_attestations, value);
-        self
-    }
-    /// Sets `seller_adjustment_id`.
-    pub fn with_seller_adjustment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_adjustment_id, value);
-        self
-    }
-    /// Sets `seller_reference`.
-    pub fn with_seller_reference(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_reference, value);
-        self
-    }
-    /// Sets `tool`.
-    pub fn with_tool(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tool, value);
-        self
-    }
-    /// Sets `verdict`.
-    pub fn with_verdict(mut self, value: impl Into<GovernanceDecision>) -> Self {
-        rt::set(&mut self.verdict, value);
-        self
-    }
-    /// Sets `verified_amount`.
-    pub fn with_verified_amount(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.verified_amount, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanEntry {
+    adjustment_state: with_adjustment_state(GetPlanAuditLogsResponsePlanEntryAdjustmentState),
+    adjustment_type: with_adjustment_type(GetPlanAuditLogsResponsePlanEntryAdjustmentType),
+    amount: with_amount(GetPlanAuditLogsResponsePlanEntryAmount),
+    caller: with_caller(String),
+    categories_evaluated: with_categories_evaluated(Vec<String>),
+    check_type: with_check_type(GetPlanAuditLogsResponsePlanEntryCheckType),
+    committed_budget: with_committed_budget(Number),
+    delivery: with_delivery(GetPlanAuditLogsResponsePlanEntryDelivery),
+    delivery_period_state: with_delivery_period_state(GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState),
+    delivery_reconciliation_status: with_delivery_reconciliation_status(GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus),
+    delivery_statement: with_delivery_statement(GetPlanAuditLogsResponsePlanEntryDeliveryStatement),
+    effective_at: with_effective_at(String),
+    error: with_error(ReportedOutcomeError),
+    evidence: with_evidence(GetPlanAuditLogsResponsePlanEntryEvidence),
+    explanation: with_explanation(String),
+    findings: with_findings(Vec<GetPlanAuditLogsResponsePlanEntryFinding>),
+    governance_context: with_governance_context(String),
+    headroom_restored: with_headroom_restored(Number),
+    mode: with_mode(GovernanceMode),
+    outcome: with_outcome(OutcomeType),
+    outcome_id: with_outcome_id(String),
+    outcome_status: with_outcome_status(String),
+    plan_hash: with_plan_hash(String),
+    plan_id: with_plan_id(String),
+    policies_evaluated: with_policies_evaluated(Vec<String>),
+    purchase_type: with_purchase_type(PurchaseType),
+    reason: with_reason(String),
+    reported_committed_budget: with_reported_committed_budget(Number),
+    review_reason: with_review_reason(String),
+    reviewed_at: with_reviewed_at(String),
+    reviewed_by: with_reviewed_by(String),
+    runtime_attestation_binding_digest: with_runtime_attestation_binding_digest(String),
+    runtime_attestations: with_runtime_attestations(Vec<GetPlanAuditLogsResponsePlanEntryRuntimeAttestation>),
+    seller_adjustment_id: with_seller_adjustment_id(String),
+    seller_reference: with_seller_reference(String),
+    tool: with_tool(String),
+    verdict: with_verdict(GovernanceDecision),
+    verified_amount: with_verified_amount(Number)
+});
 rt::object!(GetPlanAuditLogsResponsePlanEntry [] {
     id: "id",
     type_: "type",
@@ -896,34 +590,6 @@ rt::ordered!(GetPlanAuditLogsResponsePlanEntryAdjustmentType);
 impl From<ReportPlanAdjustmentRequestAdjustmentType> for GetPlanAuditLogsResponsePlanEntryAdjustmentType { #[inline] fn from(twin: ReportPlanAdjustmentRequestAdjustmentType) -> Self { Self::from(twin.as_str()) } }
 impl From<ReportPlanAdjustmentResponseAdjustmentType> for GetPlanAuditLogsResponsePlanEntryAdjustmentType { #[inline] fn from(twin: ReportPlanAdjustmentResponseAdjustmentType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/plans/items/properties/entries/items/properties/amount` in `governance/get-plan-audit-logs-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetPlanAuditLogsResponsePlanEntryAmount {
-    /// Required: a number. Above 0.
-    pub amount: Number,
-    /// Required: text. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetPlanAuditLogsResponsePlanEntryAmount {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(GetPlanAuditLogsResponsePlanEntryAmount [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for GetPlanAuditLogsResponsePlanEntryAmount { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
-
 /// The schema `/properties/plans/items/properties/entries/items/properties/check_type` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
@@ -981,62 +647,6 @@ impl GetPlanAuditLogsResponsePlanEntryDelivery {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cumulative_spend`.
-    pub fn with_cumulative_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cumulative_spend, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `observation_id`.
-    pub fn with_observation_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.observation_id, value);
-        self
-    }
-    /// Sets `observed_at`.
-    pub fn with_observed_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.observed_at, value);
-        self
-    }
-    /// Sets `period_closed`.
-    pub fn with_period_closed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.period_closed, value);
-        self
-    }
-    /// Sets `reporting_period`.
-    pub fn with_reporting_period(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod>,
-    ) -> Self {
-        rt::set(&mut self.reporting_period, value);
-        self
-    }
-    /// Sets `seller_statement_digest`.
-    pub fn with_seller_statement_digest(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_statement_digest, value);
-        self
-    }
-    /// Sets `seller_statement_id`.
-    pub fn with_seller_statement_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_statement_id, value);
-        self
-    }
-    /// Sets `source`.
-    pub fn with_source(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanEntryDeliverySource>,
-    ) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanEntryDelivery {
     #[inline]
@@ -1044,6 +654,18 @@ impl Default for GetPlanAuditLogsResponsePlanEntryDelivery {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanEntryDelivery {
+    cumulative_spend: with_cumulative_spend(Number),
+    currency: with_currency(String),
+    impressions: with_impressions(Integer),
+    observation_id: with_observation_id(String),
+    observed_at: with_observed_at(String),
+    period_closed: with_period_closed(bool),
+    reporting_period: with_reporting_period(GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod),
+    seller_statement_digest: with_seller_statement_digest(String),
+    seller_statement_id: with_seller_statement_id(String),
+    source: with_source(GetPlanAuditLogsResponsePlanEntryDeliverySource)
+});
 rt::object!(GetPlanAuditLogsResponsePlanEntryDelivery [] {} {
     cumulative_spend: "cumulative_spend",
     currency: "currency",
@@ -1059,26 +681,6 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDelivery [] {} {
 rt::times!(GetPlanAuditLogsResponsePlanEntryDelivery {
     observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> Option<rt::Timestamp>
 });
-
-/// The schema `/properties/plans/items/properties/entries/items/properties/delivery_period_state` in `governance/get-plan-audit-logs-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState {
-    /// `"closed"`.
-    Closed,
-    /// `"open"`.
-    Open,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState {
-    Closed: "closed",
-    Open: "open"
-});
-rt::ordered!(GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState);
-impl From<GopType> for GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState { #[inline] fn from(twin: GopType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery_reconciliation_status` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1109,38 +711,6 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus {
 rt::ordered!(GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus);
 impl From<GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus> for GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus) -> Self { Self::from(twin.as_str()) } }
 impl From<ReportPlanOutcomeResponseDeliveryReconciliationStatus> for GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus { #[inline] fn from(twin: ReportPlanOutcomeResponseDeliveryReconciliationStatus) -> Self { Self::from(twin.as_str()) } }
-
-/// The schema `/properties/plans/items/properties/entries/items/properties/delivery/properties/reporting_period` in `governance/get-plan-audit-logs-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod {
-    /// Required: text. An RFC 3339 timestamp.
-    pub start: String,
-    /// Required: text. An RFC 3339 timestamp.
-    pub end: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod {
-    /// Takes the required members. Every other is absent.
-    pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.start = start.into();
-        _new.end = end.into();
-        _new
-    }
-}
-rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod [] {
-    start: "start",
-    end: "end"
-} {} required: 2 conditional: 0);
-rt::times!(GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod {
-    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
-    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
-});
-impl From<DateRange> for GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery/properties/source` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1266,39 +836,6 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload [
 } {} required: 2 conditional: 0);
 impl From<CheckGovernanceResponseDeliveryStatementCanonicalPayload> for GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload { #[inline] fn from(twin: CheckGovernanceResponseDeliveryStatementCanonicalPayload) -> Self { Self { seller_reference: twin.seller_reference, delivery_metrics: twin.delivery_metrics, extra: twin.extra } } }
 
-/// The schema `/properties/plans/items/properties/entries/items/properties/delivery_statement/properties/reporting_period` in `governance/get-plan-audit-logs-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod {
-    /// Required: text. An RFC 3339 timestamp.
-    pub start: String,
-    /// Required: text. An RFC 3339 timestamp.
-    pub end: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod {
-    /// Takes the required members. Every other is absent.
-    pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.start = start.into();
-        _new.end = end.into();
-        _new
-    }
-}
-rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod [] {
-    start: "start",
-    end: "end"
-} {} required: 2 conditional: 0);
-rt::times!(GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod {
-    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
-    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
-});
-impl From<CheckGovernanceResponseDeliveryStatementReportingPeriod> for GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod { #[inline] fn from(twin: CheckGovernanceResponseDeliveryStatementReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
-impl From<DateRange> for GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
-
 /// The schema `/properties/plans/items/properties/entries/items/properties/evidence` in `governance/get-plan-audit-logs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
@@ -1409,40 +946,15 @@ impl GetPlanAuditLogsResponsePlanEntryFinding {
         _new.explanation = explanation.into();
         _new
     }
-    /// Sets `attestation_reference_digest`.
-    pub fn with_attestation_reference_digest(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.attestation_reference_digest, value);
-        self
-    }
-    /// Sets `confidence`.
-    pub fn with_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.confidence, value);
-        self
-    }
-    /// Sets `details`.
-    pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.details, value);
-        self
-    }
-    /// Sets `policy_id`.
-    pub fn with_policy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.policy_id, value);
-        self
-    }
-    /// Sets `source_plan_id`.
-    pub fn with_source_plan_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.source_plan_id, value);
-        self
-    }
-    /// Sets `uncertainty_reason`.
-    pub fn with_uncertainty_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.uncertainty_reason, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanEntryFinding {
+    attestation_reference_digest: with_attestation_reference_digest(String),
+    confidence: with_confidence(Number),
+    details: with_details(Map<Json>),
+    policy_id: with_policy_id(String),
+    source_plan_id: with_source_plan_id(String),
+    uncertainty_reason: with_uncertainty_reason(String)
+});
 rt::object!(GetPlanAuditLogsResponsePlanEntryFinding [] {
     category_id: "category_id",
     severity: "severity",
@@ -1456,37 +968,6 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryFinding [] {
     uncertainty_reason: "uncertainty_reason"
 } required: 3 conditional: 0);
 impl From<CheckGovernanceResponseFinding> for GetPlanAuditLogsResponsePlanEntryFinding { #[inline] fn from(twin: CheckGovernanceResponseFinding) -> Self { Self { category_id: twin.category_id, severity: twin.severity, explanation: twin.explanation, attestation_reference_digest: twin.attestation_reference_digest, confidence: twin.confidence, details: twin.details, policy_id: twin.policy_id, source_plan_id: twin.source_plan_id, uncertainty_reason: twin.uncertainty_reason, extra: twin.extra } } }
-
-/// The schema `/properties/plans/items/properties/entries/items/properties/runtime_attestations/items` in `governance/get-plan-audit-logs-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetPlanAuditLogsResponsePlanEntryRuntimeAttestation {
-    /// Required: an object with `issuer`, `claim_type` and `subject`.
-    pub reference: AttestationReference,
-    /// Required: an object with `reference_digest`, `outcome`, `evaluated_at` and `evaluated_by`.
-    pub evaluation: AttestationEvaluation,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetPlanAuditLogsResponsePlanEntryRuntimeAttestation {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        reference: impl Into<AttestationReference>,
-        evaluation: impl Into<AttestationEvaluation>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.reference = reference.into();
-        _new.evaluation = evaluation.into();
-        _new
-    }
-}
-rt::object!(GetPlanAuditLogsResponsePlanEntryRuntimeAttestation [] {
-    reference: "reference",
-    evaluation: "evaluation"
-} {} required: 2 conditional: 0);
-impl From<AudienceEvidenceSelectionAttestationEvaluation> for GetPlanAuditLogsResponsePlanEntryRuntimeAttestation { #[inline] fn from(twin: AudienceEvidenceSelectionAttestationEvaluation) -> Self { Self { reference: twin.reference, evaluation: twin.evaluation, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/type` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1576,80 +1057,21 @@ impl GetPlanAuditLogsResponsePlanGovernedAction {
         _new.check_count = check_count.into();
         _new
     }
-    /// Sets `adjustments_reported`.
-    pub fn with_adjustments_reported(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.adjustments_reported, value);
-        self
-    }
-    /// Sets `adjustments_verified`.
-    pub fn with_adjustments_verified(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.adjustments_verified, value);
-        self
-    }
-    /// Sets `buyer_observed_spend`.
-    pub fn with_buyer_observed_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.buyer_observed_spend, value);
-        self
-    }
-    /// Sets `conservative_exposure`.
-    pub fn with_conservative_exposure(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conservative_exposure, value);
-        self
-    }
-    /// Sets `delivery_period_state`.
-    pub fn with_delivery_period_state(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState>,
-    ) -> Self {
-        rt::set(&mut self.delivery_period_state, value);
-        self
-    }
-    /// Sets `delivery_reconciliation_status`.
-    pub fn with_delivery_reconciliation_status(
-        mut self,
-        value: impl Into<
-            GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus,
-        >,
-    ) -> Self {
-        rt::set(&mut self.delivery_reconciliation_status, value);
-        self
-    }
-    /// Sets `delivery_reporting_period`.
-    pub fn with_delivery_reporting_period(
-        mut self,
-        value: impl Into<
-            GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod,
-        >,
-    ) -> Self {
-        rt::set(&mut self.delivery_reporting_period, value);
-        self
-    }
-    /// Sets `headroom_restored`.
-    pub fn with_headroom_restored(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.headroom_restored, value);
-        self
-    }
-    /// Sets `net_committed`.
-    pub fn with_net_committed(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.net_committed, value);
-        self
-    }
-    /// Sets `net_cost`.
-    pub fn with_net_cost(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.net_cost, value);
-        self
-    }
-    /// Sets `seller_reference`.
-    pub fn with_seller_reference(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_reference, value);
-        self
-    }
-    /// Sets `seller_reported_spend`.
-    pub fn with_seller_reported_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.seller_reported_spend, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanGovernedAction {
+    adjustments_reported: with_adjustments_reported(Number),
+    adjustments_verified: with_adjustments_verified(Number),
+    buyer_observed_spend: with_buyer_observed_spend(Number),
+    conservative_exposure: with_conservative_exposure(Number),
+    delivery_period_state: with_delivery_period_state(GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState),
+    delivery_reconciliation_status: with_delivery_reconciliation_status(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus),
+    delivery_reporting_period: with_delivery_reporting_period(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod),
+    headroom_restored: with_headroom_restored(Number),
+    net_committed: with_net_committed(Number),
+    net_cost: with_net_cost(Number),
+    seller_reference: with_seller_reference(String),
+    seller_reported_spend: with_seller_reported_spend(Number)
+});
 rt::object!(GetPlanAuditLogsResponsePlanGovernedAction [] {
     governance_context: "governance_context",
     purchase_type: "purchase_type",
@@ -1670,26 +1092,6 @@ rt::object!(GetPlanAuditLogsResponsePlanGovernedAction [] {
     seller_reference: "seller_reference",
     seller_reported_spend: "seller_reported_spend"
 } required: 5 conditional: 0);
-
-/// The schema `/properties/plans/items/properties/governed_actions/items/properties/delivery_period_state` in `governance/get-plan-audit-logs-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState {
-    /// `"closed"`.
-    Closed,
-    /// `"open"`.
-    Open,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState {
-    Closed: "closed",
-    Open: "open"
-});
-rt::ordered!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState);
-impl From<GopType> for GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState { #[inline] fn from(twin: GopType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/governed_actions/items/properties/delivery_reconciliation_status` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1720,38 +1122,6 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationS
 rt::ordered!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus);
 impl From<GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus> for GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus) -> Self { Self::from(twin.as_str()) } }
 impl From<ReportPlanOutcomeResponseDeliveryReconciliationStatus> for GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus { #[inline] fn from(twin: ReportPlanOutcomeResponseDeliveryReconciliationStatus) -> Self { Self::from(twin.as_str()) } }
-
-/// The schema `/properties/plans/items/properties/governed_actions/items/properties/delivery_reporting_period` in `governance/get-plan-audit-logs-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod {
-    /// Required: text. An RFC 3339 timestamp.
-    pub start: String,
-    /// Required: text. An RFC 3339 timestamp.
-    pub end: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod {
-    /// Takes the required members. Every other is absent.
-    pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.start = start.into();
-        _new.end = end.into();
-        _new
-    }
-}
-rt::object!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod [] {
-    start: "start",
-    end: "end"
-} {} required: 2 conditional: 0);
-rt::times!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod {
-    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
-    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
-});
-impl From<DateRange> for GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/governed_actions/items/properties/status` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1830,55 +1200,6 @@ impl GetPlanAuditLogsResponsePlanSummary {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `adjustments_reported`.
-    pub fn with_adjustments_reported(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adjustments_reported, value);
-        self
-    }
-    /// Sets `adjustments_verified`.
-    pub fn with_adjustments_verified(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adjustments_verified, value);
-        self
-    }
-    /// Sets `checks_performed`.
-    pub fn with_checks_performed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.checks_performed, value);
-        self
-    }
-    /// Sets `drift_metrics`.
-    pub fn with_drift_metrics(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanSummaryDriftMetrics>,
-    ) -> Self {
-        rt::set(&mut self.drift_metrics, value);
-        self
-    }
-    /// Sets `escalations`.
-    pub fn with_escalations(
-        mut self,
-        value: impl Into<Vec<GetPlanAuditLogsResponsePlanSummaryEscalation>>,
-    ) -> Self {
-        rt::set(&mut self.escalations, value);
-        self
-    }
-    /// Sets `findings_count`.
-    pub fn with_findings_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.findings_count, value);
-        self
-    }
-    /// Sets `outcomes_reported`.
-    pub fn with_outcomes_reported(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.outcomes_reported, value);
-        self
-    }
-    /// Sets `statuses`.
-    pub fn with_statuses(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanSummaryStatuses>,
-    ) -> Self {
-        rt::set(&mut self.statuses, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummary {
     #[inline]
@@ -1886,6 +1207,16 @@ impl Default for GetPlanAuditLogsResponsePlanSummary {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanSummary {
+    adjustments_reported: with_adjustments_reported(Integer),
+    adjustments_verified: with_adjustments_verified(Integer),
+    checks_performed: with_checks_performed(Integer),
+    drift_metrics: with_drift_metrics(GetPlanAuditLogsResponsePlanSummaryDriftMetrics),
+    escalations: with_escalations(Vec<GetPlanAuditLogsResponsePlanSummaryEscalation>),
+    findings_count: with_findings_count(Integer),
+    outcomes_reported: with_outcomes_reported(Integer),
+    statuses: with_statuses(GetPlanAuditLogsResponsePlanSummaryStatuses)
+});
 rt::object!(GetPlanAuditLogsResponsePlanSummary [] {} {
     adjustments_reported: "adjustments_reported",
     adjustments_verified: "adjustments_verified",
@@ -1929,44 +1260,6 @@ impl GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `auto_approval_rate`.
-    pub fn with_auto_approval_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.auto_approval_rate, value);
-        self
-    }
-    /// Sets `escalation_rate`.
-    pub fn with_escalation_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.escalation_rate, value);
-        self
-    }
-    /// Sets `escalation_rate_trend`.
-    pub fn with_escalation_rate_trend(
-        mut self,
-        value: impl Into<
-            GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend,
-        >,
-    ) -> Self {
-        rt::set(&mut self.escalation_rate_trend, value);
-        self
-    }
-    /// Sets `human_override_rate`.
-    pub fn with_human_override_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.human_override_rate, value);
-        self
-    }
-    /// Sets `mean_confidence`.
-    pub fn with_mean_confidence(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.mean_confidence, value);
-        self
-    }
-    /// Sets `thresholds`.
-    pub fn with_thresholds(
-        mut self,
-        value: impl Into<GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds>,
-    ) -> Self {
-        rt::set(&mut self.thresholds, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
     #[inline]
@@ -1974,6 +1267,14 @@ impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
+    auto_approval_rate: with_auto_approval_rate(Number),
+    escalation_rate: with_escalation_rate(Number),
+    escalation_rate_trend: with_escalation_rate_trend(GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend),
+    human_override_rate: with_human_override_rate(Number),
+    mean_confidence: with_mean_confidence(Number),
+    thresholds: with_thresholds(GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds)
+});
 rt::object!(GetPlanAuditLogsResponsePlanSummaryDriftMetrics [] {} {
     auto_approval_rate: "auto_approval_rate",
     escalation_rate: "escalation_rate",
@@ -2028,26 +1329,6 @@ impl GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `auto_approval_rate_max`.
-    pub fn with_auto_approval_rate_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.auto_approval_rate_max, value);
-        self
-    }
-    /// Sets `escalation_rate_max`.
-    pub fn with_escalation_rate_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.escalation_rate_max, value);
-        self
-    }
-    /// Sets `escalation_rate_min`.
-    pub fn with_escalation_rate_min(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.escalation_rate_min, value);
-        self
-    }
-    /// Sets `human_override_rate_max`.
-    pub fn with_human_override_rate_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.human_override_rate_max, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
     #[inline]
@@ -2055,6 +1336,12 @@ impl Default for GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
+    auto_approval_rate_max: with_auto_approval_rate_max(Number),
+    escalation_rate_max: with_escalation_rate_max(Number),
+    escalation_rate_min: with_escalation_rate_min(Number),
+    human_override_rate_max: with_human_override_rate_max(Number)
+});
 rt::object!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds [] {} {
     auto_approval_rate_max: "auto_approval_rate_max",
     escalation_rate_max: "escalation_rate_max",
@@ -2087,17 +1374,11 @@ impl GetPlanAuditLogsResponsePlanSummaryEscalation {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `resolution`.
-    pub fn with_resolution(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.resolution, value);
-        self
-    }
-    /// Sets `resolved_at`.
-    pub fn with_resolved_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.resolved_at, value);
-        self
-    }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanSummaryEscalation {
+    resolution: with_resolution(String),
+    resolved_at: with_resolved_at(String)
+});
 rt::object!(GetPlanAuditLogsResponsePlanSummaryEscalation [] {
     check_id: "check_id",
     reason: "reason"
@@ -2132,26 +1413,6 @@ impl GetPlanAuditLogsResponsePlanSummaryStatuses {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `approved`.
-    pub fn with_approved(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.approved, value);
-        self
-    }
-    /// Sets `conditions`.
-    pub fn with_conditions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.conditions, value);
-        self
-    }
-    /// Sets `denied`.
-    pub fn with_denied(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.denied, value);
-        self
-    }
-    /// Sets `human_reviewed`.
-    pub fn with_human_reviewed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.human_reviewed, value);
-        self
-    }
 }
 impl Default for GetPlanAuditLogsResponsePlanSummaryStatuses {
     #[inline]
@@ -2159,6 +1420,12 @@ impl Default for GetPlanAuditLogsResponsePlanSummaryStatuses {
         Self::new()
     }
 }
+rt::setters!(GetPlanAuditLogsResponsePlanSummaryStatuses {
+    approved: with_approved(Integer),
+    conditions: with_conditions(Integer),
+    denied: with_denied(Integer),
+    human_reviewed: with_human_reviewed(Integer)
+});
 rt::object!(GetPlanAuditLogsResponsePlanSummaryStatuses [] {} {
     approved: "approved",
     conditions: "conditions",

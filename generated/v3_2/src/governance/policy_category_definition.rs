@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::restricted_attribute::RestrictedAttribute;
+use ::adcp_v3_2_part1::RestrictedAttribute;
 
 /// The schema `governance/policy-category-definition.json`.
 ///
@@ -46,51 +46,16 @@ impl PolicyCategoryDefinition {
         _new.description = description.into();
         _new
     }
-    /// Sets `facets`.
-    pub fn with_facets(
-        mut self,
-        value: impl Into<Vec<PolicyCategoryDefinitionFacet>>,
-    ) -> Self {
-        rt::set(&mut self.facets, value);
-        self
-    }
-    /// Sets `guidance`.
-    pub fn with_guidance(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.guidance, value);
-        self
-    }
-    /// Sets `industries`.
-    pub fn with_industries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.industries, value);
-        self
-    }
-    /// Sets `regulatory_frameworks`.
-    pub fn with_regulatory_frameworks(
-        mut self,
-        value: impl Into<Vec<PolicyCategoryDefinitionRegulatoryFramework>>,
-    ) -> Self {
-        rt::set(&mut self.regulatory_frameworks, value);
-        self
-    }
-    /// Sets `related_categories`.
-    pub fn with_related_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.related_categories, value);
-        self
-    }
-    /// Sets `requires_human_review`.
-    pub fn with_requires_human_review(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.requires_human_review, value);
-        self
-    }
-    /// Sets `restricted_attributes`.
-    pub fn with_restricted_attributes(
-        mut self,
-        value: impl Into<Vec<RestrictedAttribute>>,
-    ) -> Self {
-        rt::set(&mut self.restricted_attributes, value);
-        self
-    }
 }
+rt::setters!(PolicyCategoryDefinition {
+    facets: with_facets(Vec<PolicyCategoryDefinitionFacet>),
+    guidance: with_guidance(String),
+    industries: with_industries(Vec<String>),
+    regulatory_frameworks: with_regulatory_frameworks(Vec<PolicyCategoryDefinitionRegulatoryFramework>),
+    related_categories: with_related_categories(Vec<String>),
+    requires_human_review: with_requires_human_review(bool),
+    restricted_attributes: with_restricted_attributes(Vec<RestrictedAttribute>)
+});
 rt::object!(PolicyCategoryDefinition [] {
     category_id: "category_id",
     name: "name",
@@ -176,17 +141,11 @@ impl PolicyCategoryDefinitionRegulatoryFramework {
         _new.summary = summary.into();
         _new
     }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
-    /// Sets `policy_ids`.
-    pub fn with_policy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_ids, value);
-        self
-    }
 }
+rt::setters!(PolicyCategoryDefinitionRegulatoryFramework {
+    jurisdictions: with_jurisdictions(Vec<String>),
+    policy_ids: with_policy_ids(Vec<String>)
+});
 rt::object!(PolicyCategoryDefinitionRegulatoryFramework [] {
     name: "name",
     summary: "summary"

@@ -25,17 +25,11 @@ impl PolicyRef {
         _new.policy_id = policy_id.into();
         _new
     }
-    /// Sets `config`.
-    pub fn with_config(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.config, value);
-        self
-    }
-    /// Sets `version`.
-    pub fn with_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.version, value);
-        self
-    }
 }
+rt::setters!(PolicyRef {
+    config: with_config(Map<Json>),
+    version: with_version(String)
+});
 rt::object!(PolicyRef [] {
     policy_id: "policy_id"
 } {

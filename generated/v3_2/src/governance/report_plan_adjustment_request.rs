@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountCreditLimit;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryAdjustmentType;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryEvidence;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryEvidenceEvidenceType;
+use ::adcp_v3_2_part1::ReportPlanAdjustmentRequestAmount;
 use crate::governance::report_plan_adjustment_response::ReportPlanAdjustmentResponseAdjustmentType;
 
 /// The request of `report_plan_adjustment`. Records a seller's adjustment to a plan, or the owner's answer to one.
@@ -66,89 +66,23 @@ impl ReportPlanAdjustmentRequest {
         _new.idempotency_key = idempotency_key.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `adjustment_id`.
-    pub fn with_adjustment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adjustment_id, value);
-        self
-    }
-    /// Sets `adjustment_type`.
-    pub fn with_adjustment_type(
-        mut self,
-        value: impl Into<ReportPlanAdjustmentRequestAdjustmentType>,
-    ) -> Self {
-        rt::set(&mut self.adjustment_type, value);
-        self
-    }
-    /// Sets `amount`.
-    pub fn with_amount(
-        mut self,
-        value: impl Into<ReportPlanAdjustmentRequestAmount>,
-    ) -> Self {
-        rt::set(&mut self.amount, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `decision`.
-    pub fn with_decision(
-        mut self,
-        value: impl Into<ReportPlanAdjustmentRequestDecision>,
-    ) -> Self {
-        rt::set(&mut self.decision, value);
-        self
-    }
-    /// Sets `effective_at`.
-    pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_at, value);
-        self
-    }
-    /// Sets `evidence`.
-    pub fn with_evidence(
-        mut self,
-        value: impl Into<ReportPlanAdjustmentRequestEvidence>,
-    ) -> Self {
-        rt::set(&mut self.evidence, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `outcome_id`.
-    pub fn with_outcome_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.outcome_id, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
-    /// Sets `seller_adjustment_id`.
-    pub fn with_seller_adjustment_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_adjustment_id, value);
-        self
-    }
-    /// Sets `seller_reference`.
-    pub fn with_seller_reference(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_reference, value);
-        self
-    }
 }
+rt::setters!(ReportPlanAdjustmentRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    adjustment_id: with_adjustment_id(String),
+    adjustment_type: with_adjustment_type(ReportPlanAdjustmentRequestAdjustmentType),
+    amount: with_amount(ReportPlanAdjustmentRequestAmount),
+    context: with_context(Map<Json>),
+    decision: with_decision(ReportPlanAdjustmentRequestDecision),
+    effective_at: with_effective_at(String),
+    evidence: with_evidence(ReportPlanAdjustmentRequestEvidence),
+    ext: with_ext(Map<Json>),
+    outcome_id: with_outcome_id(String),
+    reason: with_reason(String),
+    seller_adjustment_id: with_seller_adjustment_id(String),
+    seller_reference: with_seller_reference(String)
+});
 rt::object!(ReportPlanAdjustmentRequest [] {
     action: "action",
     plan_id: "plan_id",
@@ -223,36 +157,6 @@ rt::text_enum!(ReportPlanAdjustmentRequestAdjustmentType {
 rt::ordered!(ReportPlanAdjustmentRequestAdjustmentType);
 impl From<GetPlanAuditLogsResponsePlanEntryAdjustmentType> for ReportPlanAdjustmentRequestAdjustmentType { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryAdjustmentType) -> Self { Self::from(twin.as_str()) } }
 impl From<ReportPlanAdjustmentResponseAdjustmentType> for ReportPlanAdjustmentRequestAdjustmentType { #[inline] fn from(twin: ReportPlanAdjustmentResponseAdjustmentType) -> Self { Self::from(twin.as_str()) } }
-
-/// The schema `/properties/amount` in `governance/report-plan-adjustment-request.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-adjustment-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ReportPlanAdjustmentRequestAmount {
-    /// Required: a number. Above 0.
-    pub amount: Number,
-    /// Required: text. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ReportPlanAdjustmentRequestAmount {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(ReportPlanAdjustmentRequestAmount [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for ReportPlanAdjustmentRequestAmount { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/decision` in `governance/report-plan-adjustment-request.json`.
 ///

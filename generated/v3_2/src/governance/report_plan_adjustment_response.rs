@@ -2,12 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountCreditLimit;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanBudgetAccountingMode;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryAdjustmentState;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryAdjustmentType;
 use crate::governance::report_plan_adjustment_request::ReportPlanAdjustmentRequestAdjustmentType;
+use ::adcp_v3_2_part1::ReportPlanAdjustmentResponseAmount;
 use crate::governance::sync_plans_request::SyncPlansRequestPlanBudgetAccountingMode;
 
 /// The response of `report_plan_adjustment`.
@@ -62,32 +62,14 @@ impl ReportPlanAdjustmentResponse {
         _new.plan_summary = plan_summary.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
 }
+rt::setters!(ReportPlanAdjustmentResponse {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    replayed: with_replayed(bool)
+});
 rt::object!(ReportPlanAdjustmentResponse [] {
     adjustment_id: "adjustment_id",
     adjustment_state: "adjustment_state",
@@ -166,36 +148,6 @@ rt::text_enum!(ReportPlanAdjustmentResponseAdjustmentType {
 rt::ordered!(ReportPlanAdjustmentResponseAdjustmentType);
 impl From<GetPlanAuditLogsResponsePlanEntryAdjustmentType> for ReportPlanAdjustmentResponseAdjustmentType { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryAdjustmentType) -> Self { Self::from(twin.as_str()) } }
 impl From<ReportPlanAdjustmentRequestAdjustmentType> for ReportPlanAdjustmentResponseAdjustmentType { #[inline] fn from(twin: ReportPlanAdjustmentRequestAdjustmentType) -> Self { Self::from(twin.as_str()) } }
-
-/// The schema `/properties/amount` in `governance/report-plan-adjustment-response.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-adjustment-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ReportPlanAdjustmentResponseAmount {
-    /// Required: a number. Above 0.
-    pub amount: Number,
-    /// Required: text. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ReportPlanAdjustmentResponseAmount {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(ReportPlanAdjustmentResponseAmount [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for ReportPlanAdjustmentResponseAmount { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/plan_summary` in `governance/report-plan-adjustment-response.json`.
 ///

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::date_range::DateRange;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliverySource;
 use crate::enums::outcome_type::OutcomeType;
-use crate::core_types::planned_delivery::PlannedDelivery;
+use ::adcp_v3_2_part1::PlannedDelivery;
 use crate::enums::purchase_type::PurchaseType;
+use ::adcp_v3_2_part1::ReportPlanOutcomeRequestDeliveryReportingPeriod;
 use crate::governance::reported_outcome_error::ReportedOutcomeError;
 
 /// The request of `report_plan_outcome`. Tells the governance agent how an action turned out.
@@ -59,63 +59,19 @@ impl ReportPlanOutcomeRequest {
         _new.outcome = outcome.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `check_id`.
-    pub fn with_check_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.check_id, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delivery`.
-    pub fn with_delivery(
-        mut self,
-        value: impl Into<ReportPlanOutcomeRequestDelivery>,
-    ) -> Self {
-        rt::set(&mut self.delivery, value);
-        self
-    }
-    /// Sets `error`.
-    pub fn with_error(mut self, value: impl Into<ReportedOutcomeError>) -> Self {
-        rt::set(&mut self.error, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `purchase_type`.
-    pub fn with_purchase_type(mut self, value: impl Into<PurchaseType>) -> Self {
-        rt::set(&mut self.purchase_type, value);
-        self
-    }
-    /// Sets `seller_response`.
-    pub fn with_seller_response(
-        mut self,
-        value: impl Into<ReportPlanOutcomeRequestSellerResponse>,
-    ) -> Self {
-        rt::set(&mut self.seller_response, value);
-        self
-    }
 }
+rt::setters!(ReportPlanOutcomeRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    check_id: with_check_id(String),
+    context: with_context(Map<Json>),
+    delivery: with_delivery(ReportPlanOutcomeRequestDelivery),
+    error: with_error(ReportedOutcomeError),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    purchase_type: with_purchase_type(PurchaseType),
+    seller_response: with_seller_response(ReportPlanOutcomeRequestSellerResponse)
+});
 rt::object!(ReportPlanOutcomeRequest [] {
     idempotency_key: "idempotency_key",
     plan_id: "plan_id",
@@ -182,27 +138,13 @@ impl ReportPlanOutcomeRequestDelivery {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `period_closed`.
-    pub fn with_period_closed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.period_closed, value);
-        self
-    }
-    /// Sets `seller_statement_digest`.
-    pub fn with_seller_statement_digest(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_statement_digest, value);
-        self
-    }
-    /// Sets `seller_statement_id`.
-    pub fn with_seller_statement_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_statement_id, value);
-        self
-    }
 }
+rt::setters!(ReportPlanOutcomeRequestDelivery {
+    impressions: with_impressions(Integer),
+    period_closed: with_period_closed(bool),
+    seller_statement_digest: with_seller_statement_digest(String),
+    seller_statement_id: with_seller_statement_id(String)
+});
 rt::object!(ReportPlanOutcomeRequestDelivery [] {
     observation_id: "observation_id",
     source: "source",
@@ -219,38 +161,6 @@ rt::object!(ReportPlanOutcomeRequestDelivery [] {
 rt::times!(ReportPlanOutcomeRequestDelivery {
     observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp
 });
-
-/// The schema `/properties/delivery/properties/reporting_period` in `governance/report-plan-outcome-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-outcome-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ReportPlanOutcomeRequestDeliveryReportingPeriod {
-    /// Required: text. An RFC 3339 timestamp.
-    pub start: String,
-    /// Required: text. An RFC 3339 timestamp.
-    pub end: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ReportPlanOutcomeRequestDeliveryReportingPeriod {
-    /// Takes the required members. Every other is absent.
-    pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.start = start.into();
-        _new.end = end.into();
-        _new
-    }
-}
-rt::object!(ReportPlanOutcomeRequestDeliveryReportingPeriod [] {
-    start: "start",
-    end: "end"
-} {} required: 2 conditional: 0);
-rt::times!(ReportPlanOutcomeRequestDeliveryReportingPeriod {
-    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
-    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
-});
-impl From<DateRange> for ReportPlanOutcomeRequestDeliveryReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/delivery/properties/source` in `governance/report-plan-outcome-request.json`.
 ///
@@ -297,34 +207,6 @@ impl ReportPlanOutcomeRequestSellerResponse {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `committed_budget`.
-    pub fn with_committed_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.committed_budget, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `packages`.
-    pub fn with_packages(
-        mut self,
-        value: impl Into<Vec<ReportPlanOutcomeRequestSellerResponsePackage>>,
-    ) -> Self {
-        rt::set(&mut self.packages, value);
-        self
-    }
-    /// Sets `planned_delivery`.
-    pub fn with_planned_delivery(mut self, value: impl Into<PlannedDelivery>) -> Self {
-        rt::set(&mut self.planned_delivery, value);
-        self
-    }
-    /// Sets `seller_reference`.
-    pub fn with_seller_reference(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_reference, value);
-        self
-    }
 }
 impl Default for ReportPlanOutcomeRequestSellerResponse {
     #[inline]
@@ -332,6 +214,13 @@ impl Default for ReportPlanOutcomeRequestSellerResponse {
         Self::new()
     }
 }
+rt::setters!(ReportPlanOutcomeRequestSellerResponse {
+    committed_budget: with_committed_budget(Number),
+    creative_deadline: with_creative_deadline(String),
+    packages: with_packages(Vec<ReportPlanOutcomeRequestSellerResponsePackage>),
+    planned_delivery: with_planned_delivery(PlannedDelivery),
+    seller_reference: with_seller_reference(String)
+});
 rt::object!(ReportPlanOutcomeRequestSellerResponse [] {} {
     committed_budget: "committed_budget",
     creative_deadline: "creative_deadline",
@@ -363,11 +252,6 @@ impl ReportPlanOutcomeRequestSellerResponsePackage {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
 }
 impl Default for ReportPlanOutcomeRequestSellerResponsePackage {
     #[inline]
@@ -375,6 +259,9 @@ impl Default for ReportPlanOutcomeRequestSellerResponsePackage {
         Self::new()
     }
 }
+rt::setters!(ReportPlanOutcomeRequestSellerResponsePackage {
+    budget: with_budget(Number)
+});
 rt::object!(ReportPlanOutcomeRequestSellerResponsePackage [] {} {
     budget: "budget"
 } required: 0 conditional: 0);

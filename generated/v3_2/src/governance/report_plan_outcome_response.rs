@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 use crate::enums::escalation_severity::EscalationSeverity;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus;
-use crate::enums::gop_type::GopType;
+use ::adcp_v3_2_part1::ReportPlanOutcomeResponseDeliveryPeriodState;
 
 /// The response of `report_plan_outcome`.
 ///
@@ -56,69 +56,19 @@ impl ReportPlanOutcomeResponse {
         _new.outcome_state = outcome_state.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `committed_budget`.
-    pub fn with_committed_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.committed_budget, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delivery_period_state`.
-    pub fn with_delivery_period_state(
-        mut self,
-        value: impl Into<ReportPlanOutcomeResponseDeliveryPeriodState>,
-    ) -> Self {
-        rt::set(&mut self.delivery_period_state, value);
-        self
-    }
-    /// Sets `delivery_reconciliation_status`.
-    pub fn with_delivery_reconciliation_status(
-        mut self,
-        value: impl Into<ReportPlanOutcomeResponseDeliveryReconciliationStatus>,
-    ) -> Self {
-        rt::set(&mut self.delivery_reconciliation_status, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `findings`.
-    pub fn with_findings(
-        mut self,
-        value: impl Into<Vec<ReportPlanOutcomeResponseFinding>>,
-    ) -> Self {
-        rt::set(&mut self.findings, value);
-        self
-    }
-    /// Sets `plan_summary`.
-    pub fn with_plan_summary(
-        mut self,
-        value: impl Into<ReportPlanOutcomeResponsePlanSummary>,
-    ) -> Self {
-        rt::set(&mut self.plan_summary, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
 }
+rt::setters!(ReportPlanOutcomeResponse {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    committed_budget: with_committed_budget(Number),
+    context: with_context(Map<Json>),
+    delivery_period_state: with_delivery_period_state(ReportPlanOutcomeResponseDeliveryPeriodState),
+    delivery_reconciliation_status: with_delivery_reconciliation_status(ReportPlanOutcomeResponseDeliveryReconciliationStatus),
+    ext: with_ext(Map<Json>),
+    findings: with_findings(Vec<ReportPlanOutcomeResponseFinding>),
+    plan_summary: with_plan_summary(ReportPlanOutcomeResponsePlanSummary),
+    replayed: with_replayed(bool)
+});
 rt::object!(ReportPlanOutcomeResponse [] {
     outcome_id: "outcome_id",
     outcome_state: "outcome_state"
@@ -147,26 +97,6 @@ impl ReportPlanOutcomeResponse {
     /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
     #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
 }
-
-/// The schema `/properties/delivery_period_state` in `governance/report-plan-outcome-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-outcome-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ReportPlanOutcomeResponseDeliveryPeriodState {
-    /// `"closed"`.
-    Closed,
-    /// `"open"`.
-    Open,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ReportPlanOutcomeResponseDeliveryPeriodState {
-    Closed: "closed",
-    Open: "open"
-});
-rt::ordered!(ReportPlanOutcomeResponseDeliveryPeriodState);
-impl From<GopType> for ReportPlanOutcomeResponseDeliveryPeriodState { #[inline] fn from(twin: GopType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/delivery_reconciliation_status` in `governance/report-plan-outcome-response.json`.
 ///
@@ -228,12 +158,10 @@ impl ReportPlanOutcomeResponseFinding {
         _new.explanation = explanation.into();
         _new
     }
-    /// Sets `details`.
-    pub fn with_details(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.details, value);
-        self
-    }
 }
+rt::setters!(ReportPlanOutcomeResponseFinding {
+    details: with_details(Map<Json>)
+});
 rt::object!(ReportPlanOutcomeResponseFinding [] {
     category_id: "category_id",
     severity: "severity",
@@ -280,16 +208,6 @@ impl ReportPlanOutcomeResponsePlanSummary {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `budget_remaining`.
-    pub fn with_budget_remaining(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget_remaining, value);
-        self
-    }
-    /// Sets `total_committed`.
-    pub fn with_total_committed(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.total_committed, value);
-        self
-    }
 }
 impl Default for ReportPlanOutcomeResponsePlanSummary {
     #[inline]
@@ -297,6 +215,10 @@ impl Default for ReportPlanOutcomeResponsePlanSummary {
         Self::new()
     }
 }
+rt::setters!(ReportPlanOutcomeResponsePlanSummary {
+    budget_remaining: with_budget_remaining(Number),
+    total_committed: with_total_committed(Number)
+});
 rt::object!(ReportPlanOutcomeResponsePlanSummary [] {} {
     budget_remaining: "budget_remaining",
     total_committed: "total_committed"

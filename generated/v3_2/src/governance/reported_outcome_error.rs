@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::error::ErrorRecovery;
+use ::adcp_v3_2_part1::ReportedOutcomeErrorRecovery;
 
 /// The schema `governance/reported-outcome-error.json`.
 ///
@@ -37,58 +37,6 @@ impl ReportedOutcomeError {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `classification_source`.
-    pub fn with_classification_source(
-        mut self,
-        value: impl Into<ReportedOutcomeErrorClassificationSource>,
-    ) -> Self {
-        rt::set(&mut self.classification_source, value);
-        self
-    }
-    /// Sets `code`.
-    pub fn with_code(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.code, value);
-        self
-    }
-    /// Sets `details`.
-    pub fn with_details(
-        mut self,
-        value: impl Into<Map<Nullable<ReportedOutcomeErrorBoundedValue>>>,
-    ) -> Self {
-        rt::set(&mut self.details, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(
-        mut self,
-        value: impl Into<Map<Nullable<ReportedOutcomeErrorBoundedValue>>>,
-    ) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `field`.
-    pub fn with_field(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.field, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `recovery`.
-    pub fn with_recovery(
-        mut self,
-        value: impl Into<ReportedOutcomeErrorRecovery>,
-    ) -> Self {
-        rt::set(&mut self.recovery, value);
-        self
-    }
-    /// Sets `suggestion`.
-    pub fn with_suggestion(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.suggestion, value);
-        self
-    }
 }
 impl Default for ReportedOutcomeError {
     #[inline]
@@ -96,6 +44,16 @@ impl Default for ReportedOutcomeError {
         Self::new()
     }
 }
+rt::setters!(ReportedOutcomeError {
+    classification_source: with_classification_source(ReportedOutcomeErrorClassificationSource),
+    code: with_code(String),
+    details: with_details(Map<Nullable<ReportedOutcomeErrorBoundedValue>>),
+    ext: with_ext(Map<Nullable<ReportedOutcomeErrorBoundedValue>>),
+    field: with_field(String),
+    message: with_message(String),
+    recovery: with_recovery(ReportedOutcomeErrorRecovery),
+    suggestion: with_suggestion(String)
+});
 rt::object!(ReportedOutcomeError [] {} {
     classification_source: "classification_source",
     code: "code",
@@ -374,28 +332,3 @@ rt::text_enum!(ReportedOutcomeErrorClassificationSource {
     SellerResponseCopy: "seller_response_copy"
 });
 rt::ordered!(ReportedOutcomeErrorClassificationSource);
-
-/// The schema `/properties/recovery` in `governance/reported-outcome-error.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/reported-outcome-error.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ReportedOutcomeErrorRecovery {
-    /// `"correctable"`.
-    Correctable,
-    /// `"terminal"`.
-    Terminal,
-    /// `"transient"`.
-    Transient,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ReportedOutcomeErrorRecovery {
-    Correctable: "correctable",
-    Terminal: "terminal",
-    Transient: "transient"
-});
-rt::ordered!(ReportedOutcomeErrorRecovery);
-impl From<ErrorRecovery> for ReportedOutcomeErrorRecovery { #[inline] fn from(twin: ErrorRecovery) -> Self { Self::from(twin.as_str()) } }

@@ -2,16 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountCreditLimit;
 use crate::governance::audience_constraints::AudienceConstraints;
-use crate::core_types::brand_ref::BrandRef;
-use crate::enums::channels::Channels;
-use crate::core_types::date_range::DateRange;
+use ::adcp_v3_2_part1::BrandRef;
+use ::adcp_v3_2_part1::Channels;
 use crate::enums::delegation_authority::DelegationAuthority;
 use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanBudgetAccountingMode;
 use crate::governance::policy_entry::PolicyEntry;
 use crate::governance::report_plan_adjustment_response::ReportPlanAdjustmentResponsePlanSummaryAccountingMode;
-use crate::enums::restricted_attribute::RestrictedAttribute;
+use ::adcp_v3_2_part1::RestrictedAttribute;
+use ::adcp_v3_2_part1::SyncPlansRequestPlanDelegationBudgetLimit;
+use ::adcp_v3_2_part1::SyncPlansRequestPlanFlight;
+use ::adcp_v3_2_part1::SyncPlansRequestPlanPortfolioTotalBudgetCap;
 
 /// The request of `sync_plans`. Gives the governance agent the plans that campaigns must keep to.
 ///
@@ -47,27 +48,13 @@ impl SyncPlansRequest {
         _new.plans = plans.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncPlansRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncPlansRequest [] {
     idempotency_key: "idempotency_key",
     plans: "plans"
@@ -145,100 +132,24 @@ impl SyncPlansRequestPlan {
         _new.flight = flight.into();
         _new
     }
-    /// Sets `approved_sellers`.
-    pub fn with_approved_sellers(
-        mut self,
-        value: impl Into<Nullable<Vec<String>>>,
-    ) -> Self {
-        rt::set(&mut self.approved_sellers, value);
-        self
-    }
-    /// Sets `audience`.
-    pub fn with_audience(mut self, value: impl Into<AudienceConstraints>) -> Self {
-        rt::set(&mut self.audience, value);
-        self
-    }
-    /// Sets `channels`.
-    pub fn with_channels(
-        mut self,
-        value: impl Into<SyncPlansRequestPlanChannels>,
-    ) -> Self {
-        rt::set(&mut self.channels, value);
-        self
-    }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `custom_policies`.
-    pub fn with_custom_policies(mut self, value: impl Into<Vec<PolicyEntry>>) -> Self {
-        rt::set(&mut self.custom_policies, value);
-        self
-    }
-    /// Sets `delegations`.
-    pub fn with_delegations(
-        mut self,
-        value: impl Into<Vec<SyncPlansRequestPlanDelegation>>,
-    ) -> Self {
-        rt::set(&mut self.delegations, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `human_review_required`.
-    pub fn with_human_review_required(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.human_review_required, value);
-        self
-    }
-    /// Sets `min_audience_size`.
-    pub fn with_min_audience_size(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min_audience_size, value);
-        self
-    }
-    /// Sets `policy_categories`.
-    pub fn with_policy_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_categories, value);
-        self
-    }
-    /// Sets `policy_ids`.
-    pub fn with_policy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_ids, value);
-        self
-    }
-    /// Sets `portfolio`.
-    pub fn with_portfolio(
-        mut self,
-        value: impl Into<SyncPlansRequestPlanPortfolio>,
-    ) -> Self {
-        rt::set(&mut self.portfolio, value);
-        self
-    }
-    /// Sets `regions`.
-    pub fn with_regions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.regions, value);
-        self
-    }
-    /// Sets `restricted_attributes`.
-    pub fn with_restricted_attributes(
-        mut self,
-        value: impl Into<Vec<RestrictedAttribute>>,
-    ) -> Self {
-        rt::set(&mut self.restricted_attributes, value);
-        self
-    }
-    /// Sets `restricted_attributes_custom`.
-    pub fn with_restricted_attributes_custom(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.restricted_attributes_custom, value);
-        self
-    }
 }
+rt::setters!(SyncPlansRequestPlan {
+    approved_sellers: with_approved_sellers(Nullable<Vec<String>>),
+    audience: with_audience(AudienceConstraints),
+    channels: with_channels(SyncPlansRequestPlanChannels),
+    countries: with_countries(Vec<String>),
+    custom_policies: with_custom_policies(Vec<PolicyEntry>),
+    delegations: with_delegations(Vec<SyncPlansRequestPlanDelegation>),
+    ext: with_ext(Map<Json>),
+    human_review_required: with_human_review_required(bool),
+    min_audience_size: with_min_audience_size(Integer),
+    policy_categories: with_policy_categories(Vec<String>),
+    policy_ids: with_policy_ids(Vec<String>),
+    portfolio: with_portfolio(SyncPlansRequestPlanPortfolio),
+    regions: with_regions(Vec<String>),
+    restricted_attributes: with_restricted_attributes(Vec<RestrictedAttribute>),
+    restricted_attributes_custom: with_restricted_attributes_custom(Vec<String>)
+});
 rt::object!(SyncPlansRequestPlan [] {
     plan_id: "plan_id",
     brand: "brand",
@@ -312,38 +223,14 @@ impl SyncPlansRequestPlanBudget {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `accounting_mode`.
-    pub fn with_accounting_mode(
-        mut self,
-        value: impl Into<SyncPlansRequestPlanBudgetAccountingMode>,
-    ) -> Self {
-        rt::set(&mut self.accounting_mode, value);
-        self
-    }
-    /// Sets `allocations`.
-    pub fn with_allocations(
-        mut self,
-        value: impl Into<Map<SyncPlansRequestPlanBudgetAllocationsEntry>>,
-    ) -> Self {
-        rt::set(&mut self.allocations, value);
-        self
-    }
-    /// Sets `per_seller_max_pct`.
-    pub fn with_per_seller_max_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.per_seller_max_pct, value);
-        self
-    }
-    /// Sets `reallocation_threshold`.
-    pub fn with_reallocation_threshold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reallocation_threshold, value);
-        self
-    }
-    /// Sets `reallocation_unlimited`.
-    pub fn with_reallocation_unlimited(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.reallocation_unlimited, value);
-        self
-    }
 }
+rt::setters!(SyncPlansRequestPlanBudget {
+    accounting_mode: with_accounting_mode(SyncPlansRequestPlanBudgetAccountingMode),
+    allocations: with_allocations(Map<SyncPlansRequestPlanBudgetAllocationsEntry>),
+    per_seller_max_pct: with_per_seller_max_pct(Number),
+    reallocation_threshold: with_reallocation_threshold(Number),
+    reallocation_unlimited: with_reallocation_unlimited(bool)
+});
 rt::object!(SyncPlansRequestPlanBudget [] {
     total: "total",
     currency: "currency"
@@ -395,16 +282,6 @@ impl SyncPlansRequestPlanBudgetAllocationsEntry {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `amount`.
-    pub fn with_amount(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.amount, value);
-        self
-    }
-    /// Sets `max_pct`.
-    pub fn with_max_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_pct, value);
-        self
-    }
 }
 impl Default for SyncPlansRequestPlanBudgetAllocationsEntry {
     #[inline]
@@ -412,6 +289,10 @@ impl Default for SyncPlansRequestPlanBudgetAllocationsEntry {
         Self::new()
     }
 }
+rt::setters!(SyncPlansRequestPlanBudgetAllocationsEntry {
+    amount: with_amount(Number),
+    max_pct: with_max_pct(Number)
+});
 rt::object!(SyncPlansRequestPlanBudgetAllocationsEntry [] {} {
     amount: "amount",
     max_pct: "max_pct"
@@ -438,24 +319,6 @@ impl SyncPlansRequestPlanChannels {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `allowed`.
-    pub fn with_allowed(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.allowed, value);
-        self
-    }
-    /// Sets `mix_targets`.
-    pub fn with_mix_targets(
-        mut self,
-        value: impl Into<Map<SyncPlansRequestPlanChannelsMixTargetsEntry>>,
-    ) -> Self {
-        rt::set(&mut self.mix_targets, value);
-        self
-    }
-    /// Sets `required`.
-    pub fn with_required(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.required, value);
-        self
-    }
 }
 impl Default for SyncPlansRequestPlanChannels {
     #[inline]
@@ -463,6 +326,11 @@ impl Default for SyncPlansRequestPlanChannels {
         Self::new()
     }
 }
+rt::setters!(SyncPlansRequestPlanChannels {
+    allowed: with_allowed(Vec<Channels>),
+    mix_targets: with_mix_targets(Map<SyncPlansRequestPlanChannelsMixTargetsEntry>),
+    required: with_required(Vec<Channels>)
+});
 rt::object!(SyncPlansRequestPlanChannels [] {} {
     allowed: "allowed",
     mix_targets: "mix_targets",
@@ -492,16 +360,6 @@ impl SyncPlansRequestPlanChannelsMixTargetsEntry {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_pct`.
-    pub fn with_max_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max_pct, value);
-        self
-    }
-    /// Sets `min_pct`.
-    pub fn with_min_pct(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_pct, value);
-        self
-    }
 }
 impl Default for SyncPlansRequestPlanChannelsMixTargetsEntry {
     #[inline]
@@ -509,6 +367,10 @@ impl Default for SyncPlansRequestPlanChannelsMixTargetsEntry {
         Self::new()
     }
 }
+rt::setters!(SyncPlansRequestPlanChannelsMixTargetsEntry {
+    max_pct: with_max_pct(Number),
+    min_pct: with_min_pct(Number)
+});
 rt::object!(SyncPlansRequestPlanChannelsMixTargetsEntry [] {} {
     max_pct: "max_pct",
     min_pct: "min_pct"
@@ -544,25 +406,12 @@ impl SyncPlansRequestPlanDelegation {
         _new.authority = authority.into();
         _new
     }
-    /// Sets `budget_limit`.
-    pub fn with_budget_limit(
-        mut self,
-        value: impl Into<SyncPlansRequestPlanDelegationBudgetLimit>,
-    ) -> Self {
-        rt::set(&mut self.budget_limit, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `markets`.
-    pub fn with_markets(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.markets, value);
-        self
-    }
 }
+rt::setters!(SyncPlansRequestPlanDelegation {
+    budget_limit: with_budget_limit(SyncPlansRequestPlanDelegationBudgetLimit),
+    expires_at: with_expires_at(String),
+    markets: with_markets(Vec<String>)
+});
 rt::object!(SyncPlansRequestPlanDelegation [] {
     agent_url: "agent_url",
     authority: "authority"
@@ -580,66 +429,6 @@ rt::text_lists!(SyncPlansRequestPlanDelegation {
 rt::times!(SyncPlansRequestPlanDelegation {
     expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
 });
-
-/// The schema `/properties/plans/items/properties/delegations/items/properties/budget_limit` in `governance/sync-plans-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/sync-plans-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct SyncPlansRequestPlanDelegationBudgetLimit {
-    /// Required: a number.
-    pub amount: Number,
-    /// Required: text.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl SyncPlansRequestPlanDelegationBudgetLimit {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(SyncPlansRequestPlanDelegationBudgetLimit [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for SyncPlansRequestPlanDelegationBudgetLimit { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
-
-/// The schema `/properties/plans/items/properties/flight` in `governance/sync-plans-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/sync-plans-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct SyncPlansRequestPlanFlight {
-    /// Required: text. An RFC 3339 timestamp.
-    pub start: String,
-    /// Required: text. An RFC 3339 timestamp.
-    pub end: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl SyncPlansRequestPlanFlight {
-    /// Takes the required members. Every other is absent.
-    pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.start = start.into();
-        _new.end = end.into();
-        _new
-    }
-}
-rt::object!(SyncPlansRequestPlanFlight [] {
-    start: "start",
-    end: "end"
-} {} required: 2 conditional: 0);
-rt::times!(SyncPlansRequestPlanFlight {
-    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
-    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
-});
-impl From<DateRange> for SyncPlansRequestPlanFlight { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/portfolio` in `governance/sync-plans-request.json`.
 ///
@@ -665,25 +454,12 @@ impl SyncPlansRequestPlanPortfolio {
         _new.member_plan_ids = member_plan_ids.into();
         _new
     }
-    /// Sets `shared_exclusions`.
-    pub fn with_shared_exclusions(mut self, value: impl Into<Vec<PolicyEntry>>) -> Self {
-        rt::set(&mut self.shared_exclusions, value);
-        self
-    }
-    /// Sets `shared_policy_ids`.
-    pub fn with_shared_policy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.shared_policy_ids, value);
-        self
-    }
-    /// Sets `total_budget_cap`.
-    pub fn with_total_budget_cap(
-        mut self,
-        value: impl Into<SyncPlansRequestPlanPortfolioTotalBudgetCap>,
-    ) -> Self {
-        rt::set(&mut self.total_budget_cap, value);
-        self
-    }
 }
+rt::setters!(SyncPlansRequestPlanPortfolio {
+    shared_exclusions: with_shared_exclusions(Vec<PolicyEntry>),
+    shared_policy_ids: with_shared_policy_ids(Vec<String>),
+    total_budget_cap: with_total_budget_cap(SyncPlansRequestPlanPortfolioTotalBudgetCap)
+});
 rt::object!(SyncPlansRequestPlanPortfolio [] {
     member_plan_ids: "member_plan_ids"
 } {
@@ -699,31 +475,3 @@ rt::text_lists!(SyncPlansRequestPlanPortfolio {
     member_plan_ids: with_member_plan_ids_from,
     shared_policy_ids: with_shared_policy_ids_from
 });
-
-/// The schema `/properties/plans/items/properties/portfolio/properties/total_budget_cap` in `governance/sync-plans-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/governance/sync-plans-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct SyncPlansRequestPlanPortfolioTotalBudgetCap {
-    /// Required: a number.
-    pub amount: Number,
-    /// Required: text.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl SyncPlansRequestPlanPortfolioTotalBudgetCap {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(SyncPlansRequestPlanPortfolioTotalBudgetCap [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for SyncPlansRequestPlanPortfolioTotalBudgetCap { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

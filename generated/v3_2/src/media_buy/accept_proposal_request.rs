@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountCreditLimit;
+use ::adcp_v3_2_part1::AcceptProposalRequestTotalBudget;
 use crate::core_types::canonical_account_ref::CanonicalAccountRef;
 use crate::media_buy::create_media_buy_request::CreateMediaBuyRequestIoAcceptance;
 use crate::core_types::opportunity_context::OpportunityContext;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::core_types::reporting_webhook::ReportingWebhook;
 
 /// The request of `accept_proposal`. Commits to a firm proposal, which makes, amends or cancels a buy. Added in 3.2.
@@ -71,86 +71,23 @@ impl AcceptProposalRequest {
         _new.proposal_terms_digest = proposal_terms_digest.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `budget_cap_timezone`.
-    pub fn with_budget_cap_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.budget_cap_timezone, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `io_acceptance`.
-    pub fn with_io_acceptance(
-        mut self,
-        value: impl Into<AcceptProposalRequestIoAcceptance>,
-    ) -> Self {
-        rt::set(&mut self.io_acceptance, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `opportunity`.
-    pub fn with_opportunity(mut self, value: impl Into<OpportunityContext>) -> Self {
-        rt::set(&mut self.opportunity, value);
-        self
-    }
-    /// Sets `purchase_order_ref`.
-    pub fn with_purchase_order_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.purchase_order_ref, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `reporting_webhook`.
-    pub fn with_reporting_webhook(mut self, value: impl Into<ReportingWebhook>) -> Self {
-        rt::set(&mut self.reporting_webhook, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(
-        mut self,
-        value: impl Into<AcceptProposalRequestTotalBudget>,
-    ) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
 }
+rt::setters!(AcceptProposalRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    budget_cap_timezone: with_budget_cap_timezone(String),
+    context: with_context(Map<Json>),
+    daily_budget_cap: with_daily_budget_cap(Number),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    io_acceptance: with_io_acceptance(AcceptProposalRequestIoAcceptance),
+    name: with_name(String),
+    opportunity: with_opportunity(OpportunityContext),
+    purchase_order_ref: with_purchase_order_ref(String),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    reporting_webhook: with_reporting_webhook(ReportingWebhook),
+    total_budget: with_total_budget(AcceptProposalRequestTotalBudget)
+});
 rt::object!(AcceptProposalRequest [] {
     idempotency_key: "idempotency_key",
     account: "account",
@@ -206,12 +143,10 @@ impl AcceptProposalRequestIoAcceptance {
         _new.signatory = signatory.into();
         _new
     }
-    /// Sets `signature_id`.
-    pub fn with_signature_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signature_id, value);
-        self
-    }
 }
+rt::setters!(AcceptProposalRequestIoAcceptance {
+    signature_id: with_signature_id(String)
+});
 rt::object!(AcceptProposalRequestIoAcceptance [] {
     io_id: "io_id",
     accepted_at: "accepted_at",
@@ -223,33 +158,3 @@ rt::times!(AcceptProposalRequestIoAcceptance {
     accepted_at "accepted_at": with_accepted_at_from(rt::Timestamp) accepted_at_as_timestamp -> rt::Timestamp
 });
 impl From<CreateMediaBuyRequestIoAcceptance> for AcceptProposalRequestIoAcceptance { #[inline] fn from(twin: CreateMediaBuyRequestIoAcceptance) -> Self { Self { io_id: twin.io_id, accepted_at: twin.accepted_at, signatory: twin.signatory, signature_id: twin.signature_id, extra: twin.extra } } }
-
-/// The sum to spend, when the proposal gives shares and no total.
-///
-/// Its schema is `/properties/total_budget` in `media-buy/accept-proposal-request.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/accept-proposal-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct AcceptProposalRequestTotalBudget {
-    /// The sum, in `currency`. At least 0.
-    pub amount: Number,
-    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl AcceptProposalRequestTotalBudget {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(AcceptProposalRequestTotalBudget [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for AcceptProposalRequestTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

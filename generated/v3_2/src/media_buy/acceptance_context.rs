@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::advertiser_industry::AdvertiserIndustry;
+use ::adcp_v3_2_part1::AdvertiserIndustry;
 
 /// The schema `media-buy/acceptance-context.json`.
 ///
@@ -33,45 +33,6 @@ impl AcceptanceContext {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `advertiser_industry`.
-    pub fn with_advertiser_industry(
-        mut self,
-        value: impl Into<AdvertiserIndustry>,
-    ) -> Self {
-        rt::set(&mut self.advertiser_industry, value);
-        self
-    }
-    /// Sets `advertiser_jurisdictions`.
-    pub fn with_advertiser_jurisdictions(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.advertiser_jurisdictions, value);
-        self
-    }
-    /// Sets `advertiser_roles`.
-    pub fn with_advertiser_roles(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.advertiser_roles, value);
-        self
-    }
-    /// Sets `delivery_jurisdictions`.
-    pub fn with_delivery_jurisdictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.delivery_jurisdictions, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `subjects`.
-    pub fn with_subjects(
-        mut self,
-        value: impl Into<Vec<AcceptanceContextSubject>>,
-    ) -> Self {
-        rt::set(&mut self.subjects, value);
-        self
-    }
 }
 impl Default for AcceptanceContext {
     #[inline]
@@ -79,6 +40,14 @@ impl Default for AcceptanceContext {
         Self::new()
     }
 }
+rt::setters!(AcceptanceContext {
+    advertiser_industry: with_advertiser_industry(AdvertiserIndustry),
+    advertiser_jurisdictions: with_advertiser_jurisdictions(Vec<String>),
+    advertiser_roles: with_advertiser_roles(Vec<String>),
+    delivery_jurisdictions: with_delivery_jurisdictions(Vec<String>),
+    ext: with_ext(Map<Json>),
+    subjects: with_subjects(Vec<AcceptanceContextSubject>)
+});
 rt::object!(AcceptanceContext [] {} {
     advertiser_industry: "advertiser_industry",
     advertiser_jurisdictions: "advertiser_jurisdictions",
@@ -121,12 +90,10 @@ impl AcceptanceContextSubject {
         _new.subject_category = subject_category.into();
         _new
     }
-    /// Sets `subject_facets`.
-    pub fn with_subject_facets(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.subject_facets, value);
-        self
-    }
 }
+rt::setters!(AcceptanceContextSubject {
+    subject_facets: with_subject_facets(Vec<String>)
+});
 rt::object!(AcceptanceContextSubject [] {
     subject_category: "subject_category"
 } {

@@ -33,33 +33,13 @@ impl AcceptancePolicyCatalog {
         _new.catalog_version = catalog_version.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `generated_at`.
-    pub fn with_generated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.generated_at, value);
-        self
-    }
-    /// Sets `profiles`.
-    pub fn with_profiles(
-        mut self,
-        value: impl Into<Vec<AcceptancePolicyProfile>>,
-    ) -> Self {
-        rt::set(&mut self.profiles, value);
-        self
-    }
-    /// Sets `registry_profiles`.
-    pub fn with_registry_profiles(
-        mut self,
-        value: impl Into<Vec<AcceptancePolicyProfileRef>>,
-    ) -> Self {
-        rt::set(&mut self.registry_profiles, value);
-        self
-    }
 }
+rt::setters!(AcceptancePolicyCatalog {
+    ext: with_ext(Map<Json>),
+    generated_at: with_generated_at(String),
+    profiles: with_profiles(Vec<AcceptancePolicyProfile>),
+    registry_profiles: with_registry_profiles(Vec<AcceptancePolicyProfileRef>)
+});
 rt::object!(AcceptancePolicyCatalog [] {
     catalog_version: "catalog_version"
 } {

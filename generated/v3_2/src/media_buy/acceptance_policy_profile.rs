@@ -2,13 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use ::adcp_v3_2_part1::AcceptancePolicyProfileCoverage;
 use crate::media_buy::acceptance_policy_rule::AcceptancePolicyRule;
 use crate::media_buy::acceptance_policy_rule::AcceptancePolicyRuleAppliesToItem;
-use crate::core_types::account::Account;
+use ::adcp_v3_2_part1::Account;
 use crate::core_types::format::Format;
-use crate::core_types::media_buy::MediaBuy;
-use crate::core_types::signal_coverage_forecast::SignalCoverageForecastBucketCompleteness;
-use crate::core_types::targeting::Targeting;
+use ::adcp_v3_2_part1::MediaBuy;
+use ::adcp_v3_2_part1::Targeting;
 
 /// The schema `media-buy/acceptance-policy-profile.json`.
 ///
@@ -60,27 +60,13 @@ impl AcceptancePolicyProfile {
         _new.rules = rules.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `region_aliases`.
-    pub fn with_region_aliases(mut self, value: impl Into<Map<Vec<String>>>) -> Self {
-        rt::set(&mut self.region_aliases, value);
-        self
-    }
-    /// Sets `scope`.
-    pub fn with_scope(mut self, value: impl Into<AcceptancePolicyProfileScope>) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
 }
+rt::setters!(AcceptancePolicyProfile {
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    region_aliases: with_region_aliases(Map<Vec<String>>),
+    scope: with_scope(AcceptancePolicyProfileScope)
+});
 rt::object!(AcceptancePolicyProfile [] {
     profile_id: "profile_id",
     version: "version",
@@ -94,28 +80,6 @@ rt::object!(AcceptancePolicyProfile [] {
     region_aliases: "region_aliases",
     scope: "scope"
 } required: 6 conditional: 0);
-
-/// The schema `/properties/coverage` in `media-buy/acceptance-policy-profile.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/acceptance-policy-profile.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum AcceptancePolicyProfileCoverage {
-    /// `"complete"`.
-    Complete,
-    /// `"partial"`.
-    Partial,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(AcceptancePolicyProfileCoverage {
-    Complete: "complete",
-    Partial: "partial"
-});
-rt::ordered!(AcceptancePolicyProfileCoverage);
-impl From<SignalCoverageForecastBucketCompleteness> for AcceptancePolicyProfileCoverage { #[inline] fn from(twin: SignalCoverageForecastBucketCompleteness) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/policy_refs/items` in `media-buy/acceptance-policy-profile.json`.
 ///
@@ -186,22 +150,12 @@ impl AcceptancePolicyProfileScope {
         _new.applies_to = applies_to.into();
         _new
     }
-    /// Sets `all_jurisdictions`.
-    pub fn with_all_jurisdictions(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.all_jurisdictions, value);
-        self
-    }
-    /// Sets `jurisdiction_groups`.
-    pub fn with_jurisdiction_groups(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.jurisdiction_groups, value);
-        self
-    }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
 }
+rt::setters!(AcceptancePolicyProfileScope {
+    all_jurisdictions: with_all_jurisdictions(bool),
+    jurisdiction_groups: with_jurisdiction_groups(Vec<String>),
+    jurisdictions: with_jurisdictions(Vec<String>)
+});
 rt::object!(AcceptancePolicyProfileScope [] {
     subject_categories: "subject_categories",
     applies_to: "applies_to"

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountSetup;
-use crate::enums::restricted_attribute::RestrictedAttribute;
+use ::adcp_v3_2_part1::AccountSetup;
+use ::adcp_v3_2_part1::RestrictedAttribute;
 
 /// The schema `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -441,11 +441,6 @@ impl AcceptancePolicyRequirementAccountSetup {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementAccountSetup {
     #[inline]
@@ -453,6 +448,9 @@ impl Default for AcceptancePolicyRequirementAccountSetup {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementAccountSetup {
+    description: with_description(String)
+});
 rt::object!(AcceptancePolicyRequirementAccountSetup ["kind" = Text("account_setup")] {} {
     description: "description"
 } required: 0 conditional: 0);
@@ -479,12 +477,10 @@ impl AcceptancePolicyRequirementAdvertiserEligibility {
         _new.criteria = criteria.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
 }
+rt::setters!(AcceptancePolicyRequirementAdvertiserEligibility {
+    description: with_description(String)
+});
 rt::object!(AcceptancePolicyRequirementAdvertiserEligibility ["kind" = Text("advertiser_eligibility")] {
     criteria: "criteria"
 } {
@@ -515,16 +511,6 @@ impl AcceptancePolicyRequirementAdvertiserVerification {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `verification_scheme`.
-    pub fn with_verification_scheme(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.verification_scheme, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementAdvertiserVerification {
     #[inline]
@@ -532,6 +518,10 @@ impl Default for AcceptancePolicyRequirementAdvertiserVerification {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementAdvertiserVerification {
+    description: with_description(String),
+    verification_scheme: with_verification_scheme(String)
+});
 rt::object!(AcceptancePolicyRequirementAdvertiserVerification ["kind" = Text("advertiser_verification")] {} {
     description: "description",
     verification_scheme: "verification_scheme"
@@ -558,16 +548,6 @@ impl AcceptancePolicyRequirementCategoryDeclaration {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `declaration`.
-    pub fn with_declaration(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.declaration, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementCategoryDeclaration {
     #[inline]
@@ -575,6 +555,10 @@ impl Default for AcceptancePolicyRequirementCategoryDeclaration {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementCategoryDeclaration {
+    declaration: with_declaration(String),
+    description: with_description(String)
+});
 rt::object!(AcceptancePolicyRequirementCategoryDeclaration ["kind" = Text("category_declaration")] {} {
     declaration: "declaration",
     description: "description"
@@ -601,16 +585,6 @@ impl AcceptancePolicyRequirementCertification {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `credential`.
-    pub fn with_credential(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.credential, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementCertification {
     #[inline]
@@ -618,6 +592,10 @@ impl Default for AcceptancePolicyRequirementCertification {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementCertification {
+    credential: with_credential(String),
+    description: with_description(String)
+});
 rt::object!(AcceptancePolicyRequirementCertification ["kind" = Text("certification")] {} {
     credential: "credential",
     description: "description"
@@ -673,12 +651,10 @@ impl AcceptancePolicyRequirementCustom {
         _new.description = description.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(AcceptancePolicyRequirementCustom {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(AcceptancePolicyRequirementCustom ["kind" = Text("custom")] {
     id: "id",
     description: "description"
@@ -734,21 +710,6 @@ impl AcceptancePolicyRequirementDisclosure {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `format`.
-    pub fn with_format(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.format, value);
-        self
-    }
-    /// Sets `placement`.
-    pub fn with_placement(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.placement, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementDisclosure {
     #[inline]
@@ -756,6 +717,11 @@ impl Default for AcceptancePolicyRequirementDisclosure {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementDisclosure {
+    description: with_description(String),
+    format: with_format(String),
+    placement: with_placement(String)
+});
 rt::object!(AcceptancePolicyRequirementDisclosure ["kind" = Text("disclosure")] {} {
     description: "description",
     format: "format",
@@ -783,16 +749,6 @@ impl AcceptancePolicyRequirementFormatRestriction {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementFormatRestriction {
     #[inline]
@@ -800,6 +756,10 @@ impl Default for AcceptancePolicyRequirementFormatRestriction {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementFormatRestriction {
+    description: with_description(String),
+    format_ids: with_format_ids(Vec<String>)
+});
 rt::object!(AcceptancePolicyRequirementFormatRestriction ["kind" = Text("format_restriction")] {} {
     description: "description",
     format_ids: "format_ids"
@@ -833,12 +793,10 @@ impl AcceptancePolicyRequirementFundingRestriction {
         _new.criteria = criteria.into();
         _new
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
 }
+rt::setters!(AcceptancePolicyRequirementFundingRestriction {
+    description: with_description(String)
+});
 rt::object!(AcceptancePolicyRequirementFundingRestriction ["kind" = Text("funding_restriction")] {
     criteria: "criteria"
 } {
@@ -869,16 +827,6 @@ impl AcceptancePolicyRequirementLicense {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `credential`.
-    pub fn with_credential(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.credential, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementLicense {
     #[inline]
@@ -886,6 +834,10 @@ impl Default for AcceptancePolicyRequirementLicense {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementLicense {
+    credential: with_credential(String),
+    description: with_description(String)
+});
 rt::object!(AcceptancePolicyRequirementLicense ["kind" = Text("license")] {} {
     credential: "credential",
     description: "description"
@@ -910,11 +862,6 @@ impl AcceptancePolicyRequirementPriorAuthorization {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementPriorAuthorization {
     #[inline]
@@ -922,6 +869,9 @@ impl Default for AcceptancePolicyRequirementPriorAuthorization {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementPriorAuthorization {
+    description: with_description(String)
+});
 rt::object!(AcceptancePolicyRequirementPriorAuthorization ["kind" = Text("prior_authorization")] {} {
     description: "description"
 } required: 0 conditional: 0);
@@ -945,11 +895,6 @@ impl AcceptancePolicyRequirementSalesAssisted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementSalesAssisted {
     #[inline]
@@ -957,6 +902,9 @@ impl Default for AcceptancePolicyRequirementSalesAssisted {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementSalesAssisted {
+    description: with_description(String)
+});
 rt::object!(AcceptancePolicyRequirementSalesAssisted ["kind" = Text("sales_assisted")] {} {
     description: "description"
 } required: 0 conditional: 0);
@@ -982,19 +930,6 @@ impl AcceptancePolicyRequirementTargetingRestriction {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `restricted_attributes`.
-    pub fn with_restricted_attributes(
-        mut self,
-        value: impl Into<Vec<RestrictedAttribute>>,
-    ) -> Self {
-        rt::set(&mut self.restricted_attributes, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementTargetingRestriction {
     #[inline]
@@ -1002,6 +937,10 @@ impl Default for AcceptancePolicyRequirementTargetingRestriction {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementTargetingRestriction {
+    description: with_description(String),
+    restricted_attributes: with_restricted_attributes(Vec<RestrictedAttribute>)
+});
 rt::object!(AcceptancePolicyRequirementTargetingRestriction ["kind" = Text("targeting_restriction")] {} {
     description: "description",
     restricted_attributes: "restricted_attributes"
@@ -1033,21 +972,6 @@ impl AcceptancePolicyRequirementTimeRestriction {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ends_at`.
-    pub fn with_ends_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ends_at, value);
-        self
-    }
-    /// Sets `starts_at`.
-    pub fn with_starts_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.starts_at, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementTimeRestriction {
     #[inline]
@@ -1055,6 +979,11 @@ impl Default for AcceptancePolicyRequirementTimeRestriction {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementTimeRestriction {
+    description: with_description(String),
+    ends_at: with_ends_at(String),
+    starts_at: with_starts_at(String)
+});
 rt::object!(AcceptancePolicyRequirementTimeRestriction ["kind" = Text("time_restriction")] {} {
     description: "description",
     ends_at: "ends_at",
@@ -1084,11 +1013,6 @@ impl AcceptancePolicyRequirementTransparencyReporting {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
 }
 impl Default for AcceptancePolicyRequirementTransparencyReporting {
     #[inline]
@@ -1096,6 +1020,9 @@ impl Default for AcceptancePolicyRequirementTransparencyReporting {
         Self::new()
     }
 }
+rt::setters!(AcceptancePolicyRequirementTransparencyReporting {
+    description: with_description(String)
+});
 rt::object!(AcceptancePolicyRequirementTransparencyReporting ["kind" = Text("transparency_reporting")] {} {
     description: "description"
 } required: 0 conditional: 0);

@@ -4,10 +4,10 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::media_buy::acceptance_policy_profile::AcceptancePolicyProfileScopeAppliesToItem;
 use crate::media_buy::acceptance_policy_requirement::AcceptancePolicyRequirement;
-use crate::core_types::account::Account;
+use ::adcp_v3_2_part1::Account;
 use crate::core_types::format::Format;
-use crate::core_types::media_buy::MediaBuy;
-use crate::core_types::targeting::Targeting;
+use ::adcp_v3_2_part1::MediaBuy;
+use ::adcp_v3_2_part1::Targeting;
 
 /// The schema `media-buy/acceptance-policy-rule.json`.
 ///
@@ -63,60 +63,19 @@ impl AcceptancePolicyRule {
         _new.disposition = disposition.into();
         _new
     }
-    /// Sets `advertiser_roles`.
-    pub fn with_advertiser_roles(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.advertiser_roles, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `effective_at`.
-    pub fn with_effective_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.effective_at, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `jurisdiction_groups`.
-    pub fn with_jurisdiction_groups(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.jurisdiction_groups, value);
-        self
-    }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
-    /// Sets `policy_ids`.
-    pub fn with_policy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_ids, value);
-        self
-    }
-    /// Sets `requirements`.
-    pub fn with_requirements(
-        mut self,
-        value: impl Into<Vec<AcceptancePolicyRequirement>>,
-    ) -> Self {
-        rt::set(&mut self.requirements, value);
-        self
-    }
-    /// Sets `subject_facets`.
-    pub fn with_subject_facets(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.subject_facets, value);
-        self
-    }
 }
+rt::setters!(AcceptancePolicyRule {
+    advertiser_roles: with_advertiser_roles(Vec<String>),
+    description: with_description(String),
+    effective_at: with_effective_at(String),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    jurisdiction_groups: with_jurisdiction_groups(Vec<String>),
+    jurisdictions: with_jurisdictions(Vec<String>),
+    policy_ids: with_policy_ids(Vec<String>),
+    requirements: with_requirements(Vec<AcceptancePolicyRequirement>),
+    subject_facets: with_subject_facets(Vec<String>)
+});
 rt::object!(AcceptancePolicyRule [] {
     rule_id: "rule_id",
     subject_category: "subject_category",

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::async_response_refs_media_buy_build_creative_async_response_input_required::BuildCreativeAsyncResponseInputRequiredReason;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::BuildCreativeInputRequiredReason;
+use ::adcp_v3_2_part1::Error;
 
 /// What `build_creative` answers while its task is `input-required`.
 ///
@@ -30,29 +30,6 @@ impl BuildCreativeInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<BuildCreativeInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for BuildCreativeInputRequired {
     #[inline]
@@ -60,6 +37,12 @@ impl Default for BuildCreativeInputRequired {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeInputRequired {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(BuildCreativeInputRequiredReason)
+});
 rt::object!(BuildCreativeInputRequired [] {} {
     context: "context",
     errors: "errors",
@@ -70,29 +53,6 @@ rt::message!(BuildCreativeInputRequired);
 rt::lists!(BuildCreativeInputRequired {
     errors: errors -> &[Error]
 });
-
-/// The schema `/properties/reason` in `media-buy/build-creative-async-response-input-required.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-async-response-input-required.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum BuildCreativeInputRequiredReason {
-    /// `"APPROVAL_REQUIRED"`.
-    ApprovalRequired,
-    /// `"ASSET_SELECTION_NEEDED"`.
-    AssetSelectionNeeded,
-    /// `"CREATIVE_DIRECTION_NEEDED"`.
-    CreativeDirectionNeeded,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(BuildCreativeInputRequiredReason {
-    ApprovalRequired: "APPROVAL_REQUIRED",
-    AssetSelectionNeeded: "ASSET_SELECTION_NEEDED",
-    CreativeDirectionNeeded: "CREATIVE_DIRECTION_NEEDED"
-});
-rt::ordered!(BuildCreativeInputRequiredReason);
-impl From<BuildCreativeAsyncResponseInputRequiredReason> for BuildCreativeInputRequiredReason { #[inline] fn from(twin: BuildCreativeAsyncResponseInputRequiredReason) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `media-buy/build-creative-async-response-input-required.json`.
 ///
@@ -119,29 +79,6 @@ impl BuildCreativeResponseInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<BuildCreativeInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for BuildCreativeResponseInputRequired {
     #[inline]
@@ -149,6 +86,12 @@ impl Default for BuildCreativeResponseInputRequired {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeResponseInputRequired {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(BuildCreativeInputRequiredReason)
+});
 rt::object!(BuildCreativeResponseInputRequired ["status" = Text("input-required")] {} {
     context: "context",
     errors: "errors",

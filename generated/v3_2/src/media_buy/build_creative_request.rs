@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountCreditLimit;
-use crate::core_types::account_ref::AccountRef;
-use crate::core_types::brand_ref::BrandRef;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::BrandRef;
+use ::adcp_v3_2_part1::BuildCreativeRequestMaxSpend;
 use crate::core_types::signal_targeting::BuildCreativeRequestSignalConditionBinary;
 use crate::core_types::signal_targeting::BuildCreativeRequestSignalConditionCategorical;
 use crate::core_types::signal_targeting::BuildCreativeRequestSignalConditionNumeric;
@@ -15,14 +15,14 @@ use crate::enums::creative_quality::CreativeQuality;
 use crate::core_types::creative_representation_set::CreativeRepresentationSet;
 use crate::enums::creative_selection_strategy::CreativeSelectionStrategy;
 use crate::core_types::evaluator_spec::EvaluatorSpec;
-use crate::core_types::format_id::FormatId;
+use ::adcp_v3_2_part1::FormatId;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension;
 use crate::enums::preview_output_format::PreviewOutputFormat;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::core_types::representation_destination::RepresentationDestination;
 use crate::enums::representation_selection_strategy::RepresentationSelectionStrategy;
-use crate::core_types::signal_id::SignalId;
-use crate::core_types::signal_ref::SignalRef;
+use ::adcp_v3_2_part1::SignalId;
+use ::adcp_v3_2_part1::SignalRef;
 use crate::core_types::transformer::TransformerMultiplicityVariantDimension;
 
 /// The request of `build_creative`. Has a creative agent make, adapt or fetch a creative.
@@ -125,243 +125,49 @@ impl BuildCreativeRequest {
         _new.idempotency_key = idempotency_key.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `concept_id`.
-    pub fn with_concept_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.concept_id, value);
-        self
-    }
-    /// Sets `config`.
-    pub fn with_config(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.config, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `creative_manifest`.
-    pub fn with_creative_manifest(mut self, value: impl Into<CreativeManifest>) -> Self {
-        rt::set(&mut self.creative_manifest, value);
-        self
-    }
-    /// Sets `creative_representation_set`.
-    pub fn with_creative_representation_set(
-        mut self,
-        value: impl Into<CreativeRepresentationSet>,
-    ) -> Self {
-        rt::set(&mut self.creative_representation_set, value);
-        self
-    }
-    /// Sets `evaluator`.
-    pub fn with_evaluator(mut self, value: impl Into<EvaluatorSpec>) -> Self {
-        rt::set(&mut self.evaluator, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `include_preview`.
-    pub fn with_include_preview(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_preview, value);
-        self
-    }
-    /// Sets `item_limit`.
-    pub fn with_item_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.item_limit, value);
-        self
-    }
-    /// Sets `keep_mode`.
-    pub fn with_keep_mode(
-        mut self,
-        value: impl Into<BuildCreativeRequestKeepMode>,
-    ) -> Self {
-        rt::set(&mut self.keep_mode, value);
-        self
-    }
-    /// Sets `macro_values`.
-    pub fn with_macro_values(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macro_values, value);
-        self
-    }
-    /// Sets `max_creatives`.
-    pub fn with_max_creatives(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_creatives, value);
-        self
-    }
-    /// Sets `max_spend`.
-    pub fn with_max_spend(
-        mut self,
-        value: impl Into<BuildCreativeRequestMaxSpend>,
-    ) -> Self {
-        rt::set(&mut self.max_spend, value);
-        self
-    }
-    /// Sets `max_variants`.
-    pub fn with_max_variants(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_variants, value);
-        self
-    }
-    /// Sets `media_buy_id`.
-    pub fn with_media_buy_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.media_buy_id, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `mode`.
-    pub fn with_mode(mut self, value: impl Into<BuildCreativeRequestMode>) -> Self {
-        rt::set(&mut self.mode, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
-    /// Sets `preview_inputs`.
-    pub fn with_preview_inputs(
-        mut self,
-        value: impl Into<Vec<BuildCreativeRequestPreviewInput>>,
-    ) -> Self {
-        rt::set(&mut self.preview_inputs, value);
-        self
-    }
-    /// Sets `preview_output_format`.
-    pub fn with_preview_output_format(
-        mut self,
-        value: impl Into<PreviewOutputFormat>,
-    ) -> Self {
-        rt::set(&mut self.preview_output_format, value);
-        self
-    }
-    /// Sets `preview_quality`.
-    pub fn with_preview_quality(mut self, value: impl Into<CreativeQuality>) -> Self {
-        rt::set(&mut self.preview_quality, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `quality`.
-    pub fn with_quality(mut self, value: impl Into<CreativeQuality>) -> Self {
-        rt::set(&mut self.quality, value);
-        self
-    }
-    /// Sets `refine_from_build_variant_id`.
-    pub fn with_refine_from_build_variant_id(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.refine_from_build_variant_id, value);
-        self
-    }
-    /// Sets `representation_destination`.
-    pub fn with_representation_destination(
-        mut self,
-        value: impl Into<RepresentationDestination>,
-    ) -> Self {
-        rt::set(&mut self.representation_destination, value);
-        self
-    }
-    /// Sets `representation_selection_strategy`.
-    pub fn with_representation_selection_strategy(
-        mut self,
-        value: impl Into<RepresentationSelectionStrategy>,
-    ) -> Self {
-        rt::set(&mut self.representation_selection_strategy, value);
-        self
-    }
-    /// Sets `selection_strategy`.
-    pub fn with_selection_strategy(
-        mut self,
-        value: impl Into<CreativeSelectionStrategy>,
-    ) -> Self {
-        rt::set(&mut self.selection_strategy, value);
-        self
-    }
-    /// Sets `signal_conditions`.
-    pub fn with_signal_conditions(
-        mut self,
-        value: impl Into<Vec<BuildCreativeRequestSignalCondition>>,
-    ) -> Self {
-        rt::set(&mut self.signal_conditions, value);
-        self
-    }
-    /// Sets `target_capability_id`.
-    pub fn with_target_capability_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.target_capability_id, value);
-        self
-    }
-    /// Sets `target_capability_ids`.
-    pub fn with_target_capability_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.target_capability_ids, value);
-        self
-    }
-    /// Sets `target_format_id`.
-    pub fn with_target_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.target_format_id, value);
-        self
-    }
-    /// Sets `target_format_ids`.
-    pub fn with_target_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.target_format_ids, value);
-        self
-    }
-    /// Sets `transformer_id`.
-    pub fn with_transformer_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.transformer_id, value);
-        self
-    }
-    /// Sets `variant_axis`.
-    pub fn with_variant_axis(
-        mut self,
-        value: impl Into<BuildCreativeRequestVariantAxis>,
-    ) -> Self {
-        rt::set(&mut self.variant_axis, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    brand: with_brand(BrandRef),
+    concept_id: with_concept_id(String),
+    config: with_config(Map<Json>),
+    context: with_context(Map<Json>),
+    creative_id: with_creative_id(String),
+    creative_manifest: with_creative_manifest(CreativeManifest),
+    creative_representation_set: with_creative_representation_set(CreativeRepresentationSet),
+    evaluator: with_evaluator(EvaluatorSpec),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    include_preview: with_include_preview(bool),
+    item_limit: with_item_limit(Integer),
+    keep_mode: with_keep_mode(BuildCreativeRequestKeepMode),
+    macro_values: with_macro_values(Map<String>),
+    max_creatives: with_max_creatives(Integer),
+    max_spend: with_max_spend(BuildCreativeRequestMaxSpend),
+    max_variants: with_max_variants(Integer),
+    media_buy_id: with_media_buy_id(String),
+    message: with_message(String),
+    mode: with_mode(BuildCreativeRequestMode),
+    package_id: with_package_id(String),
+    preview_inputs: with_preview_inputs(Vec<BuildCreativeRequestPreviewInput>),
+    preview_output_format: with_preview_output_format(PreviewOutputFormat),
+    preview_quality: with_preview_quality(CreativeQuality),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    quality: with_quality(CreativeQuality),
+    refine_from_build_variant_id: with_refine_from_build_variant_id(String),
+    representation_destination: with_representation_destination(RepresentationDestination),
+    representation_selection_strategy: with_representation_selection_strategy(RepresentationSelectionStrategy),
+    selection_strategy: with_selection_strategy(CreativeSelectionStrategy),
+    signal_conditions: with_signal_conditions(Vec<BuildCreativeRequestSignalCondition>),
+    target_capability_id: with_target_capability_id(String),
+    target_capability_ids: with_target_capability_ids(Vec<String>),
+    target_format_id: with_target_format_id(FormatId),
+    target_format_ids: with_target_format_ids(Vec<FormatId>),
+    transformer_id: with_transformer_id(String),
+    variant_axis: with_variant_axis(BuildCreativeRequestVariantAxis)
+});
 rt::object!(BuildCreativeRequest [] {
     idempotency_key: "idempotency_key"
 } {
@@ -440,34 +246,6 @@ rt::text_enum!(BuildCreativeRequestKeepMode {
 rt::ordered!(BuildCreativeRequestKeepMode);
 impl From<BuildCreativeResponseCreativesKeepModeApplied> for BuildCreativeRequestKeepMode { #[inline] fn from(twin: BuildCreativeResponseCreativesKeepModeApplied) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/max_spend` in `media-buy/build-creative-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct BuildCreativeRequestMaxSpend {
-    /// Required: a number. At least 0.
-    pub amount: Number,
-    /// Required: text. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl BuildCreativeRequestMaxSpend {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(BuildCreativeRequestMaxSpend [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for BuildCreativeRequestMaxSpend { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
-
 /// The schema `/properties/mode` in `media-buy/build-creative-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-request.json>
@@ -509,17 +287,11 @@ impl BuildCreativeRequestPreviewInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeRequestPreviewInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(BuildCreativeRequestPreviewInput [] {
     name: "name"
 } {
@@ -655,22 +427,12 @@ impl BuildCreativeRequestVariantAxis {
         _new.dimension = dimension.into();
         _new
     }
-    /// Sets `field`.
-    pub fn with_field(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.field, value);
-        self
-    }
-    /// Sets `label`.
-    pub fn with_label(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label, value);
-        self
-    }
-    /// Sets `values`.
-    pub fn with_values(mut self, value: impl Into<Vec<Json>>) -> Self {
-        rt::set(&mut self.values, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeRequestVariantAxis {
+    field: with_field(String),
+    label: with_label(String),
+    values: with_values(Vec<Json>)
+});
 rt::object!(BuildCreativeRequestVariantAxis [] {
     dimension: "dimension"
 } {

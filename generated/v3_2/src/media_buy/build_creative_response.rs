@@ -2,25 +2,25 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::media_buy::build_creative_async_response_input_required::BuildCreativeInputRequiredReason;
+use ::adcp_v3_2_part1::BuildCreativeInputRequiredReason;
 use crate::media_buy::build_creative_request::BuildCreativeRequestKeepMode;
 use crate::media_buy::build_creative_async_response_input_required::BuildCreativeResponseInputRequired;
 use crate::media_buy::build_creative_async_response_working::BuildCreativeResponseWorking;
 use crate::core_types::creative_asset::CreativeAssetInput;
-use crate::core_types::creative_consumption::CreativeConsumption;
-use crate::creative::creative_feature_result::CreativeFeatureResult;
+use ::adcp_v3_2_part1::CreativeConsumption;
+use ::adcp_v3_2_part1::CreativeFeatureResult;
 use crate::core_types::creative_manifest::CreativeManifest;
 use crate::enums::creative_selection_strategy::CreativeSelectionStrategy;
-use crate::core_types::error::Error;
-use crate::core_types::format_id::FormatId;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::FormatId;
 use crate::creative::preview_creative_response::PreviewCreativeResponseBatchResultResponsePreview;
 use crate::creative::preview_creative_response::PreviewCreativeResponseBatchResultResponsePreviewInput;
 use crate::creative::preview_creative_response::PreviewCreativeResponseSinglePreview;
 use crate::creative::preview_creative_response::PreviewCreativeResponseSinglePreviewInput;
 use crate::creative::preview_render::PreviewRender;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::core_types::signal_targeting::SignalTargeting;
-use crate::enums::task_status::TaskStatus;
+use ::adcp_v3_2_part1::PushNotificationConfig;
+use ::adcp_v3_2_part1::SignalTargeting;
+use ::adcp_v3_2_part1::TaskStatus;
 
 /// The response of `build_creative`.
 ///
@@ -370,128 +370,32 @@ impl BuildCreativeResponseCreativeManifest {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `build_variant_id`.
-    pub fn with_build_variant_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.build_variant_id, value);
-        self
-    }
-    /// Sets `consumption`.
-    pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
-        rt::set(&mut self.consumption, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `preview`.
-    pub fn with_preview(
-        mut self,
-        value: impl Into<BuildCreativeResponseCreativeManifestPreview>,
-    ) -> Self {
-        rt::set(&mut self.preview, value);
-        self
-    }
-    /// Sets `preview_error`.
-    pub fn with_preview_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.preview_error, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `recipe_hash`.
-    pub fn with_recipe_hash(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.recipe_hash, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `vendor_cost`.
-    pub fn with_vendor_cost(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.vendor_cost, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifest {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    build_variant_id: with_build_variant_id(String),
+    consumption: with_consumption(CreativeConsumption),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    currency: with_currency(String),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    preview: with_preview(BuildCreativeResponseCreativeManifestPreview),
+    preview_error: with_preview_error(Error),
+    pricing_option_id: with_pricing_option_id(String),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    recipe_hash: with_recipe_hash(String),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    vendor_cost: with_vendor_cost(Number)
+});
 rt::object!(BuildCreativeResponseCreativeManifest [] {
     creative_manifest: "creative_manifest",
     status: "status"
@@ -551,12 +455,10 @@ impl BuildCreativeResponseCreativeManifestPreview {
         _new.expires_at = expires_at.into();
         _new
     }
-    /// Sets `interactive_url`.
-    pub fn with_interactive_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.interactive_url, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifestPreview {
+    interactive_url: with_interactive_url(String)
+});
 rt::object!(BuildCreativeResponseCreativeManifestPreview [] {
     previews: "previews",
     expires_at: "expires_at"
@@ -626,17 +528,11 @@ impl BuildCreativeResponseCreativeManifestPreviewPreviewInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifestPreviewPreviewInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(BuildCreativeResponseCreativeManifestPreviewPreviewInput [] {
     name: "name"
 } {
@@ -713,118 +609,30 @@ impl BuildCreativeResponseCreativeManifests {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `consumption`.
-    pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
-        rt::set(&mut self.consumption, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `preview`.
-    pub fn with_preview(
-        mut self,
-        value: impl Into<BuildCreativeResponseCreativeManifestsPreview>,
-    ) -> Self {
-        rt::set(&mut self.preview, value);
-        self
-    }
-    /// Sets `preview_error`.
-    pub fn with_preview_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.preview_error, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `vendor_cost`.
-    pub fn with_vendor_cost(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.vendor_cost, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifests {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    consumption: with_consumption(CreativeConsumption),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    currency: with_currency(String),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    preview: with_preview(BuildCreativeResponseCreativeManifestsPreview),
+    preview_error: with_preview_error(Error),
+    pricing_option_id: with_pricing_option_id(String),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    vendor_cost: with_vendor_cost(Number)
+});
 rt::object!(BuildCreativeResponseCreativeManifests [] {
     creative_manifests: "creative_manifests",
     status: "status"
@@ -882,12 +690,10 @@ impl BuildCreativeResponseCreativeManifestsPreview {
         _new.expires_at = expires_at.into();
         _new
     }
-    /// Sets `interactive_url`.
-    pub fn with_interactive_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.interactive_url, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifestsPreview {
+    interactive_url: with_interactive_url(String)
+});
 rt::object!(BuildCreativeResponseCreativeManifestsPreview [] {
     previews: "previews",
     expires_at: "expires_at"
@@ -930,17 +736,11 @@ impl BuildCreativeResponseCreativeManifestsPreviewPreview {
         _new.input = input.into();
         _new
     }
-    /// Sets `capability_id`.
-    pub fn with_capability_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.capability_id, value);
-        self
-    }
-    /// Sets `format_id`.
-    pub fn with_format_id(mut self, value: impl Into<FormatId>) -> Self {
-        rt::set(&mut self.format_id, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifestsPreviewPreview {
+    capability_id: with_capability_id(String),
+    format_id: with_format_id(FormatId)
+});
 rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreview [] {
     preview_id: "preview_id",
     renders: "renders",
@@ -972,17 +772,11 @@ impl BuildCreativeResponseCreativeManifestsPreviewPreviewInput {
         _new.name = name.into();
         _new
     }
-    /// Sets `context_description`.
-    pub fn with_context_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_description, value);
-        self
-    }
-    /// Sets `macros`.
-    pub fn with_macros(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.macros, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativeManifestsPreviewPreviewInput {
+    context_description: with_context_description(String),
+    macros: with_macros(Map<String>)
+});
 rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreviewInput [] {
     name: "name"
 } {
@@ -1065,144 +859,34 @@ impl BuildCreativeResponseCreatives {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `budget_status`.
-    pub fn with_budget_status(
-        mut self,
-        value: impl Into<BuildCreativeResponseCreativesBudgetStatus>,
-    ) -> Self {
-        rt::set(&mut self.budget_status, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `items_returned`.
-    pub fn with_items_returned(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.items_returned, value);
-        self
-    }
-    /// Sets `items_total`.
-    pub fn with_items_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.items_total, value);
-        self
-    }
-    /// Sets `keep_mode_applied`.
-    pub fn with_keep_mode_applied(
-        mut self,
-        value: impl Into<BuildCreativeResponseCreativesKeepModeApplied>,
-    ) -> Self {
-        rt::set(&mut self.keep_mode_applied, value);
-        self
-    }
-    /// Sets `leaves_returned`.
-    pub fn with_leaves_returned(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.leaves_returned, value);
-        self
-    }
-    /// Sets `leaves_total`.
-    pub fn with_leaves_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.leaves_total, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `selection_strategy_applied`.
-    pub fn with_selection_strategy_applied(
-        mut self,
-        value: impl Into<CreativeSelectionStrategy>,
-    ) -> Self {
-        rt::set(&mut self.selection_strategy_applied, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `vendor_cost`.
-    pub fn with_vendor_cost(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.vendor_cost, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreatives {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    budget_status: with_budget_status(BuildCreativeResponseCreativesBudgetStatus),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    currency: with_currency(String),
+    errors: with_errors(Vec<Error>),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    items_returned: with_items_returned(Integer),
+    items_total: with_items_total(Integer),
+    keep_mode_applied: with_keep_mode_applied(BuildCreativeResponseCreativesKeepModeApplied),
+    leaves_returned: with_leaves_returned(Integer),
+    leaves_total: with_leaves_total(Integer),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    selection_strategy_applied: with_selection_strategy_applied(CreativeSelectionStrategy),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    vendor_cost: with_vendor_cost(Number)
+});
 rt::object!(BuildCreativeResponseCreatives [] {
     creatives: "creatives",
     status: "status"
@@ -1285,37 +969,6 @@ impl BuildCreativeResponseCreativesCreative {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `build_creative_id`.
-    pub fn with_build_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.build_creative_id, value);
-        self
-    }
-    /// Sets `catalog_item_ref`.
-    pub fn with_catalog_item_ref(
-        mut self,
-        value: impl Into<BuildCreativeResponseCreativesCreativeCatalogItemRef>,
-    ) -> Self {
-        rt::set(&mut self.catalog_item_ref, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `signal_condition`.
-    pub fn with_signal_condition(mut self, value: impl Into<SignalTargeting>) -> Self {
-        rt::set(&mut self.signal_condition, value);
-        self
-    }
-    /// Sets `variants`.
-    pub fn with_variants(
-        mut self,
-        value: impl Into<Vec<BuildCreativeResponseCreativesCreativeVariant>>,
-    ) -> Self {
-        rt::set(&mut self.variants, value);
-        self
-    }
 }
 impl Default for BuildCreativeResponseCreativesCreative {
     #[inline]
@@ -1323,6 +976,13 @@ impl Default for BuildCreativeResponseCreativesCreative {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeResponseCreativesCreative {
+    build_creative_id: with_build_creative_id(String),
+    catalog_item_ref: with_catalog_item_ref(BuildCreativeResponseCreativesCreativeCatalogItemRef),
+    errors: with_errors(Vec<Error>),
+    signal_condition: with_signal_condition(SignalTargeting),
+    variants: with_variants(Vec<BuildCreativeResponseCreativesCreativeVariant>)
+});
 rt::object!(BuildCreativeResponseCreativesCreative [] {} {
     build_creative_id: "build_creative_id",
     catalog_item_ref: "catalog_item_ref",
@@ -1355,12 +1015,10 @@ impl BuildCreativeResponseCreativesCreativeCatalogItemRef {
         _new.item_id = item_id.into();
         _new
     }
-    /// Sets `catalog_type`.
-    pub fn with_catalog_type(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.catalog_type, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativesCreativeCatalogItemRef {
+    catalog_type: with_catalog_type(String)
+});
 rt::object!(BuildCreativeResponseCreativesCreativeCatalogItemRef [] {
     item_id: "item_id"
 } {
@@ -1411,60 +1069,19 @@ impl BuildCreativeResponseCreativesCreativeVariant {
         _new.creative_manifest = creative_manifest.into();
         _new
     }
-    /// Sets `consumption`.
-    pub fn with_consumption(mut self, value: impl Into<CreativeConsumption>) -> Self {
-        rt::set(&mut self.consumption, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `eval`.
-    pub fn with_eval(
-        mut self,
-        value: impl Into<BuildCreativeResponseCreativesCreativeVariantEval>,
-    ) -> Self {
-        rt::set(&mut self.eval, value);
-        self
-    }
-    /// Sets `parent_build_variant_id`.
-    pub fn with_parent_build_variant_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.parent_build_variant_id, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `rank`.
-    pub fn with_rank(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.rank, value);
-        self
-    }
-    /// Sets `recipe_hash`.
-    pub fn with_recipe_hash(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.recipe_hash, value);
-        self
-    }
-    /// Sets `recommended`.
-    pub fn with_recommended(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.recommended, value);
-        self
-    }
-    /// Sets `variant_axis_value`.
-    pub fn with_variant_axis_value(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.variant_axis_value, value);
-        self
-    }
-    /// Sets `vendor_cost`.
-    pub fn with_vendor_cost(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.vendor_cost, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseCreativesCreativeVariant {
+    consumption: with_consumption(CreativeConsumption),
+    currency: with_currency(String),
+    eval: with_eval(BuildCreativeResponseCreativesCreativeVariantEval),
+    parent_build_variant_id: with_parent_build_variant_id(String),
+    pricing_option_id: with_pricing_option_id(String),
+    rank: with_rank(Integer),
+    recipe_hash: with_recipe_hash(String),
+    recommended: with_recommended(bool),
+    variant_axis_value: with_variant_axis_value(Json),
+    vendor_cost: with_vendor_cost(Number)
+});
 rt::object!(BuildCreativeResponseCreativesCreativeVariant [] {
     build_variant_id: "build_variant_id",
     creative_manifest: "creative_manifest"
@@ -1508,34 +1125,6 @@ impl BuildCreativeResponseCreativesCreativeVariantEval {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `calls_used`.
-    pub fn with_calls_used(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.calls_used, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `features`.
-    pub fn with_features(
-        mut self,
-        value: impl Into<Vec<CreativeFeatureResult>>,
-    ) -> Self {
-        rt::set(&mut self.features, value);
-        self
-    }
-    /// Sets `ranked_against`.
-    pub fn with_ranked_against(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.ranked_against, value);
-        self
-    }
-    /// Sets `seconds_used`.
-    pub fn with_seconds_used(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.seconds_used, value);
-        self
-    }
 }
 impl Default for BuildCreativeResponseCreativesCreativeVariantEval {
     #[inline]
@@ -1543,6 +1132,13 @@ impl Default for BuildCreativeResponseCreativesCreativeVariantEval {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeResponseCreativesCreativeVariantEval {
+    calls_used: with_calls_used(Integer),
+    ext: with_ext(Map<Json>),
+    features: with_features(Vec<CreativeFeatureResult>),
+    ranked_against: with_ranked_against(Integer),
+    seconds_used: with_seconds_used(Number)
+});
 rt::object!(BuildCreativeResponseCreativesCreativeVariantEval [] {} {
     calls_used: "calls_used",
     ext: "ext",
@@ -1624,75 +1220,22 @@ impl BuildCreativeResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(BuildCreativeResponseError [] {
     errors: "errors",
     status: "status"
@@ -1769,80 +1312,23 @@ impl BuildCreativeResponseEstimate {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseEstimate {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    expires_at: with_expires_at(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(BuildCreativeResponseEstimate ["mode" = Text("estimate")] {
     estimate: "estimate",
     status: "status"
@@ -1913,45 +1399,16 @@ impl BuildCreativeResponseEstimateEstimate {
         _new.basis = basis.into();
         _new
     }
-    /// Sets `conditions_total`.
-    pub fn with_conditions_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.conditions_total, value);
-        self
-    }
-    /// Sets `cost_expected`.
-    pub fn with_cost_expected(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_expected, value);
-        self
-    }
-    /// Sets `items_to_produce`.
-    pub fn with_items_to_produce(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.items_to_produce, value);
-        self
-    }
-    /// Sets `items_total`.
-    pub fn with_items_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.items_total, value);
-        self
-    }
-    /// Sets `leaves_total`.
-    pub fn with_leaves_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.leaves_total, value);
-        self
-    }
-    /// Sets `per_leaf`.
-    pub fn with_per_leaf(
-        mut self,
-        value: impl Into<Vec<BuildCreativeResponseEstimateEstimatePerLeafItem>>,
-    ) -> Self {
-        rt::set(&mut self.per_leaf, value);
-        self
-    }
-    /// Sets `variants_per_item`.
-    pub fn with_variants_per_item(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.variants_per_item, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseEstimateEstimate {
+    conditions_total: with_conditions_total(Integer),
+    cost_expected: with_cost_expected(Number),
+    items_to_produce: with_items_to_produce(Integer),
+    items_total: with_items_total(Integer),
+    leaves_total: with_leaves_total(Integer),
+    per_leaf: with_per_leaf(Vec<BuildCreativeResponseEstimateEstimatePerLeafItem>),
+    variants_per_item: with_variants_per_item(Integer)
+});
 rt::object!(BuildCreativeResponseEstimateEstimate [] {
     currency: "currency",
     cost_low: "cost_low",
@@ -2019,39 +1476,6 @@ impl BuildCreativeResponseEstimateEstimatePerLeafItem {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `catalog_item_ref`.
-    pub fn with_catalog_item_ref(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.catalog_item_ref, value);
-        self
-    }
-    /// Sets `consumption_estimate`.
-    pub fn with_consumption_estimate(
-        mut self,
-        value: impl Into<CreativeConsumption>,
-    ) -> Self {
-        rt::set(&mut self.consumption_estimate, value);
-        self
-    }
-    /// Sets `cost_high`.
-    pub fn with_cost_high(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_high, value);
-        self
-    }
-    /// Sets `cost_low`.
-    pub fn with_cost_low(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_low, value);
-        self
-    }
-    /// Sets `pricing_option_id`.
-    pub fn with_pricing_option_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_option_id, value);
-        self
-    }
-    /// Sets `variant_axis_value`.
-    pub fn with_variant_axis_value(mut self, value: impl Into<Json>) -> Self {
-        rt::set(&mut self.variant_axis_value, value);
-        self
-    }
 }
 impl Default for BuildCreativeResponseEstimateEstimatePerLeafItem {
     #[inline]
@@ -2059,6 +1483,14 @@ impl Default for BuildCreativeResponseEstimateEstimatePerLeafItem {
         Self::new()
     }
 }
+rt::setters!(BuildCreativeResponseEstimateEstimatePerLeafItem {
+    catalog_item_ref: with_catalog_item_ref(Map<Json>),
+    consumption_estimate: with_consumption_estimate(CreativeConsumption),
+    cost_high: with_cost_high(Number),
+    cost_low: with_cost_low(Number),
+    pricing_option_id: with_pricing_option_id(String),
+    variant_axis_value: with_variant_axis_value(Json)
+});
 rt::object!(BuildCreativeResponseEstimateEstimatePerLeafItem [] {} {
     catalog_item_ref: "catalog_item_ref",
     consumption_estimate: "consumption_estimate",
@@ -2114,75 +1546,22 @@ impl BuildCreativeResponseSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(BuildCreativeResponseSubmitted {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context_id: with_context_id(String),
+    governance_context: with_governance_context(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    timestamp: with_timestamp(String)
+});
 rt::object!(BuildCreativeResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 
 /// What `buy_products` answers while its task is `input-required`.
 ///
@@ -31,31 +31,6 @@ impl BuyProductsInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for BuyProductsInputRequired {
     #[inline]
@@ -63,6 +38,13 @@ impl Default for BuyProductsInputRequired {
         Self::new()
     }
 }
+rt::setters!(BuyProductsInputRequired {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String),
+    reason: with_reason(String)
+});
 rt::object!(BuyProductsInputRequired [] {} {
     context: "context",
     errors: "errors",
@@ -102,31 +84,6 @@ impl BuyProductsResponseInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for BuyProductsResponseInputRequired {
     #[inline]
@@ -134,6 +91,13 @@ impl Default for BuyProductsResponseInputRequired {
         Self::new()
     }
 }
+rt::setters!(BuyProductsResponseInputRequired {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String),
+    reason: with_reason(String)
+});
 rt::object!(BuyProductsResponseInputRequired ["status" = Text("input-required")] {} {
     context: "context",
     errors: "errors",

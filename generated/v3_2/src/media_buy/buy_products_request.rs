@@ -2,18 +2,18 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountCreditLimit;
-use crate::enums::advertiser_industry::AdvertiserIndustry;
-use crate::core_types::bidding_policy::BiddingPolicy;
+use ::adcp_v3_2_part1::AdvertiserIndustry;
+use ::adcp_v3_2_part1::BiddingPolicy;
 use crate::core_types::brand_key::BrandKey;
-use crate::core_types::business_entity::BusinessEntity;
+use ::adcp_v3_2_part1::BusinessEntity;
+use ::adcp_v3_2_part1::BuyProductsRequestTotalBudget;
 use crate::core_types::canonical_account_ref::CanonicalAccountRef;
 use crate::core_types::canonical_budget_allocation::CanonicalBudgetAllocation;
-use crate::core_types::frequency_cap::FrequencyCap;
+use ::adcp_v3_2_part1::FrequencyCap;
 use crate::core_types::opportunity_context::OpportunityContext;
-use crate::enums::pacing::Pacing;
+use ::adcp_v3_2_part1::Pacing;
 use crate::media_buy::product_purchase_input::ProductPurchaseInput;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::core_types::reporting_webhook::ReportingWebhook;
 
 /// The request of `buy_products`. Buys listed products at their published prices. Added in 3.2.
@@ -104,134 +104,32 @@ impl BuyProductsRequest {
         _new.end_time = end_time.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `advertiser_industry`.
-    pub fn with_advertiser_industry(
-        mut self,
-        value: impl Into<AdvertiserIndustry>,
-    ) -> Self {
-        rt::set(&mut self.advertiser_industry, value);
-        self
-    }
-    /// Sets `agency_estimate_number`.
-    pub fn with_agency_estimate_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agency_estimate_number, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<BiddingPolicy>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandKey>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `budget_allocation`.
-    pub fn with_budget_allocation(
-        mut self,
-        value: impl Into<CanonicalBudgetAllocation>,
-    ) -> Self {
-        rt::set(&mut self.budget_allocation, value);
-        self
-    }
-    /// Sets `budget_cap_timezone`.
-    pub fn with_budget_cap_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.budget_cap_timezone, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(mut self, value: impl Into<FrequencyCap>) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `opportunity`.
-    pub fn with_opportunity(mut self, value: impl Into<OpportunityContext>) -> Self {
-        rt::set(&mut self.opportunity, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `pricing_version`.
-    pub fn with_pricing_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_version, value);
-        self
-    }
-    /// Sets `purchase_order_ref`.
-    pub fn with_purchase_order_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.purchase_order_ref, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `reporting_webhook`.
-    pub fn with_reporting_webhook(mut self, value: impl Into<ReportingWebhook>) -> Self {
-        rt::set(&mut self.reporting_webhook, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(
-        mut self,
-        value: impl Into<BuyProductsRequestTotalBudget>,
-    ) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
 }
+rt::setters!(BuyProductsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    advertiser_industry: with_advertiser_industry(AdvertiserIndustry),
+    agency_estimate_number: with_agency_estimate_number(String),
+    bidding: with_bidding(BiddingPolicy),
+    brand: with_brand(BrandKey),
+    budget_allocation: with_budget_allocation(CanonicalBudgetAllocation),
+    budget_cap_timezone: with_budget_cap_timezone(String),
+    context: with_context(Map<Json>),
+    daily_budget_cap: with_daily_budget_cap(Number),
+    ext: with_ext(Map<Json>),
+    frequency_cap: with_frequency_cap(FrequencyCap),
+    governance_context: with_governance_context(String),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    name: with_name(String),
+    opportunity: with_opportunity(OpportunityContext),
+    pacing: with_pacing(Pacing),
+    paused: with_paused(bool),
+    pricing_version: with_pricing_version(String),
+    purchase_order_ref: with_purchase_order_ref(String),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    reporting_webhook: with_reporting_webhook(ReportingWebhook),
+    total_budget: with_total_budget(BuyProductsRequestTotalBudget)
+});
 rt::object!(BuyProductsRequest [] {
     idempotency_key: "idempotency_key",
     account: "account",
@@ -269,33 +167,3 @@ rt::times!(BuyProductsRequest {
     start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> rt::Timestamp,
     end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> rt::Timestamp
 });
-
-/// The most that the whole buy may ever spend.
-///
-/// Its schema is `/properties/total_budget` in `media-buy/buy-products-request.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/buy-products-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct BuyProductsRequestTotalBudget {
-    /// The sum, in `currency`. At least 0.
-    pub amount: Number,
-    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl BuyProductsRequestTotalBudget {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(BuyProductsRequestTotalBudget [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for BuyProductsRequestTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

@@ -6,13 +6,13 @@ use crate::media_buy::buy_products_async_response_input_required::BuyProductsRes
 use crate::media_buy::buy_products_async_response_working::BuyProductsResponseWorking;
 use crate::core_types::canonical_media_buy_action::CanonicalMediaBuyAction;
 use crate::core_types::canonical_proposal::CanonicalProposal;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseCompleted;
 use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseCompletedPurchaseBinding;
 use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseFailed;
 use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseSubmitted;
-use crate::enums::media_buy_status::MediaBuyStatus;
-use crate::core_types::warning::Warning;
+use ::adcp_v3_2_part1::MediaBuyStatus;
+use ::adcp_v3_2_part1::Warning;
 
 /// The response of `buy_products`.
 ///

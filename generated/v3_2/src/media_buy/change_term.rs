@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::canonical_media_buy_action_mode::CanonicalMediaBuyActionMode;
-use crate::media_buy::change_term_constraints::ChangeTermConstraints;
+use ::adcp_v3_2_part1::CanonicalMediaBuyActionMode;
+use ::adcp_v3_2_part1::ChangeTermConstraints;
 use crate::enums::canonical_media_buy_action::EnumsCanonicalMediaBuyAction;
-use crate::core_types::sla_window::SlaWindow;
+use ::adcp_v3_2_part1::SlaWindow;
 
 /// The schema `media-buy/change-term.json`.
 ///
@@ -51,45 +51,16 @@ impl ChangeTerm {
         _new.service_mode = service_mode.into();
         _new
     }
-    /// Sets `allowed_statuses`.
-    pub fn with_allowed_statuses(
-        mut self,
-        value: impl Into<Vec<ChangeTermAllowedStatusesItem>>,
-    ) -> Self {
-        rt::set(&mut self.allowed_statuses, value);
-        self
-    }
-    /// Sets `conditions`.
-    pub fn with_conditions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.conditions, value);
-        self
-    }
-    /// Sets `constraints`.
-    pub fn with_constraints(mut self, value: impl Into<ChangeTermConstraints>) -> Self {
-        rt::set(&mut self.constraints, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `processing_sla`.
-    pub fn with_processing_sla(mut self, value: impl Into<SlaWindow>) -> Self {
-        rt::set(&mut self.processing_sla, value);
-        self
-    }
-    /// Sets `terms_ref`.
-    pub fn with_terms_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.terms_ref, value);
-        self
-    }
 }
+rt::setters!(ChangeTerm {
+    allowed_statuses: with_allowed_statuses(Vec<ChangeTermAllowedStatusesItem>),
+    conditions: with_conditions(Vec<String>),
+    constraints: with_constraints(ChangeTermConstraints),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    processing_sla: with_processing_sla(SlaWindow),
+    terms_ref: with_terms_ref(String)
+});
 rt::object!(ChangeTerm [] {
     term_id: "term_id",
     action: "action",

@@ -2,16 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountCreditLimit;
-use crate::enums::advertiser_industry::AdvertiserIndustry;
-use crate::core_types::bidding_policy::BiddingPolicy;
+use ::adcp_v3_2_part1::AdvertiserIndustry;
+use ::adcp_v3_2_part1::BiddingPolicy;
 use crate::core_types::brand_key::BrandKey;
-use crate::core_types::business_entity::BusinessEntity;
+use ::adcp_v3_2_part1::BusinessEntity;
 use crate::core_types::canonical_budget_allocation::CanonicalBudgetAllocation;
 use crate::core_types::canonical_reporting_commitment::CanonicalReportingCommitment;
 use crate::media_buy::change_term::ChangeTerm;
-use crate::core_types::frequency_cap::FrequencyCap;
-use crate::enums::pacing::Pacing;
+use ::adcp_v3_2_part1::CommercialTermsCancellationTermsFee;
+use ::adcp_v3_2_part1::CommercialTermsTotalBudget;
+use ::adcp_v3_2_part1::FrequencyCap;
+use ::adcp_v3_2_part1::Pacing;
 use crate::media_buy::product_purchase::ProductPurchase;
 
 /// The schema `media-buy/commercial-terms.json`.
@@ -80,102 +81,25 @@ impl CommercialTerms {
         _new.end_time = end_time.into();
         _new
     }
-    /// Sets `advertiser_industry`.
-    pub fn with_advertiser_industry(
-        mut self,
-        value: impl Into<AdvertiserIndustry>,
-    ) -> Self {
-        rt::set(&mut self.advertiser_industry, value);
-        self
-    }
-    /// Sets `agency_estimate_number`.
-    pub fn with_agency_estimate_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agency_estimate_number, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<BiddingPolicy>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget_allocation`.
-    pub fn with_budget_allocation(
-        mut self,
-        value: impl Into<CanonicalBudgetAllocation>,
-    ) -> Self {
-        rt::set(&mut self.budget_allocation, value);
-        self
-    }
-    /// Sets `budget_cap_timezone`.
-    pub fn with_budget_cap_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.budget_cap_timezone, value);
-        self
-    }
-    /// Sets `cancellation_terms`.
-    pub fn with_cancellation_terms(
-        mut self,
-        value: impl Into<CommercialTermsCancellationTerms>,
-    ) -> Self {
-        rt::set(&mut self.cancellation_terms, value);
-        self
-    }
-    /// Sets `change_terms`.
-    pub fn with_change_terms(mut self, value: impl Into<Vec<ChangeTerm>>) -> Self {
-        rt::set(&mut self.change_terms, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(mut self, value: impl Into<FrequencyCap>) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `purchase_order_ref`.
-    pub fn with_purchase_order_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.purchase_order_ref, value);
-        self
-    }
-    /// Sets `reporting_commitments`.
-    pub fn with_reporting_commitments(
-        mut self,
-        value: impl Into<Vec<CommercialTermsReportingCommitment>>,
-    ) -> Self {
-        rt::set(&mut self.reporting_commitments, value);
-        self
-    }
-    /// Sets `source_feed_version`.
-    pub fn with_source_feed_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.source_feed_version, value);
-        self
-    }
-    /// Sets `source_pricing_version`.
-    pub fn with_source_pricing_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.source_pricing_version, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(
-        mut self,
-        value: impl Into<CommercialTermsTotalBudget>,
-    ) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
 }
+rt::setters!(CommercialTerms {
+    advertiser_industry: with_advertiser_industry(AdvertiserIndustry),
+    agency_estimate_number: with_agency_estimate_number(String),
+    bidding: with_bidding(BiddingPolicy),
+    budget_allocation: with_budget_allocation(CanonicalBudgetAllocation),
+    budget_cap_timezone: with_budget_cap_timezone(String),
+    cancellation_terms: with_cancellation_terms(CommercialTermsCancellationTerms),
+    change_terms: with_change_terms(Vec<ChangeTerm>),
+    daily_budget_cap: with_daily_budget_cap(Number),
+    frequency_cap: with_frequency_cap(FrequencyCap),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    pacing: with_pacing(Pacing),
+    purchase_order_ref: with_purchase_order_ref(String),
+    reporting_commitments: with_reporting_commitments(Vec<CommercialTermsReportingCommitment>),
+    source_feed_version: with_source_feed_version(String),
+    source_pricing_version: with_source_pricing_version(String),
+    total_budget: with_total_budget(CommercialTermsTotalBudget)
+});
 rt::object!(CommercialTerms [] {
     brand: "brand",
     purchases: "purchases",
@@ -232,20 +156,11 @@ impl CommercialTermsCancellationTerms {
         _new.effective_at = effective_at.into();
         _new
     }
-    /// Sets `fee`.
-    pub fn with_fee(
-        mut self,
-        value: impl Into<CommercialTermsCancellationTermsFee>,
-    ) -> Self {
-        rt::set(&mut self.fee, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
+rt::setters!(CommercialTermsCancellationTerms {
+    fee: with_fee(CommercialTermsCancellationTermsFee),
+    reason: with_reason(String)
+});
 rt::object!(CommercialTermsCancellationTerms [] {
     effective_at: "effective_at"
 } {
@@ -255,36 +170,6 @@ rt::object!(CommercialTermsCancellationTerms [] {
 rt::times!(CommercialTermsCancellationTerms {
     effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> rt::Timestamp
 });
-
-/// What the cancellation costs.
-///
-/// Its schema is `/properties/cancellation_terms/properties/fee` in `media-buy/commercial-terms.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/commercial-terms.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CommercialTermsCancellationTermsFee {
-    /// The sum, in `currency`. At least 0.
-    pub amount: Number,
-    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CommercialTermsCancellationTermsFee {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(CommercialTermsCancellationTermsFee [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for CommercialTermsCancellationTermsFee { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/reporting_commitments/items` in `media-buy/commercial-terms.json`.
 ///
@@ -317,33 +202,3 @@ rt::object!(CommercialTermsReportingCommitment [] {
     purchase_index: "purchase_index",
     metrics: "metrics"
 } {} required: 2 conditional: 0);
-
-/// The most that the whole buy may ever spend.
-///
-/// Its schema is `/properties/total_budget` in `media-buy/commercial-terms.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/commercial-terms.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CommercialTermsTotalBudget {
-    /// The sum, in `currency`. At least 0.
-    pub amount: Number,
-    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CommercialTermsTotalBudget {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(CommercialTermsTotalBudget [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for CommercialTermsTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

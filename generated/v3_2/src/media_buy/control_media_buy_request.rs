@@ -2,14 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountCreditLimit;
-use crate::core_types::bidding_policy::BiddingPolicy;
+use ::adcp_v3_2_part1::BiddingPolicy;
 use crate::core_types::canonical_account_ref::CanonicalAccountRef;
 use crate::core_types::canonical_budget_allocation::CanonicalBudgetAllocation;
-use crate::core_types::frequency_cap::FrequencyCap;
-use crate::enums::pacing::Pacing;
+use ::adcp_v3_2_part1::ControlMediaBuyRequestTotalBudget;
+use ::adcp_v3_2_part1::FrequencyCap;
+use ::adcp_v3_2_part1::Pacing;
 use crate::media_buy::package_control::PackageControl;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::core_types::reporting_webhook::ReportingWebhook;
 
 /// The request of `control_media_buy`. Pauses, resumes, cancels or adjusts a buy, within the rights already agreed. Added in 3.2.
@@ -84,117 +84,28 @@ impl ControlMediaBuyRequest {
         _new.revision = revision.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<Nullable<BiddingPolicy>>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget_allocation`.
-    pub fn with_budget_allocation(
-        mut self,
-        value: impl Into<CanonicalBudgetAllocation>,
-    ) -> Self {
-        rt::set(&mut self.budget_allocation, value);
-        self
-    }
-    /// Sets `budget_cap_timezone`.
-    pub fn with_budget_cap_timezone(
-        mut self,
-        value: impl Into<Nullable<String>>,
-    ) -> Self {
-        rt::set(&mut self.budget_cap_timezone, value);
-        self
-    }
-    /// Sets `canceled`.
-    pub fn with_canceled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canceled, value);
-        self
-    }
-    /// Sets `cancellation_reason`.
-    pub fn with_cancellation_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cancellation_reason, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(
-        mut self,
-        value: impl Into<Nullable<FrequencyCap>>,
-    ) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `packages`.
-    pub fn with_packages(mut self, value: impl Into<Vec<PackageControl>>) -> Self {
-        rt::set(&mut self.packages, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `reporting_webhook`.
-    pub fn with_reporting_webhook(mut self, value: impl Into<ReportingWebhook>) -> Self {
-        rt::set(&mut self.reporting_webhook, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(
-        mut self,
-        value: impl Into<ControlMediaBuyRequestTotalBudget>,
-    ) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
 }
+rt::setters!(ControlMediaBuyRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    bidding: with_bidding(Nullable<BiddingPolicy>),
+    budget_allocation: with_budget_allocation(CanonicalBudgetAllocation),
+    budget_cap_timezone: with_budget_cap_timezone(Nullable<String>),
+    canceled: with_canceled(bool),
+    cancellation_reason: with_cancellation_reason(String),
+    context: with_context(Map<Json>),
+    daily_budget_cap: with_daily_budget_cap(Nullable<Number>),
+    ext: with_ext(Map<Json>),
+    frequency_cap: with_frequency_cap(Nullable<FrequencyCap>),
+    governance_context: with_governance_context(String),
+    name: with_name(String),
+    pacing: with_pacing(Pacing),
+    packages: with_packages(Vec<PackageControl>),
+    paused: with_paused(bool),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    reporting_webhook: with_reporting_webhook(ReportingWebhook),
+    total_budget: with_total_budget(ControlMediaBuyRequestTotalBudget)
+});
 rt::object!(ControlMediaBuyRequest [] {
     idempotency_key: "idempotency_key",
     account: "account",
@@ -225,33 +136,3 @@ rt::message!(ControlMediaBuyRequest);
 rt::lists!(ControlMediaBuyRequest {
     packages: packages -> &[PackageControl]
 });
-
-/// A new limit on the buy's whole spend, in its present currency.
-///
-/// Its schema is `/properties/total_budget` in `media-buy/control-media-buy-request.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/control-media-buy-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct ControlMediaBuyRequestTotalBudget {
-    /// The sum, in `currency`. At least 0.
-    pub amount: Number,
-    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl ControlMediaBuyRequestTotalBudget {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(ControlMediaBuyRequestTotalBudget [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for ControlMediaBuyRequestTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

@@ -5,11 +5,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::canonical_media_buy_action::CanonicalMediaBuyAction;
 use crate::media_buy::control_media_buy_async_response_input_required::ControlMediaBuyResponseInputRequired;
 use crate::media_buy::control_media_buy_async_response_working::ControlMediaBuyResponseWorking;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseFailed;
 use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseSubmitted;
-use crate::enums::media_buy_status::MediaBuyStatus;
-use crate::core_types::warning::Warning;
+use ::adcp_v3_2_part1::MediaBuyStatus;
+use ::adcp_v3_2_part1::Warning;
 
 /// The response of `control_media_buy`.
 ///
@@ -224,53 +224,17 @@ impl ControlMediaBuyResponseCompleted {
         _new.revision = revision.into();
         _new
     }
-    /// Sets `affected_package_ids`.
-    pub fn with_affected_package_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.affected_package_ids, value);
-        self
-    }
-    /// Sets `available_actions`.
-    pub fn with_available_actions(
-        mut self,
-        value: impl Into<Vec<CanonicalMediaBuyAction>>,
-    ) -> Self {
-        rt::set(&mut self.available_actions, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `implementation_date`.
-    pub fn with_implementation_date(
-        mut self,
-        value: impl Into<Nullable<String>>,
-    ) -> Self {
-        rt::set(&mut self.implementation_date, value);
-        self
-    }
-    /// Sets `media_buy_status`.
-    pub fn with_media_buy_status(mut self, value: impl Into<MediaBuyStatus>) -> Self {
-        rt::set(&mut self.media_buy_status, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(mut self, value: impl Into<Vec<Warning>>) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
 }
+rt::setters!(ControlMediaBuyResponseCompleted {
+    affected_package_ids: with_affected_package_ids(Vec<String>),
+    available_actions: with_available_actions(Vec<CanonicalMediaBuyAction>),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    implementation_date: with_implementation_date(Nullable<String>),
+    media_buy_status: with_media_buy_status(MediaBuyStatus),
+    replayed: with_replayed(bool),
+    warnings: with_warnings(Vec<Warning>)
+});
 rt::object!(ControlMediaBuyResponseCompleted ["status" = Text("completed")] {
     media_buy_id: "media_buy_id",
     revision: "revision"
@@ -322,22 +286,12 @@ impl ControlMediaBuyResponseFailed {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
 }
+rt::setters!(ControlMediaBuyResponseFailed {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    replayed: with_replayed(bool)
+});
 rt::object!(ControlMediaBuyResponseFailed ["status" = Text("failed")] {
     errors: "errors"
 } {
@@ -377,32 +331,14 @@ impl ControlMediaBuyResponseSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
 }
+rt::setters!(ControlMediaBuyResponseSubmitted {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String),
+    replayed: with_replayed(bool)
+});
 rt::object!(ControlMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {

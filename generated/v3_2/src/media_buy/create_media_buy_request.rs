@@ -3,22 +3,20 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::media_buy::accept_proposal_request::AcceptProposalRequestIoAcceptance;
-use crate::core_types::account::AccountCreditLimit;
-use crate::core_types::account_ref::AccountRef;
-use crate::enums::advertiser_industry::AdvertiserIndustry;
-use crate::enums::auth_scheme::AuthScheme;
-use crate::core_types::bidding_policy::BiddingPolicy;
-use crate::core_types::brand_ref::BrandRef;
-use crate::core_types::budget_allocation::BudgetAllocation;
-use crate::core_types::business_entity::BusinessEntity;
-use crate::core_types::frequency_cap::FrequencyCap;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::AdvertiserIndustry;
+use ::adcp_v3_2_part1::BiddingPolicy;
+use ::adcp_v3_2_part1::BrandRef;
+use ::adcp_v3_2_part1::BudgetAllocation;
+use ::adcp_v3_2_part1::BusinessEntity;
+use ::adcp_v3_2_part1::CreateMediaBuyRequestArtifactWebhookAuthentication;
+use ::adcp_v3_2_part1::CreateMediaBuyRequestTotalBudget;
+use ::adcp_v3_2_part1::FrequencyCap;
 use crate::core_types::opportunity_context::OpportunityContext;
-use crate::enums::pacing::Pacing;
+use ::adcp_v3_2_part1::Pacing;
 use crate::media_buy::package_request::PackageRequest;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::core_types::push_notification_config::PushNotificationConfigAuthentication;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::core_types::reporting_webhook::ReportingWebhook;
-use crate::core_types::reporting_webhook::ReportingWebhookAuthentication;
 
 /// The request of `create_media_buy`. Buys packages of products, or a proposal. **Deprecated** since 3.2. Replaced by `buy_products` and `accept_proposal`.
 ///
@@ -110,152 +108,35 @@ impl CreateMediaBuyRequest {
         _new.end_time = end_time.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `advertiser_industry`.
-    pub fn with_advertiser_industry(
-        mut self,
-        value: impl Into<AdvertiserIndustry>,
-    ) -> Self {
-        rt::set(&mut self.advertiser_industry, value);
-        self
-    }
-    /// Sets `agency_estimate_number`.
-    pub fn with_agency_estimate_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agency_estimate_number, value);
-        self
-    }
-    /// Sets `artifact_webhook`.
-    pub fn with_artifact_webhook(
-        mut self,
-        value: impl Into<CreateMediaBuyRequestArtifactWebhook>,
-    ) -> Self {
-        rt::set(&mut self.artifact_webhook, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<BiddingPolicy>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget_allocation`.
-    pub fn with_budget_allocation(mut self, value: impl Into<BudgetAllocation>) -> Self {
-        rt::set(&mut self.budget_allocation, value);
-        self
-    }
-    /// Sets `budget_cap_timezone`.
-    pub fn with_budget_cap_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.budget_cap_timezone, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(mut self, value: impl Into<FrequencyCap>) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `io_acceptance`.
-    pub fn with_io_acceptance(
-        mut self,
-        value: impl Into<CreateMediaBuyRequestIoAcceptance>,
-    ) -> Self {
-        rt::set(&mut self.io_acceptance, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `opportunity`.
-    pub fn with_opportunity(mut self, value: impl Into<OpportunityContext>) -> Self {
-        rt::set(&mut self.opportunity, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `packages`.
-    pub fn with_packages(mut self, value: impl Into<Vec<PackageRequest>>) -> Self {
-        rt::set(&mut self.packages, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `plan_id`.
-    pub fn with_plan_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.plan_id, value);
-        self
-    }
-    /// Sets `po_number`.
-    pub fn with_po_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.po_number, value);
-        self
-    }
-    /// Sets `proposal_id`.
-    pub fn with_proposal_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.proposal_id, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `reporting_webhook`.
-    pub fn with_reporting_webhook(mut self, value: impl Into<ReportingWebhook>) -> Self {
-        rt::set(&mut self.reporting_webhook, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(
-        mut self,
-        value: impl Into<CreateMediaBuyRequestTotalBudget>,
-    ) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    advertiser_industry: with_advertiser_industry(AdvertiserIndustry),
+    agency_estimate_number: with_agency_estimate_number(String),
+    artifact_webhook: with_artifact_webhook(CreateMediaBuyRequestArtifactWebhook),
+    bidding: with_bidding(BiddingPolicy),
+    budget_allocation: with_budget_allocation(BudgetAllocation),
+    budget_cap_timezone: with_budget_cap_timezone(String),
+    context: with_context(Map<Json>),
+    daily_budget_cap: with_daily_budget_cap(Number),
+    ext: with_ext(Map<Json>),
+    frequency_cap: with_frequency_cap(FrequencyCap),
+    governance_context: with_governance_context(String),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    io_acceptance: with_io_acceptance(CreateMediaBuyRequestIoAcceptance),
+    name: with_name(String),
+    opportunity: with_opportunity(OpportunityContext),
+    pacing: with_pacing(Pacing),
+    packages: with_packages(Vec<PackageRequest>),
+    paused: with_paused(bool),
+    plan_id: with_plan_id(String),
+    po_number: with_po_number(String),
+    proposal_id: with_proposal_id(String),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    reporting_webhook: with_reporting_webhook(ReportingWebhook),
+    total_budget: with_total_budget(CreateMediaBuyRequestTotalBudget)
+});
 rt::object!(CreateMediaBuyRequest [] {
     idempotency_key: "idempotency_key",
     account: "account",
@@ -335,25 +216,12 @@ impl CreateMediaBuyRequestArtifactWebhook {
         _new.delivery_mode = delivery_mode.into();
         _new
     }
-    /// Sets `batch_frequency`.
-    pub fn with_batch_frequency(
-        mut self,
-        value: impl Into<CreateMediaBuyRequestArtifactWebhookBatchFrequency>,
-    ) -> Self {
-        rt::set(&mut self.batch_frequency, value);
-        self
-    }
-    /// Sets `sampling_rate`.
-    pub fn with_sampling_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.sampling_rate, value);
-        self
-    }
-    /// Sets `token`.
-    pub fn with_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.token, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyRequestArtifactWebhook {
+    batch_frequency: with_batch_frequency(CreateMediaBuyRequestArtifactWebhookBatchFrequency),
+    sampling_rate: with_sampling_rate(Number),
+    token: with_token(String)
+});
 rt::object!(CreateMediaBuyRequestArtifactWebhook [] {
     url: "url",
     authentication: "authentication",
@@ -363,40 +231,6 @@ rt::object!(CreateMediaBuyRequestArtifactWebhook [] {
     sampling_rate: "sampling_rate",
     token: "token"
 } required: 3 conditional: 0);
-
-/// The bearer token or HMAC that secures the webhooks.
-///
-/// Its schema is `/properties/artifact_webhook/properties/authentication` in `media-buy/create-media-buy-request.json`. **Deprecated.** To be removed in 4.0.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CreateMediaBuyRequestArtifactWebhookAuthentication {
-    /// The older scheme to use, bearer token or HMAC. At most 1 item, at least 1 item.
-    pub schemes: Vec<AuthScheme>,
-    /// The token or the shared secret. At least 32 characters.
-    pub credentials: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CreateMediaBuyRequestArtifactWebhookAuthentication {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        schemes: impl Into<Vec<AuthScheme>>,
-        credentials: impl Into<String>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.schemes = schemes.into();
-        _new.credentials = credentials.into();
-        _new
-    }
-}
-rt::object!(CreateMediaBuyRequestArtifactWebhookAuthentication [] {
-    schemes: "schemes",
-    credentials: "credentials"
-} {} required: 2 conditional: 0);
-impl From<PushNotificationConfigAuthentication> for CreateMediaBuyRequestArtifactWebhookAuthentication { #[inline] fn from(twin: PushNotificationConfigAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
-impl From<ReportingWebhookAuthentication> for CreateMediaBuyRequestArtifactWebhookAuthentication { #[inline] fn from(twin: ReportingWebhookAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
 
 /// How often a batch is sent.
 ///
@@ -472,12 +306,10 @@ impl CreateMediaBuyRequestIoAcceptance {
         _new.signatory = signatory.into();
         _new
     }
-    /// Sets `signature_id`.
-    pub fn with_signature_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.signature_id, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyRequestIoAcceptance {
+    signature_id: with_signature_id(String)
+});
 rt::object!(CreateMediaBuyRequestIoAcceptance [] {
     io_id: "io_id",
     accepted_at: "accepted_at",
@@ -489,33 +321,3 @@ rt::times!(CreateMediaBuyRequestIoAcceptance {
     accepted_at "accepted_at": with_accepted_at_from(rt::Timestamp) accepted_at_as_timestamp -> rt::Timestamp
 });
 impl From<AcceptProposalRequestIoAcceptance> for CreateMediaBuyRequestIoAcceptance { #[inline] fn from(twin: AcceptProposalRequestIoAcceptance) -> Self { Self { io_id: twin.io_id, accepted_at: twin.accepted_at, signatory: twin.signatory, signature_id: twin.signature_id, extra: twin.extra } } }
-
-/// The most that the whole buy may ever spend; with fixed package budgets, it must be their sum.
-///
-/// Its schema is `/properties/total_budget` in `media-buy/create-media-buy-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct CreateMediaBuyRequestTotalBudget {
-    /// The sum, in `currency`. At least 0.
-    pub amount: Number,
-    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl CreateMediaBuyRequestTotalBudget {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(CreateMediaBuyRequestTotalBudget [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for CreateMediaBuyRequestTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

@@ -2,24 +2,24 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::Account;
-use crate::core_types::bidding_policy::BiddingPolicy;
-use crate::core_types::budget_allocation::BudgetAllocation;
-use crate::core_types::business_entity::BusinessEntity;
+use ::adcp_v3_2_part1::Account;
+use ::adcp_v3_2_part1::BiddingPolicy;
+use ::adcp_v3_2_part1::BudgetAllocation;
+use ::adcp_v3_2_part1::BusinessEntity;
 use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyInputRequiredReason;
 use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyResponseInputRequired;
 use crate::media_buy::create_media_buy_async_response_working::CreateMediaBuyResponseWorking;
-use crate::core_types::error::Error;
-use crate::core_types::frequency_cap::FrequencyCap;
-use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
-use crate::enums::media_buy_status::MediaBuyStatus;
-use crate::enums::media_buy_valid_action::MediaBuyValidAction;
-use crate::enums::pacing::Pacing;
-use crate::core_types::package::Package;
-use crate::core_types::planned_delivery::PlannedDelivery;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::enums::task_status::TaskStatus;
-use crate::core_types::warning::Warning;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::FrequencyCap;
+use ::adcp_v3_2_part1::MediaBuyAvailableAction;
+use ::adcp_v3_2_part1::MediaBuyStatus;
+use ::adcp_v3_2_part1::MediaBuyValidAction;
+use ::adcp_v3_2_part1::Pacing;
+use ::adcp_v3_2_part1::Package;
+use ::adcp_v3_2_part1::PlannedDelivery;
+use ::adcp_v3_2_part1::PushNotificationConfig;
+use ::adcp_v3_2_part1::TaskStatus;
+use ::adcp_v3_2_part1::Warning;
 
 /// The response of `create_media_buy`.
 ///
@@ -287,75 +287,22 @@ impl CreateMediaBuyResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(CreateMediaBuyResponseError [] {
     errors: "errors",
     status: "status"
@@ -424,75 +371,22 @@ impl CreateMediaBuyResponseSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyResponseSubmitted {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context_id: with_context_id(String),
+    governance_context: with_governance_context(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    timestamp: with_timestamp(String)
+});
 rt::object!(CreateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {
@@ -617,176 +511,41 @@ impl CreateMediaBuyResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `available_actions`.
-    pub fn with_available_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyAvailableAction>>,
-    ) -> Self {
-        rt::set(&mut self.available_actions, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<BiddingPolicy>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget_allocation`.
-    pub fn with_budget_allocation(mut self, value: impl Into<BudgetAllocation>) -> Self {
-        rt::set(&mut self.budget_allocation, value);
-        self
-    }
-    /// Sets `budget_cap_timezone`.
-    pub fn with_budget_cap_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.budget_cap_timezone, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(mut self, value: impl Into<FrequencyCap>) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `media_buy_status`.
-    pub fn with_media_buy_status(mut self, value: impl Into<MediaBuyStatus>) -> Self {
-        rt::set(&mut self.media_buy_status, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `planned_delivery`.
-    pub fn with_planned_delivery(mut self, value: impl Into<PlannedDelivery>) -> Self {
-        rt::set(&mut self.planned_delivery, value);
-        self
-    }
-    /// Sets `proposal_id`.
-    pub fn with_proposal_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.proposal_id, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
-    /// Sets `valid_actions`.
-    pub fn with_valid_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyValidAction>>,
-    ) -> Self {
-        rt::set(&mut self.valid_actions, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(mut self, value: impl Into<Vec<Warning>>) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
 }
+rt::setters!(CreateMediaBuyResponseSuccess {
+    account: with_account(Account),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    available_actions: with_available_actions(Vec<MediaBuyAvailableAction>),
+    bidding: with_bidding(BiddingPolicy),
+    budget_allocation: with_budget_allocation(BudgetAllocation),
+    budget_cap_timezone: with_budget_cap_timezone(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    creative_deadline: with_creative_deadline(String),
+    currency: with_currency(String),
+    daily_budget_cap: with_daily_budget_cap(Number),
+    ext: with_ext(Map<Json>),
+    frequency_cap: with_frequency_cap(FrequencyCap),
+    governance_context: with_governance_context(String),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    media_buy_status: with_media_buy_status(MediaBuyStatus),
+    message: with_message(String),
+    name: with_name(String),
+    pacing: with_pacing(Pacing),
+    payload: with_payload(Map<Json>),
+    planned_delivery: with_planned_delivery(PlannedDelivery),
+    proposal_id: with_proposal_id(String),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    total_budget: with_total_budget(Number),
+    valid_actions: with_valid_actions(Vec<MediaBuyValidAction>),
+    warnings: with_warnings(Vec<Warning>)
+});
 rt::object!(CreateMediaBuyResponseSuccess [] {
     media_buy_id: "media_buy_id",
     confirmed_at: "confirmed_at",
@@ -836,228 +595,4 @@ rt::times!(CreateMediaBuyResponseSuccess {
     confirmed_at "confirmed_at": with_confirmed_at_from(rt::Timestamp) confirmed_at_as_timestamp -> Option<rt::Timestamp>,
     creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>,
     timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
-});
-
-/// The schema `/oneOf/0` in `media-buy/create-media-buy-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct MediaBuyCreateMediaBuyResponseSuccess {
-    /// The seller's id for the buy.
-    pub media_buy_id: String,
-    /// When the seller committed to the buy; null until it has. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
-    pub confirmed_at: Nullable<String>,
-    /// The buy's revision, to send with the next change. At least 1.
-    pub revision: Integer,
-    /// The buy's packages.
-    pub packages: Vec<Package>,
-    /// The account that is billed.
-    pub account: Option<Account>,
-    /// What the buyer may do to the buy now, and how. No item twice. Loss class towards 3.0: advisory in mutations, informative in responses.
-    pub available_actions: Option<Vec<MediaBuyAvailableAction>>,
-    /// The bidding policy, in the buy's currency, for packages without their own. At least 1 member. Loss class towards 3.1: advisory in mutations, informative in responses.
-    pub bidding: Option<BiddingPolicy>,
-    /// How the budget is shared between packages; absent means that each has its own. Loss class towards 3.1: advisory in mutations, informative in responses.
-    pub budget_allocation: Option<BudgetAllocation>,
-    /// The IANA time zone whose midnight resets daily caps. Loss class towards 3.1: advisory in mutations, informative in responses.
-    pub budget_cap_timezone: Option<String>,
-    /// The buyer's own data from the request that made the buy.
-    pub context: Option<Map<Json>>,
-    /// When creatives are due. An RFC 3339 timestamp.
-    pub creative_deadline: Option<String>,
-    /// The one ISO 4217 currency of the buy's budgets and bids. Matches `^[A-Z]{3}$`. Loss class towards 3.0: advisory in mutations, informative in responses.
-    pub currency: Option<String>,
-    /// The most that the whole buy may spend in a day, in its currency. At least 0. Loss class towards 3.1: advisory in mutations, informative in responses.
-    pub daily_budget_cap: Option<Number>,
-    /// Vendor extensions, each under its vendor's key.
-    pub ext: Option<Map<Json>>,
-    /// One frequency cap, counted across all of the buy's packages. Loss class towards 3.1: advisory in mutations, informative in responses.
-    pub frequency_cap: Option<FrequencyCap>,
-    /// Who gets this buy's invoices, without bank details.
-    pub invoice_recipient: Option<BusinessEntity>,
-    /// Where the buy stands. Release 3.0 has `status` for this. Loss class towards 3.0: binding in mutations, informative in responses.
-    pub media_buy_status: Option<MediaBuyStatus>,
-    /// The buy's name, for people. At least 1 character, at most 255 characters, matches `\S`. Loss class towards 3.1: advisory in mutations, informative in responses.
-    pub name: Option<String>,
-    /// How the whole budget is spread over the flight. Loss class towards 3.1: advisory in mutations, informative in responses.
-    pub pacing: Option<Pacing>,
-    /// What the seller will in fact run.
-    pub planned_delivery: Option<PlannedDelivery>,
-    /// The proposal that was bought. At least 1 character. Loss class towards 3.1: advisory in mutations, informative in responses.
-    pub proposal_id: Option<String>,
-    /// True if the data is simulated, from a sandbox.
-    pub sandbox: Option<bool>,
-    /// The most that the whole buy may ever spend, in `currency`. At least 0. Loss class towards 3.0: advisory in mutations, informative in responses.
-    pub total_budget: Option<Number>,
-    /// What the buyer may do to the buy now; prefer `available_actions`. **Deprecated.** To be removed in 4.0.
-    pub valid_actions: Option<Vec<MediaBuyValidAction>>,
-    /// Concerns that did not stop the request from taking effect. No item twice. Loss class towards 3.1: advisory in mutations, informative in responses.
-    pub warnings: Option<Vec<Warning>>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl MediaBuyCreateMediaBuyResponseSuccess {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        media_buy_id: impl Into<String>,
-        confirmed_at: impl Into<Nullable<String>>,
-        revision: impl Into<Integer>,
-        packages: impl Into<Vec<Package>>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.media_buy_id = media_buy_id.into();
-        _new.confirmed_at = confirmed_at.into();
-        _new.revision = revision.into();
-        _new.packages = packages.into();
-        _new
-    }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `available_actions`.
-    pub fn with_available_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyAvailableAction>>,
-    ) -> Self {
-        rt::set(&mut self.available_actions, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<BiddingPolicy>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget_allocation`.
-    pub fn with_budget_allocation(mut self, value: impl Into<BudgetAllocation>) -> Self {
-        rt::set(&mut self.budget_allocation, value);
-        self
-    }
-    /// Sets `budget_cap_timezone`.
-    pub fn with_budget_cap_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.budget_cap_timezone, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(mut self, value: impl Into<FrequencyCap>) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `media_buy_status`.
-    pub fn with_media_buy_status(mut self, value: impl Into<MediaBuyStatus>) -> Self {
-        rt::set(&mut self.media_buy_status, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `planned_delivery`.
-    pub fn with_planned_delivery(mut self, value: impl Into<PlannedDelivery>) -> Self {
-        rt::set(&mut self.planned_delivery, value);
-        self
-    }
-    /// Sets `proposal_id`.
-    pub fn with_proposal_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.proposal_id, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
-    /// Sets `valid_actions`.
-    pub fn with_valid_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyValidAction>>,
-    ) -> Self {
-        rt::set(&mut self.valid_actions, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(mut self, value: impl Into<Vec<Warning>>) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
-}
-rt::object!(MediaBuyCreateMediaBuyResponseSuccess [] {
-    media_buy_id: "media_buy_id",
-    confirmed_at: "confirmed_at",
-    revision: "revision",
-    packages: "packages"
-} {
-    account: "account",
-    available_actions: "available_actions",
-    bidding: "bidding",
-    budget_allocation: "budget_allocation",
-    budget_cap_timezone: "budget_cap_timezone",
-    context: "context",
-    creative_deadline: "creative_deadline",
-    currency: "currency",
-    daily_budget_cap: "daily_budget_cap",
-    ext: "ext",
-    frequency_cap: "frequency_cap",
-    invoice_recipient: "invoice_recipient",
-    media_buy_status: "media_buy_status",
-    name: "name",
-    pacing: "pacing",
-    planned_delivery: "planned_delivery",
-    proposal_id: "proposal_id",
-    sandbox: "sandbox",
-    total_budget: "total_budget",
-    valid_actions: "valid_actions",
-    warnings: "warnings"
-} required: 4 conditional: 0);
-rt::lists!(MediaBuyCreateMediaBuyResponseSuccess {
-    available_actions: available_actions -> &[MediaBuyAvailableAction],
-    valid_actions: valid_actions -> &[MediaBuyValidAction],
-    warnings: warnings -> &[Warning]
-});
-rt::times!(MediaBuyCreateMediaBuyResponseSuccess {
-    confirmed_at "confirmed_at": with_confirmed_at_from(rt::Timestamp) confirmed_at_as_timestamp -> Option<rt::Timestamp>,
-    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>
 });

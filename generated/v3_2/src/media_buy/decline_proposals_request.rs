@@ -4,7 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::opportunity_context::OpportunityContext;
 use crate::media_buy::proposal_decline::ProposalDecline;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 
 /// The request of `decline_proposals`. Turns proposals down for good. Added in 3.2.
 ///
@@ -46,45 +46,16 @@ impl DeclineProposalsRequest {
         _new.declines = declines.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `opportunity`.
-    pub fn with_opportunity(mut self, value: impl Into<OpportunityContext>) -> Self {
-        rt::set(&mut self.opportunity, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
 }
+rt::setters!(DeclineProposalsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    governance_context: with_governance_context(String),
+    opportunity: with_opportunity(OpportunityContext),
+    push_notification_config: with_push_notification_config(PushNotificationConfig)
+});
 rt::object!(DeclineProposalsRequest [] {
     idempotency_key: "idempotency_key",
     declines: "declines"

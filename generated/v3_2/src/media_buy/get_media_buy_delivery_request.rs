@@ -2,18 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRef;
-use crate::enums::attribution_model::AttributionModel;
-use crate::core_types::attribution_window::AttributionWindow;
-use crate::enums::available_metric::AvailableMetric;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::AvailableMetric;
 use crate::core_types::delivery_breakdown_controls::DeliveryBreakdownControls;
-use crate::core_types::demographic_age_range::DemographicAgeRange;
-use crate::core_types::duration::Duration;
-use crate::enums::geo_level::GeoLevel;
+use ::adcp_v3_2_part1::DemographicAgeRange;
+use ::adcp_v3_2_part1::GeoLevel;
+use ::adcp_v3_2_part1::GetMediaBuyDeliveryRequestAttributionWindow;
 use crate::media_buy::get_media_buys_request::GetMediaBuysRequestStatusFilter;
-use crate::enums::media_buy_status::MediaBuyStatus;
-use crate::core_types::pagination_request::PaginationRequest;
-use crate::enums::reporting_frequency::ReportingFrequency;
+use ::adcp_v3_2_part1::MediaBuyStatus;
+use ::adcp_v3_2_part1::PaginationRequest;
+use ::adcp_v3_2_part1::ReportingFrequency;
 use crate::enums::sort_direction::SortDirection;
 use crate::enums::sort_metric::SortMetric;
 
@@ -68,109 +66,6 @@ impl GetMediaBuyDeliveryRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestAttributionWindow>,
-    ) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `end_date`.
-    pub fn with_end_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_date, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `include_package_daily_breakdown`.
-    pub fn with_include_package_daily_breakdown(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.include_package_daily_breakdown, value);
-        self
-    }
-    /// Sets `include_window_breakdown`.
-    pub fn with_include_window_breakdown(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.include_window_breakdown, value);
-        self
-    }
-    /// Sets `media_buy_ids`.
-    pub fn with_media_buy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.media_buy_ids, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `reporting_dimensions`.
-    pub fn with_reporting_dimensions(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensions>,
-    ) -> Self {
-        rt::set(&mut self.reporting_dimensions, value);
-        self
-    }
-    /// Sets `reporting_revision_id`.
-    pub fn with_reporting_revision_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reporting_revision_id, value);
-        self
-    }
-    /// Sets `requested_metrics`.
-    pub fn with_requested_metrics(
-        mut self,
-        value: impl Into<Vec<AvailableMetric>>,
-    ) -> Self {
-        rt::set(&mut self.requested_metrics, value);
-        self
-    }
-    /// Sets `start_date`.
-    pub fn with_start_date(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_date, value);
-        self
-    }
-    /// Sets `status_filter`.
-    pub fn with_status_filter(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestStatusFilter>,
-    ) -> Self {
-        rt::set(&mut self.status_filter, value);
-        self
-    }
-    /// Sets `time_granularity`.
-    pub fn with_time_granularity(
-        mut self,
-        value: impl Into<ReportingFrequency>,
-    ) -> Self {
-        rt::set(&mut self.time_granularity, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequest {
     #[inline]
@@ -178,6 +73,25 @@ impl Default for GetMediaBuyDeliveryRequest {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    attribution_window: with_attribution_window(GetMediaBuyDeliveryRequestAttributionWindow),
+    context: with_context(Map<Json>),
+    end_date: with_end_date(String),
+    ext: with_ext(Map<Json>),
+    include_package_daily_breakdown: with_include_package_daily_breakdown(bool),
+    include_window_breakdown: with_include_window_breakdown(bool),
+    media_buy_ids: with_media_buy_ids(Vec<String>),
+    pagination: with_pagination(PaginationRequest),
+    reporting_dimensions: with_reporting_dimensions(GetMediaBuyDeliveryRequestReportingDimensions),
+    reporting_revision_id: with_reporting_revision_id(String),
+    requested_metrics: with_requested_metrics(Vec<AvailableMetric>),
+    start_date: with_start_date(String),
+    status_filter: with_status_filter(GetMediaBuyDeliveryRequestStatusFilter),
+    time_granularity: with_time_granularity(ReportingFrequency)
+});
 rt::object!(GetMediaBuyDeliveryRequest [] {} {
     account: "account",
     adcp_major_version: "adcp_major_version",
@@ -205,58 +119,6 @@ rt::lists!(GetMediaBuyDeliveryRequest {
 rt::text_lists!(GetMediaBuyDeliveryRequest {
     media_buy_ids: with_media_buy_ids_from
 });
-
-/// The windows to attribute conversions by; a seller may use its own instead.
-///
-/// Its schema is `/properties/attribution_window` in `media-buy/get-media-buy-delivery-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetMediaBuyDeliveryRequestAttributionWindow {
-    /// How to share credit between touchpoints; absent means the seller's way.
-    pub model: Option<AttributionModel>,
-    /// How long after a click a conversion is still credited.
-    pub post_click: Option<Duration>,
-    /// How long after an unclicked impression a conversion is still credited.
-    pub post_view: Option<Duration>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetMediaBuyDeliveryRequestAttributionWindow {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `model`.
-    pub fn with_model(mut self, value: impl Into<AttributionModel>) -> Self {
-        rt::set(&mut self.model, value);
-        self
-    }
-    /// Sets `post_click`.
-    pub fn with_post_click(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.post_click, value);
-        self
-    }
-    /// Sets `post_view`.
-    pub fn with_post_view(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.post_view, value);
-        self
-    }
-}
-impl Default for GetMediaBuyDeliveryRequestAttributionWindow {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(GetMediaBuyDeliveryRequestAttributionWindow [] {} {
-    model: "model",
-    post_click: "post_click",
-    post_view: "post_view"
-} required: 0 conditional: 0);
-impl From<AttributionWindow> for GetMediaBuyDeliveryRequestAttributionWindow { #[inline] fn from(twin: AttributionWindow) -> Self { Self { model: twin.model, post_click: twin.post_click, post_view: twin.post_view, extra: twin.extra } } }
 
 /// The splits wanted within each package; one that is not supported is left out silently.
 ///
@@ -311,139 +173,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensions {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `audience`.
-    pub fn with_audience(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsAudience>,
-    ) -> Self {
-        rt::set(&mut self.audience, value);
-        self
-    }
-    /// Sets `catalog_item`.
-    pub fn with_catalog_item(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem>,
-    ) -> Self {
-        rt::set(&mut self.catalog_item, value);
-        self
-    }
-    /// Sets `collection`.
-    pub fn with_collection(
-        mut self,
-        value: impl Into<DeliveryBreakdownControls>,
-    ) -> Self {
-        rt::set(&mut self.collection, value);
-        self
-    }
-    /// Sets `collection_property`.
-    pub fn with_collection_property(
-        mut self,
-        value: impl Into<DeliveryBreakdownControls>,
-    ) -> Self {
-        rt::set(&mut self.collection_property, value);
-        self
-    }
-    /// Sets `creative`.
-    pub fn with_creative(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsCreative>,
-    ) -> Self {
-        rt::set(&mut self.creative, value);
-        self
-    }
-    /// Sets `demographic`.
-    pub fn with_demographic(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsDemographic>,
-    ) -> Self {
-        rt::set(&mut self.demographic, value);
-        self
-    }
-    /// Sets `device_platform`.
-    pub fn with_device_platform(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform>,
-    ) -> Self {
-        rt::set(&mut self.device_platform, value);
-        self
-    }
-    /// Sets `device_type`.
-    pub fn with_device_type(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsDeviceType>,
-    ) -> Self {
-        rt::set(&mut self.device_type, value);
-        self
-    }
-    /// Sets `format`.
-    pub fn with_format(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsFormat>,
-    ) -> Self {
-        rt::set(&mut self.format, value);
-        self
-    }
-    /// Sets `geo`.
-    pub fn with_geo(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsGeo>,
-    ) -> Self {
-        rt::set(&mut self.geo, value);
-        self
-    }
-    /// Sets `installment`.
-    pub fn with_installment(
-        mut self,
-        value: impl Into<DeliveryBreakdownControls>,
-    ) -> Self {
-        rt::set(&mut self.installment, value);
-        self
-    }
-    /// Sets `installment_property`.
-    pub fn with_installment_property(
-        mut self,
-        value: impl Into<DeliveryBreakdownControls>,
-    ) -> Self {
-        rt::set(&mut self.installment_property, value);
-        self
-    }
-    /// Sets `keyword`.
-    pub fn with_keyword(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsKeyword>,
-    ) -> Self {
-        rt::set(&mut self.keyword, value);
-        self
-    }
-    /// Sets `placement`.
-    pub fn with_placement(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsPlacement>,
-    ) -> Self {
-        rt::set(&mut self.placement, value);
-        self
-    }
-    /// Sets `placement_property`.
-    pub fn with_placement_property(
-        mut self,
-        value: impl Into<DeliveryBreakdownControls>,
-    ) -> Self {
-        rt::set(&mut self.placement_property, value);
-        self
-    }
-    /// Sets `property`.
-    pub fn with_property(mut self, value: impl Into<DeliveryBreakdownControls>) -> Self {
-        rt::set(&mut self.property, value);
-        self
-    }
-    /// Sets `spot`.
-    pub fn with_spot(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsSpot>,
-    ) -> Self {
-        rt::set(&mut self.spot, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensions {
     #[inline]
@@ -451,6 +180,25 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensions {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensions {
+    audience: with_audience(GetMediaBuyDeliveryRequestReportingDimensionsAudience),
+    catalog_item: with_catalog_item(GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem),
+    collection: with_collection(DeliveryBreakdownControls),
+    collection_property: with_collection_property(DeliveryBreakdownControls),
+    creative: with_creative(GetMediaBuyDeliveryRequestReportingDimensionsCreative),
+    demographic: with_demographic(GetMediaBuyDeliveryRequestReportingDimensionsDemographic),
+    device_platform: with_device_platform(GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform),
+    device_type: with_device_type(GetMediaBuyDeliveryRequestReportingDimensionsDeviceType),
+    format: with_format(GetMediaBuyDeliveryRequestReportingDimensionsFormat),
+    geo: with_geo(GetMediaBuyDeliveryRequestReportingDimensionsGeo),
+    installment: with_installment(DeliveryBreakdownControls),
+    installment_property: with_installment_property(DeliveryBreakdownControls),
+    keyword: with_keyword(GetMediaBuyDeliveryRequestReportingDimensionsKeyword),
+    placement: with_placement(GetMediaBuyDeliveryRequestReportingDimensionsPlacement),
+    placement_property: with_placement_property(DeliveryBreakdownControls),
+    property: with_property(DeliveryBreakdownControls),
+    spot: with_spot(GetMediaBuyDeliveryRequestReportingDimensionsSpot)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensions [] {} {
     audience: "audience",
     catalog_item: "catalog_item",
@@ -496,26 +244,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsAudience {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cursor`.
-    pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cursor, value);
-        self
-    }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `sort_direction`.
-    pub fn with_sort_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.sort_direction, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsAudience {
     #[inline]
@@ -523,6 +251,12 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsAudience {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsAudience {
+    cursor: with_cursor(String),
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    sort_direction: with_sort_direction(SortDirection)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsAudience [] {} {
     cursor: "cursor",
     limit: "limit",
@@ -556,21 +290,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `sort_direction`.
-    pub fn with_sort_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.sort_direction, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem {
     #[inline]
@@ -578,6 +297,11 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem {
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    sort_direction: with_sort_direction(SortDirection)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem [] {} {
     limit: "limit",
     sort_by: "sort_by",
@@ -608,21 +332,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsCreative {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `sort_direction`.
-    pub fn with_sort_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.sort_direction, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsCreative {
     #[inline]
@@ -630,6 +339,11 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsCreative {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsCreative {
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    sort_direction: with_sort_direction(SortDirection)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsCreative [] {} {
     limit: "limit",
     sort_by: "sort_by",
@@ -662,29 +376,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDemographic {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `age_ranges`.
-    pub fn with_age_ranges(
-        mut self,
-        value: impl Into<Vec<DemographicAgeRange>>,
-    ) -> Self {
-        rt::set(&mut self.age_ranges, value);
-        self
-    }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `sort_direction`.
-    pub fn with_sort_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.sort_direction, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDemographic {
     #[inline]
@@ -692,6 +383,12 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDemographic {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsDemographic {
+    age_ranges: with_age_ranges(Vec<DemographicAgeRange>),
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    sort_direction: with_sort_direction(SortDirection)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDemographic [] {} {
     age_ranges: "age_ranges",
     limit: "limit",
@@ -727,26 +424,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cursor`.
-    pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cursor, value);
-        self
-    }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `sort_direction`.
-    pub fn with_sort_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.sort_direction, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
     #[inline]
@@ -754,6 +431,12 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
+    cursor: with_cursor(String),
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    sort_direction: with_sort_direction(SortDirection)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform [] {} {
     cursor: "cursor",
     limit: "limit",
@@ -789,26 +472,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cursor`.
-    pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cursor, value);
-        self
-    }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `sort_direction`.
-    pub fn with_sort_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.sort_direction, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
     #[inline]
@@ -816,6 +479,12 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
+    cursor: with_cursor(String),
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    sort_direction: with_sort_direction(SortDirection)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDeviceType [] {} {
     cursor: "cursor",
     limit: "limit",
@@ -849,21 +518,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsFormat {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `sort_direction`.
-    pub fn with_sort_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.sort_direction, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsFormat {
     #[inline]
@@ -871,6 +525,11 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsFormat {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsFormat {
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    sort_direction: with_sort_direction(SortDirection)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsFormat [] {} {
     limit: "limit",
     sort_by: "sort_by",
@@ -908,35 +567,14 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsGeo {
         _new.geo_level = geo_level.into();
         _new
     }
-    /// Sets `country`.
-    pub fn with_country(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.country, value);
-        self
-    }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `sort_direction`.
-    pub fn with_sort_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.sort_direction, value);
-        self
-    }
-    /// Sets `system`.
-    pub fn with_system(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem>,
-    ) -> Self {
-        rt::set(&mut self.system, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsGeo {
+    country: with_country(String),
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    sort_direction: with_sort_direction(SortDirection),
+    system: with_system(GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsGeo [] {
     geo_level: "geo_level"
 } {
@@ -1066,21 +704,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsKeyword {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `sort_direction`.
-    pub fn with_sort_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.sort_direction, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsKeyword {
     #[inline]
@@ -1088,6 +711,11 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsKeyword {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsKeyword {
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    sort_direction: with_sort_direction(SortDirection)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsKeyword [] {} {
     limit: "limit",
     sort_by: "sort_by",
@@ -1120,26 +748,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cursor`.
-    pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cursor, value);
-        self
-    }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
-    /// Sets `sort_by`.
-    pub fn with_sort_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.sort_by, value);
-        self
-    }
-    /// Sets `sort_direction`.
-    pub fn with_sort_direction(mut self, value: impl Into<SortDirection>) -> Self {
-        rt::set(&mut self.sort_direction, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
     #[inline]
@@ -1147,6 +755,12 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
+    cursor: with_cursor(String),
+    limit: with_limit(Integer),
+    sort_by: with_sort_by(SortMetric),
+    sort_direction: with_sort_direction(SortDirection)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsPlacement [] {} {
     cursor: "cursor",
     limit: "limit",
@@ -1176,11 +790,6 @@ impl GetMediaBuyDeliveryRequestReportingDimensionsSpot {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `limit`.
-    pub fn with_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.limit, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryRequestReportingDimensionsSpot {
     #[inline]
@@ -1188,6 +797,9 @@ impl Default for GetMediaBuyDeliveryRequestReportingDimensionsSpot {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryRequestReportingDimensionsSpot {
+    limit: with_limit(Integer)
+});
 rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsSpot [] {} {
     limit: "limit"
 } required: 0 conditional: 0);

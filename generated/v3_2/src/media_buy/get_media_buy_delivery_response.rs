@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::attribution_window::AttributionWindow;
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use ::adcp_v3_2_part1::AttributionWindow;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
 use crate::core_types::catalog_item_delivery_metrics::CatalogItemDeliveryMetrics;
 use crate::core_types::collection_delivery_metrics::CollectionDeliveryMetrics;
 use crate::core_types::collection_property_delivery_metrics::CollectionPropertyDeliveryMetrics;
@@ -13,19 +13,19 @@ use crate::core_types::delivery_metric_aggregate::DeliveryMetricAggregateStandar
 use crate::core_types::delivery_metrics::DeliveryMetrics;
 use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
 use crate::core_types::delivery_metrics::DeliveryMetricsByEventTypeItem;
-use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
+use ::adcp_v3_2_part1::DeliveryMetricsDoohMetrics;
 use crate::core_types::delivery_metrics::DeliveryMetricsOohMetrics;
 use crate::core_types::delivery_metrics::DeliveryMetricsQuartileData;
-use crate::core_types::delivery_metrics::DeliveryMetricsReachWindow;
+use ::adcp_v3_2_part1::DeliveryMetricsReachWindow;
 use crate::core_types::delivery_metrics::DeliveryMetricsTimeBasedView;
-use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
+use ::adcp_v3_2_part1::DeliveryMetricsViewability;
 use crate::enums::delivery_status::DeliveryStatus;
-use crate::core_types::demographic_age_range::DemographicAgeRange;
-use crate::enums::demographic_system::DemographicSystem;
-use crate::enums::device_platform::DevicePlatform;
-use crate::enums::device_type::DeviceType;
-use crate::enums::audience_source::EnumsAudienceSource;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::DemographicAgeRange;
+use ::adcp_v3_2_part1::DemographicSystem;
+use ::adcp_v3_2_part1::DevicePlatform;
+use ::adcp_v3_2_part1::DeviceType;
+use ::adcp_v3_2_part1::EnumsAudienceSource;
+use ::adcp_v3_2_part1::Error;
 use crate::core_types::geo_delivery_metrics::GeoDeliveryMetrics;
 use crate::creative::get_creative_delivery_response::GetCreativeDeliveryResponseReportingPeriod;
 use crate::core_types::installment_delivery_metrics::InstallmentDeliveryMetrics;
@@ -36,20 +36,20 @@ use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhook
 use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResultNotificationType;
 use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResultReportingPeriod;
 use crate::core_types::missing_metric::MissingMetric;
-use crate::core_types::pagination_response::PaginationResponse;
+use ::adcp_v3_2_part1::PaginationResponse;
 use crate::core_types::placement_delivery_metrics::PlacementDeliveryMetrics;
 use crate::core_types::placement_property_delivery_metrics::PlacementPropertyDeliveryMetrics;
-use crate::enums::pricing_model::PricingModel;
+use ::adcp_v3_2_part1::PricingModel;
 use crate::core_types::property_delivery_metrics::PropertyDeliveryMetrics;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::enums::reach_aggregation::ReachAggregation;
-use crate::enums::reach_unit::ReachUnit;
+use ::adcp_v3_2_part1::ReachUnit;
 use crate::core_types::reporting_control_total::ReportingControlTotal;
 use crate::core_types::reporting_revision::ReportingRevision;
 use crate::enums::sort_direction::SortDirection;
 use crate::enums::sort_metric::SortMetric;
-use crate::enums::task_status::TaskStatus;
-use crate::core_types::vendor_metric_value::VendorMetricValue;
+use ::adcp_v3_2_part1::TaskStatus;
+use ::adcp_v3_2_part1::VendorMetricValue;
 
 /// The response of `get_media_buy_delivery`.
 ///
@@ -139,160 +139,36 @@ impl GetMediaBuyDeliveryResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `aggregated_totals`.
-    pub fn with_aggregated_totals(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryResponseAggregatedTotals>,
-    ) -> Self {
-        rt::set(&mut self.aggregated_totals, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(
-        mut self,
-        value: impl Into<AttributionWindow>,
-    ) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `next_expected_at`.
-    pub fn with_next_expected_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.next_expected_at, value);
-        self
-    }
-    /// Sets `notification_type`.
-    pub fn with_notification_type(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryResponseNotificationType>,
-    ) -> Self {
-        rt::set(&mut self.notification_type, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `partial_data`.
-    pub fn with_partial_data(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.partial_data, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `reporting_revision`.
-    pub fn with_reporting_revision(
-        mut self,
-        value: impl Into<ReportingRevision>,
-    ) -> Self {
-        rt::set(&mut self.reporting_revision, value);
-        self
-    }
-    /// Sets `reporting_revision_binding`.
-    pub fn with_reporting_revision_binding(
-        mut self,
-        value: impl Into<GetMediaBuyDeliveryResponseReportingRevisionBinding>,
-    ) -> Self {
-        rt::set(&mut self.reporting_revision_binding, value);
-        self
-    }
-    /// Sets `reporting_rows`.
-    pub fn with_reporting_rows(mut self, value: impl Into<Vec<Map<Json>>>) -> Self {
-        rt::set(&mut self.reporting_rows, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `sequence_number`.
-    pub fn with_sequence_number(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.sequence_number, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `unavailable_count`.
-    pub fn with_unavailable_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.unavailable_count, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    aggregated_totals: with_aggregated_totals(GetMediaBuyDeliveryResponseAggregatedTotals),
+    attribution_window: with_attribution_window(AttributionWindow),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    currency: with_currency(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    next_expected_at: with_next_expected_at(String),
+    notification_type: with_notification_type(GetMediaBuyDeliveryResponseNotificationType),
+    pagination: with_pagination(PaginationResponse),
+    partial_data: with_partial_data(bool),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    reporting_revision: with_reporting_revision(ReportingRevision),
+    reporting_revision_binding: with_reporting_revision_binding(GetMediaBuyDeliveryResponseReportingRevisionBinding),
+    reporting_rows: with_reporting_rows(Vec<Map<Json>>),
+    sandbox: with_sandbox(bool),
+    sequence_number: with_sequence_number(Integer),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    unavailable_count: with_unavailable_count(Integer)
+});
 rt::object!(GetMediaBuyDeliveryResponse [] {
     reporting_period: "reporting_period",
     media_buy_deliveries: "media_buy_deliveries",
@@ -405,85 +281,24 @@ impl GetMediaBuyDeliveryResponseAggregatedTotals {
         _new.media_buy_count = media_buy_count.into();
         _new
     }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `metric_aggregates`.
-    pub fn with_metric_aggregates(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricAggregate>>,
-    ) -> Self {
-        rt::set(&mut self.metric_aggregates, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_aggregation`.
-    pub fn with_reach_aggregation(mut self, value: impl Into<ReachAggregation>) -> Self {
-        rt::set(&mut self.reach_aggregation, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseAggregatedTotals {
+    clicks: with_clicks(Number),
+    commissionable_value: with_commissionable_value(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    frequency: with_frequency(Number),
+    metric_aggregates: with_metric_aggregates(Vec<DeliveryMetricAggregate>),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    reach: with_reach(Number),
+    reach_aggregation: with_reach_aggregation(ReachAggregation),
+    reach_unit: with_reach_unit(ReachUnit),
+    roas: with_roas(Number),
+    views: with_views(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseAggregatedTotals [] {
     impressions: "impressions",
     spend: "spend",
@@ -563,60 +378,18 @@ impl GetMediaBuyDeliveryResponseMediaBuyDelivery {
         _new.by_package = by_package.into();
         _new
     }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `daily_breakdown`.
-    pub fn with_daily_breakdown(
-        mut self,
-        value: impl Into<
-            Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.daily_breakdown, value);
-        self
-    }
-    /// Sets `expected_availability`.
-    pub fn with_expected_availability(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expected_availability, value);
-        self
-    }
-    /// Sets `finalized_at`.
-    pub fn with_finalized_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.finalized_at, value);
-        self
-    }
-    /// Sets `is_adjusted`.
-    pub fn with_is_adjusted(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.is_adjusted, value);
-        self
-    }
-    /// Sets `is_final`.
-    pub fn with_is_final(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.is_final, value);
-        self
-    }
-    /// Sets `pacing_index`.
-    pub fn with_pacing_index(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.pacing_index, value);
-        self
-    }
-    /// Sets `pricing_model`.
-    pub fn with_pricing_model(mut self, value: impl Into<PricingModel>) -> Self {
-        rt::set(&mut self.pricing_model, value);
-        self
-    }
-    /// Sets `windows`.
-    pub fn with_windows(
-        mut self,
-        value: impl Into<Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow>>,
-    ) -> Self {
-        rt::set(&mut self.windows, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDelivery {
+    currency: with_currency(String),
+    daily_breakdown: with_daily_breakdown(Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem>),
+    expected_availability: with_expected_availability(String),
+    finalized_at: with_finalized_at(String),
+    is_adjusted: with_is_adjusted(bool),
+    is_final: with_is_final(bool),
+    pacing_index: with_pacing_index(Number),
+    pricing_model: with_pricing_model(PricingModel),
+    windows: with_windows(Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow>)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDelivery [] {
     media_buy_id: "media_buy_id",
     status: "status",
@@ -950,855 +723,138 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_audience`.
-    pub fn with_by_audience(
-        mut self,
-        value: impl Into<
-            Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.by_audience, value);
-        self
-    }
-    /// Sets `by_audience_pagination`.
-    pub fn with_by_audience_pagination(
-        mut self,
-        value: impl Into<PaginationResponse>,
-    ) -> Self {
-        rt::set(&mut self.by_audience_pagination, value);
-        self
-    }
-    /// Sets `by_audience_sort_direction`.
-    pub fn with_by_audience_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_audience_sort_direction, value);
-        self
-    }
-    /// Sets `by_audience_sorted_by`.
-    pub fn with_by_audience_sorted_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.by_audience_sorted_by, value);
-        self
-    }
-    /// Sets `by_audience_truncated`.
-    pub fn with_by_audience_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_audience_truncated, value);
-        self
-    }
-    /// Sets `by_catalog_item`.
-    pub fn with_by_catalog_item(
-        mut self,
-        value: impl Into<Vec<CatalogItemDeliveryMetrics>>,
-    ) -> Self {
-        rt::set(&mut self.by_catalog_item, value);
-        self
-    }
-    /// Sets `by_catalog_item_sort_direction`.
-    pub fn with_by_catalog_item_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_catalog_item_sort_direction, value);
-        self
-    }
-    /// Sets `by_catalog_item_sorted_by`.
-    pub fn with_by_catalog_item_sorted_by(
-        mut self,
-        value: impl Into<SortMetric>,
-    ) -> Self {
-        rt::set(&mut self.by_catalog_item_sorted_by, value);
-        self
-    }
-    /// Sets `by_catalog_item_truncated`.
-    pub fn with_by_catalog_item_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_catalog_item_truncated, value);
-        self
-    }
-    /// Sets `by_collection`.
-    pub fn with_by_collection(
-        mut self,
-        value: impl Into<Vec<CollectionDeliveryMetrics>>,
-    ) -> Self {
-        rt::set(&mut self.by_collection, value);
-        self
-    }
-    /// Sets `by_collection_property`.
-    pub fn with_by_collection_property(
-        mut self,
-        value: impl Into<Vec<CollectionPropertyDeliveryMetrics>>,
-    ) -> Self {
-        rt::set(&mut self.by_collection_property, value);
-        self
-    }
-    /// Sets `by_collection_property_sort_direction`.
-    pub fn with_by_collection_property_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_collection_property_sort_direction, value);
-        self
-    }
-    /// Sets `by_collection_property_sorted_by`.
-    pub fn with_by_collection_property_sorted_by(
-        mut self,
-        value: impl Into<SortMetric>,
-    ) -> Self {
-        rt::set(&mut self.by_collection_property_sorted_by, value);
-        self
-    }
-    /// Sets `by_collection_property_suppressed`.
-    pub fn with_by_collection_property_suppressed(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.by_collection_property_suppressed, value);
-        self
-    }
-    /// Sets `by_collection_property_truncated`.
-    pub fn with_by_collection_property_truncated(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.by_collection_property_truncated, value);
-        self
-    }
-    /// Sets `by_collection_sort_direction`.
-    pub fn with_by_collection_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_collection_sort_direction, value);
-        self
-    }
-    /// Sets `by_collection_sorted_by`.
-    pub fn with_by_collection_sorted_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.by_collection_sorted_by, value);
-        self
-    }
-    /// Sets `by_collection_truncated`.
-    pub fn with_by_collection_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_collection_truncated, value);
-        self
-    }
-    /// Sets `by_creative`.
-    pub fn with_by_creative(
-        mut self,
-        value: impl Into<Vec<CreativeDeliveryMetrics>>,
-    ) -> Self {
-        rt::set(&mut self.by_creative, value);
-        self
-    }
-    /// Sets `by_creative_sort_direction`.
-    pub fn with_by_creative_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_creative_sort_direction, value);
-        self
-    }
-    /// Sets `by_creative_sorted_by`.
-    pub fn with_by_creative_sorted_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.by_creative_sorted_by, value);
-        self
-    }
-    /// Sets `by_creative_truncated`.
-    pub fn with_by_creative_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_creative_truncated, value);
-        self
-    }
-    /// Sets `by_demographic`.
-    pub fn with_by_demographic(
-        mut self,
-        value: impl Into<
-            Vec<
-                GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographicItem,
-            >,
-        >,
-    ) -> Self {
-        rt::set(&mut self.by_demographic, value);
-        self
-    }
-    /// Sets `by_demographic_sort_direction`.
-    pub fn with_by_demographic_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_demographic_sort_direction, value);
-        self
-    }
-    /// Sets `by_demographic_sorted_by`.
-    pub fn with_by_demographic_sorted_by(
-        mut self,
-        value: impl Into<SortMetric>,
-    ) -> Self {
-        rt::set(&mut self.by_demographic_sorted_by, value);
-        self
-    }
-    /// Sets `by_demographic_suppressed`.
-    pub fn with_by_demographic_suppressed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_demographic_suppressed, value);
-        self
-    }
-    /// Sets `by_demographic_truncated`.
-    pub fn with_by_demographic_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_demographic_truncated, value);
-        self
-    }
-    /// Sets `by_device_platform`.
-    pub fn with_by_device_platform(
-        mut self,
-        value: impl Into<
-            Vec<
-                GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem,
-            >,
-        >,
-    ) -> Self {
-        rt::set(&mut self.by_device_platform, value);
-        self
-    }
-    /// Sets `by_device_platform_pagination`.
-    pub fn with_by_device_platform_pagination(
-        mut self,
-        value: impl Into<PaginationResponse>,
-    ) -> Self {
-        rt::set(&mut self.by_device_platform_pagination, value);
-        self
-    }
-    /// Sets `by_device_platform_sort_direction`.
-    pub fn with_by_device_platform_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_device_platform_sort_direction, value);
-        self
-    }
-    /// Sets `by_device_platform_sorted_by`.
-    pub fn with_by_device_platform_sorted_by(
-        mut self,
-        value: impl Into<SortMetric>,
-    ) -> Self {
-        rt::set(&mut self.by_device_platform_sorted_by, value);
-        self
-    }
-    /// Sets `by_device_platform_truncated`.
-    pub fn with_by_device_platform_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_device_platform_truncated, value);
-        self
-    }
-    /// Sets `by_device_type`.
-    pub fn with_by_device_type(
-        mut self,
-        value: impl Into<
-            Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.by_device_type, value);
-        self
-    }
-    /// Sets `by_device_type_pagination`.
-    pub fn with_by_device_type_pagination(
-        mut self,
-        value: impl Into<PaginationResponse>,
-    ) -> Self {
-        rt::set(&mut self.by_device_type_pagination, value);
-        self
-    }
-    /// Sets `by_device_type_sort_direction`.
-    pub fn with_by_device_type_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_device_type_sort_direction, value);
-        self
-    }
-    /// Sets `by_device_type_sorted_by`.
-    pub fn with_by_device_type_sorted_by(
-        mut self,
-        value: impl Into<SortMetric>,
-    ) -> Self {
-        rt::set(&mut self.by_device_type_sorted_by, value);
-        self
-    }
-    /// Sets `by_device_type_truncated`.
-    pub fn with_by_device_type_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_device_type_truncated, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `by_format`.
-    pub fn with_by_format(
-        mut self,
-        value: impl Into<
-            Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.by_format, value);
-        self
-    }
-    /// Sets `by_format_sort_direction`.
-    pub fn with_by_format_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_format_sort_direction, value);
-        self
-    }
-    /// Sets `by_format_sorted_by`.
-    pub fn with_by_format_sorted_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.by_format_sorted_by, value);
-        self
-    }
-    /// Sets `by_format_truncated`.
-    pub fn with_by_format_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_format_truncated, value);
-        self
-    }
-    /// Sets `by_geo`.
-    pub fn with_by_geo(mut self, value: impl Into<Vec<GeoDeliveryMetrics>>) -> Self {
-        rt::set(&mut self.by_geo, value);
-        self
-    }
-    /// Sets `by_geo_sort_direction`.
-    pub fn with_by_geo_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_geo_sort_direction, value);
-        self
-    }
-    /// Sets `by_geo_sorted_by`.
-    pub fn with_by_geo_sorted_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.by_geo_sorted_by, value);
-        self
-    }
-    /// Sets `by_geo_truncated`.
-    pub fn with_by_geo_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_geo_truncated, value);
-        self
-    }
-    /// Sets `by_installment`.
-    pub fn with_by_installment(
-        mut self,
-        value: impl Into<Vec<InstallmentDeliveryMetrics>>,
-    ) -> Self {
-        rt::set(&mut self.by_installment, value);
-        self
-    }
-    /// Sets `by_installment_property`.
-    pub fn with_by_installment_property(
-        mut self,
-        value: impl Into<Vec<InstallmentPropertyDeliveryMetrics>>,
-    ) -> Self {
-        rt::set(&mut self.by_installment_property, value);
-        self
-    }
-    /// Sets `by_installment_property_sort_direction`.
-    pub fn with_by_installment_property_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_installment_property_sort_direction, value);
-        self
-    }
-    /// Sets `by_installment_property_sorted_by`.
-    pub fn with_by_installment_property_sorted_by(
-        mut self,
-        value: impl Into<SortMetric>,
-    ) -> Self {
-        rt::set(&mut self.by_installment_property_sorted_by, value);
-        self
-    }
-    /// Sets `by_installment_property_suppressed`.
-    pub fn with_by_installment_property_suppressed(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.by_installment_property_suppressed, value);
-        self
-    }
-    /// Sets `by_installment_property_truncated`.
-    pub fn with_by_installment_property_truncated(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.by_installment_property_truncated, value);
-        self
-    }
-    /// Sets `by_installment_sort_direction`.
-    pub fn with_by_installment_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_installment_sort_direction, value);
-        self
-    }
-    /// Sets `by_installment_sorted_by`.
-    pub fn with_by_installment_sorted_by(
-        mut self,
-        value: impl Into<SortMetric>,
-    ) -> Self {
-        rt::set(&mut self.by_installment_sorted_by, value);
-        self
-    }
-    /// Sets `by_installment_truncated`.
-    pub fn with_by_installment_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_installment_truncated, value);
-        self
-    }
-    /// Sets `by_keyword`.
-    pub fn with_by_keyword(
-        mut self,
-        value: impl Into<Vec<KeywordDeliveryMetrics>>,
-    ) -> Self {
-        rt::set(&mut self.by_keyword, value);
-        self
-    }
-    /// Sets `by_keyword_sort_direction`.
-    pub fn with_by_keyword_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_keyword_sort_direction, value);
-        self
-    }
-    /// Sets `by_keyword_sorted_by`.
-    pub fn with_by_keyword_sorted_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.by_keyword_sorted_by, value);
-        self
-    }
-    /// Sets `by_keyword_truncated`.
-    pub fn with_by_keyword_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_keyword_truncated, value);
-        self
-    }
-    /// Sets `by_placement`.
-    pub fn with_by_placement(
-        mut self,
-        value: impl Into<Vec<PlacementDeliveryMetrics>>,
-    ) -> Self {
-        rt::set(&mut self.by_placement, value);
-        self
-    }
-    /// Sets `by_placement_pagination`.
-    pub fn with_by_placement_pagination(
-        mut self,
-        value: impl Into<PaginationResponse>,
-    ) -> Self {
-        rt::set(&mut self.by_placement_pagination, value);
-        self
-    }
-    /// Sets `by_placement_property`.
-    pub fn with_by_placement_property(
-        mut self,
-        value: impl Into<Vec<PlacementPropertyDeliveryMetrics>>,
-    ) -> Self {
-        rt::set(&mut self.by_placement_property, value);
-        self
-    }
-    /// Sets `by_placement_property_sort_direction`.
-    pub fn with_by_placement_property_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_placement_property_sort_direction, value);
-        self
-    }
-    /// Sets `by_placement_property_sorted_by`.
-    pub fn with_by_placement_property_sorted_by(
-        mut self,
-        value: impl Into<SortMetric>,
-    ) -> Self {
-        rt::set(&mut self.by_placement_property_sorted_by, value);
-        self
-    }
-    /// Sets `by_placement_property_suppressed`.
-    pub fn with_by_placement_property_suppressed(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.by_placement_property_suppressed, value);
-        self
-    }
-    /// Sets `by_placement_property_truncated`.
-    pub fn with_by_placement_property_truncated(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.by_placement_property_truncated, value);
-        self
-    }
-    /// Sets `by_placement_sort_direction`.
-    pub fn with_by_placement_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_placement_sort_direction, value);
-        self
-    }
-    /// Sets `by_placement_sorted_by`.
-    pub fn with_by_placement_sorted_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.by_placement_sorted_by, value);
-        self
-    }
-    /// Sets `by_placement_truncated`.
-    pub fn with_by_placement_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_placement_truncated, value);
-        self
-    }
-    /// Sets `by_property`.
-    pub fn with_by_property(
-        mut self,
-        value: impl Into<Vec<PropertyDeliveryMetrics>>,
-    ) -> Self {
-        rt::set(&mut self.by_property, value);
-        self
-    }
-    /// Sets `by_property_sort_direction`.
-    pub fn with_by_property_sort_direction(
-        mut self,
-        value: impl Into<SortDirection>,
-    ) -> Self {
-        rt::set(&mut self.by_property_sort_direction, value);
-        self
-    }
-    /// Sets `by_property_sorted_by`.
-    pub fn with_by_property_sorted_by(mut self, value: impl Into<SortMetric>) -> Self {
-        rt::set(&mut self.by_property_sorted_by, value);
-        self
-    }
-    /// Sets `by_property_suppressed`.
-    pub fn with_by_property_suppressed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_property_suppressed, value);
-        self
-    }
-    /// Sets `by_property_truncated`.
-    pub fn with_by_property_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_property_truncated, value);
-        self
-    }
-    /// Sets `by_spot`.
-    pub fn with_by_spot(
-        mut self,
-        value: impl Into<
-            Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.by_spot, value);
-        self
-    }
-    /// Sets `by_spot_truncated`.
-    pub fn with_by_spot_truncated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.by_spot_truncated, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `daily_breakdown`.
-    pub fn with_daily_breakdown(
-        mut self,
-        value: impl Into<
-            Vec<
-                GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem,
-            >,
-        >,
-    ) -> Self {
-        rt::set(&mut self.daily_breakdown, value);
-        self
-    }
-    /// Sets `delivery_status`.
-    pub fn with_delivery_status(mut self, value: impl Into<DeliveryStatus>) -> Self {
-        rt::set(&mut self.delivery_status, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `finalized_at`.
-    pub fn with_finalized_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.finalized_at, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `is_final`.
-    pub fn with_is_final(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.is_final, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `measurement_source`.
-    pub fn with_measurement_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_source, value);
-        self
-    }
-    /// Sets `measurement_window`.
-    pub fn with_measurement_window(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_window, value);
-        self
-    }
-    /// Sets `metric_values`.
-    pub fn with_metric_values(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricAggregateStandard>>,
-    ) -> Self {
-        rt::set(&mut self.metric_values, value);
-        self
-    }
-    /// Sets `missing_metrics`.
-    pub fn with_missing_metrics(mut self, value: impl Into<Vec<MissingMetric>>) -> Self {
-        rt::set(&mut self.missing_metrics, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `ooh_metrics`.
-    pub fn with_ooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.ooh_metrics, value);
-        self
-    }
-    /// Sets `pacing_index`.
-    pub fn with_pacing_index(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.pacing_index, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `supersedes_window`.
-    pub fn with_supersedes_window(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.supersedes_window, value);
-        self
-    }
-    /// Sets `time_based_views`.
-    pub fn with_time_based_views(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsTimeBasedView>>,
-    ) -> Self {
-        rt::set(&mut self.time_based_views, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_audience: with_by_audience(Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem>),
+    by_audience_pagination: with_by_audience_pagination(PaginationResponse),
+    by_audience_sort_direction: with_by_audience_sort_direction(SortDirection),
+    by_audience_sorted_by: with_by_audience_sorted_by(SortMetric),
+    by_audience_truncated: with_by_audience_truncated(bool),
+    by_catalog_item: with_by_catalog_item(Vec<CatalogItemDeliveryMetrics>),
+    by_catalog_item_sort_direction: with_by_catalog_item_sort_direction(SortDirection),
+    by_catalog_item_sorted_by: with_by_catalog_item_sorted_by(SortMetric),
+    by_catalog_item_truncated: with_by_catalog_item_truncated(bool),
+    by_collection: with_by_collection(Vec<CollectionDeliveryMetrics>),
+    by_collection_property: with_by_collection_property(Vec<CollectionPropertyDeliveryMetrics>),
+    by_collection_property_sort_direction: with_by_collection_property_sort_direction(SortDirection),
+    by_collection_property_sorted_by: with_by_collection_property_sorted_by(SortMetric),
+    by_collection_property_suppressed: with_by_collection_property_suppressed(bool),
+    by_collection_property_truncated: with_by_collection_property_truncated(bool),
+    by_collection_sort_direction: with_by_collection_sort_direction(SortDirection),
+    by_collection_sorted_by: with_by_collection_sorted_by(SortMetric),
+    by_collection_truncated: with_by_collection_truncated(bool),
+    by_creative: with_by_creative(Vec<CreativeDeliveryMetrics>),
+    by_creative_sort_direction: with_by_creative_sort_direction(SortDirection),
+    by_creative_sorted_by: with_by_creative_sorted_by(SortMetric),
+    by_creative_truncated: with_by_creative_truncated(bool),
+    by_demographic: with_by_demographic(Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographicItem>),
+    by_demographic_sort_direction: with_by_demographic_sort_direction(SortDirection),
+    by_demographic_sorted_by: with_by_demographic_sorted_by(SortMetric),
+    by_demographic_suppressed: with_by_demographic_suppressed(bool),
+    by_demographic_truncated: with_by_demographic_truncated(bool),
+    by_device_platform: with_by_device_platform(Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem>),
+    by_device_platform_pagination: with_by_device_platform_pagination(PaginationResponse),
+    by_device_platform_sort_direction: with_by_device_platform_sort_direction(SortDirection),
+    by_device_platform_sorted_by: with_by_device_platform_sorted_by(SortMetric),
+    by_device_platform_truncated: with_by_device_platform_truncated(bool),
+    by_device_type: with_by_device_type(Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem>),
+    by_device_type_pagination: with_by_device_type_pagination(PaginationResponse),
+    by_device_type_sort_direction: with_by_device_type_sort_direction(SortDirection),
+    by_device_type_sorted_by: with_by_device_type_sorted_by(SortMetric),
+    by_device_type_truncated: with_by_device_type_truncated(bool),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    by_format: with_by_format(Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem>),
+    by_format_sort_direction: with_by_format_sort_direction(SortDirection),
+    by_format_sorted_by: with_by_format_sorted_by(SortMetric),
+    by_format_truncated: with_by_format_truncated(bool),
+    by_geo: with_by_geo(Vec<GeoDeliveryMetrics>),
+    by_geo_sort_direction: with_by_geo_sort_direction(SortDirection),
+    by_geo_sorted_by: with_by_geo_sorted_by(SortMetric),
+    by_geo_truncated: with_by_geo_truncated(bool),
+    by_installment: with_by_installment(Vec<InstallmentDeliveryMetrics>),
+    by_installment_property: with_by_installment_property(Vec<InstallmentPropertyDeliveryMetrics>),
+    by_installment_property_sort_direction: with_by_installment_property_sort_direction(SortDirection),
+    by_installment_property_sorted_by: with_by_installment_property_sorted_by(SortMetric),
+    by_installment_property_suppressed: with_by_installment_property_suppressed(bool),
+    by_installment_property_truncated: with_by_installment_property_truncated(bool),
+    by_installment_sort_direction: with_by_installment_sort_direction(SortDirection),
+    by_installment_sorted_by: with_by_installment_sorted_by(SortMetric),
+    by_installment_truncated: with_by_installment_truncated(bool),
+    by_keyword: with_by_keyword(Vec<KeywordDeliveryMetrics>),
+    by_keyword_sort_direction: with_by_keyword_sort_direction(SortDirection),
+    by_keyword_sorted_by: with_by_keyword_sorted_by(SortMetric),
+    by_keyword_truncated: with_by_keyword_truncated(bool),
+    by_placement: with_by_placement(Vec<PlacementDeliveryMetrics>),
+    by_placement_pagination: with_by_placement_pagination(PaginationResponse),
+    by_placement_property: with_by_placement_property(Vec<PlacementPropertyDeliveryMetrics>),
+    by_placement_property_sort_direction: with_by_placement_property_sort_direction(SortDirection),
+    by_placement_property_sorted_by: with_by_placement_property_sorted_by(SortMetric),
+    by_placement_property_suppressed: with_by_placement_property_suppressed(bool),
+    by_placement_property_truncated: with_by_placement_property_truncated(bool),
+    by_placement_sort_direction: with_by_placement_sort_direction(SortDirection),
+    by_placement_sorted_by: with_by_placement_sorted_by(SortMetric),
+    by_placement_truncated: with_by_placement_truncated(bool),
+    by_property: with_by_property(Vec<PropertyDeliveryMetrics>),
+    by_property_sort_direction: with_by_property_sort_direction(SortDirection),
+    by_property_sorted_by: with_by_property_sorted_by(SortMetric),
+    by_property_suppressed: with_by_property_suppressed(bool),
+    by_property_truncated: with_by_property_truncated(bool),
+    by_spot: with_by_spot(Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem>),
+    by_spot_truncated: with_by_spot_truncated(bool),
+    clicks: with_clicks(Number),
+    commissionable_value: with_commissionable_value(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    ctr: with_ctr(Number),
+    daily_breakdown: with_daily_breakdown(Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem>),
+    delivery_status: with_delivery_status(DeliveryStatus),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    finalized_at: with_finalized_at(String),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    impressions: with_impressions(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    is_final: with_is_final(bool),
+    leads: with_leads(Number),
+    measurement_source: with_measurement_source(String),
+    measurement_window: with_measurement_window(String),
+    metric_values: with_metric_values(Vec<DeliveryMetricAggregateStandard>),
+    missing_metrics: with_missing_metrics(Vec<MissingMetric>),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    ooh_metrics: with_ooh_metrics(DeliveryMetricsOohMetrics),
+    pacing_index: with_pacing_index(Number),
+    paused: with_paused(bool),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    supersedes_window: with_supersedes_window(String),
+    time_based_views: with_time_based_views(Vec<DeliveryMetricsTimeBasedView>),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem [] {
     package_id: "package_id",
     spend: "spend",
@@ -2086,254 +1142,53 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem {
         _new.spend = spend.into();
         _new
     }
-    /// Sets `audience_name`.
-    pub fn with_audience_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.audience_name, value);
-        self
-    }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `measurement_source`.
-    pub fn with_measurement_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_source, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `ooh_metrics`.
-    pub fn with_ooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.ooh_metrics, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `time_based_views`.
-    pub fn with_time_based_views(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsTimeBasedView>>,
-    ) -> Self {
-        rt::set(&mut self.time_based_views, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem {
+    audience_name: with_audience_name(String),
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    commissionable_value: with_commissionable_value(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    ctr: with_ctr(Number),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    leads: with_leads(Number),
+    measurement_source: with_measurement_source(String),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    ooh_metrics: with_ooh_metrics(DeliveryMetricsOohMetrics),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    time_based_views: with_time_based_views(Vec<DeliveryMetricsTimeBasedView>),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem [] {
     audience_id: "audience_id",
     audience_source: "audience_source",
@@ -2512,254 +1367,53 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographicItem {
         _new.spend = spend.into();
         _new
     }
-    /// Sets `age`.
-    pub fn with_age(mut self, value: impl Into<DemographicAgeRange>) -> Self {
-        rt::set(&mut self.age, value);
-        self
-    }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `measurement_source`.
-    pub fn with_measurement_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_source, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `ooh_metrics`.
-    pub fn with_ooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.ooh_metrics, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `time_based_views`.
-    pub fn with_time_based_views(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsTimeBasedView>>,
-    ) -> Self {
-        rt::set(&mut self.time_based_views, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographicItem {
+    age: with_age(DemographicAgeRange),
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    commissionable_value: with_commissionable_value(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    ctr: with_ctr(Number),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    leads: with_leads(Number),
+    measurement_source: with_measurement_source(String),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    ooh_metrics: with_ooh_metrics(DeliveryMetricsOohMetrics),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    time_based_views: with_time_based_views(Vec<DeliveryMetricsTimeBasedView>),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographicItem [] {
     demographic: "demographic",
     demographic_system: "demographic_system",
@@ -2932,249 +1586,52 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformIte
         _new.spend = spend.into();
         _new
     }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `measurement_source`.
-    pub fn with_measurement_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_source, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `ooh_metrics`.
-    pub fn with_ooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.ooh_metrics, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `time_based_views`.
-    pub fn with_time_based_views(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsTimeBasedView>>,
-    ) -> Self {
-        rt::set(&mut self.time_based_views, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem {
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    commissionable_value: with_commissionable_value(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    ctr: with_ctr(Number),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    leads: with_leads(Number),
+    measurement_source: with_measurement_source(String),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    ooh_metrics: with_ooh_metrics(DeliveryMetricsOohMetrics),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    time_based_views: with_time_based_views(Vec<DeliveryMetricsTimeBasedView>),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem [] {
     device_platform: "device_platform",
     impressions: "impressions",
@@ -3345,249 +1802,52 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem {
         _new.spend = spend.into();
         _new
     }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `measurement_source`.
-    pub fn with_measurement_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_source, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `ooh_metrics`.
-    pub fn with_ooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.ooh_metrics, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `time_based_views`.
-    pub fn with_time_based_views(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsTimeBasedView>>,
-    ) -> Self {
-        rt::set(&mut self.time_based_views, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem {
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    commissionable_value: with_commissionable_value(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    ctr: with_ctr(Number),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    leads: with_leads(Number),
+    measurement_source: with_measurement_source(String),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    ooh_metrics: with_ooh_metrics(DeliveryMetricsOohMetrics),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    time_based_views: with_time_based_views(Vec<DeliveryMetricsTimeBasedView>),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem [] {
     device_type: "device_type",
     impressions: "impressions",
@@ -3758,249 +2018,52 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem {
         _new.spend = spend.into();
         _new
     }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `measurement_source`.
-    pub fn with_measurement_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_source, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `ooh_metrics`.
-    pub fn with_ooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.ooh_metrics, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `time_based_views`.
-    pub fn with_time_based_views(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsTimeBasedView>>,
-    ) -> Self {
-        rt::set(&mut self.time_based_views, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem {
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    commissionable_value: with_commissionable_value(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    ctr: with_ctr(Number),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    leads: with_leads(Number),
+    measurement_source: with_measurement_source(String),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    ooh_metrics: with_ooh_metrics(DeliveryMetricsOohMetrics),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    time_based_views: with_time_based_views(Vec<DeliveryMetricsTimeBasedView>),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem [] {
     format_kind: "format_kind",
     impressions: "impressions",
@@ -4176,279 +2239,58 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem {
         _new.aired_at = aired_at.into();
         _new
     }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `creative_id`.
-    pub fn with_creative_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_id, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `daypart`.
-    pub fn with_daypart(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.daypart, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `measurement_source`.
-    pub fn with_measurement_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_source, value);
-        self
-    }
-    /// Sets `network`.
-    pub fn with_network(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.network, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `ooh_metrics`.
-    pub fn with_ooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.ooh_metrics, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `station`.
-    pub fn with_station(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.station, value);
-        self
-    }
-    /// Sets `time_based_views`.
-    pub fn with_time_based_views(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsTimeBasedView>>,
-    ) -> Self {
-        rt::set(&mut self.time_based_views, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem {
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    commissionable_value: with_commissionable_value(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    creative_id: with_creative_id(String),
+    ctr: with_ctr(Number),
+    daypart: with_daypart(String),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    impressions: with_impressions(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    leads: with_leads(Number),
+    measurement_source: with_measurement_source(String),
+    network: with_network(String),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    ooh_metrics: with_ooh_metrics(DeliveryMetricsOohMetrics),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    spend: with_spend(Number),
+    station: with_station(String),
+    time_based_views: with_time_based_views(Vec<DeliveryMetricsTimeBasedView>),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem [] {
     spot_id: "spot_id",
     aired_at: "aired_at"
@@ -4551,32 +2393,14 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem 
         _new.spend = spend.into();
         _new
     }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem {
+    commissionable_value: with_commissionable_value(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    roas: with_roas(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem [] {
     date: "date",
     impressions: "impressions",
@@ -4628,32 +2452,14 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem {
         _new.spend = spend.into();
         _new
     }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem {
+    commissionable_value: with_commissionable_value(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    roas: with_roas(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem [] {
     date: "date",
     impressions: "impressions",
@@ -4822,263 +2628,6 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `effective_rate`.
-    pub fn with_effective_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.effective_rate, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `measurement_source`.
-    pub fn with_measurement_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_source, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `ooh_metrics`.
-    pub fn with_ooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.ooh_metrics, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `time_based_views`.
-    pub fn with_time_based_views(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsTimeBasedView>>,
-    ) -> Self {
-        rt::set(&mut self.time_based_views, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
 impl Default for GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
     #[inline]
@@ -5086,6 +2635,54 @@ impl Default for GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
         Self::new()
     }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    commissionable_value: with_commissionable_value(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    ctr: with_ctr(Number),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    effective_rate: with_effective_rate(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    impressions: with_impressions(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    leads: with_leads(Number),
+    measurement_source: with_measurement_source(String),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    ooh_metrics: with_ooh_metrics(DeliveryMetricsOohMetrics),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    spend: with_spend(Number),
+    time_based_views: with_time_based_views(Vec<DeliveryMetricsTimeBasedView>),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals [] {} {
     brand_lift: "brand_lift",
     brand_search_lift: "brand_search_lift",
@@ -5178,27 +2775,12 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow {
         _new.totals = totals.into();
         _new
     }
-    /// Sets `by_package`.
-    pub fn with_by_package(
-        mut self,
-        value: impl Into<
-            Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.by_package, value);
-        self
-    }
-    /// Sets `is_final`.
-    pub fn with_is_final(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.is_final, value);
-        self
-    }
-    /// Sets `measurement_window`.
-    pub fn with_measurement_window(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_window, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow {
+    by_package: with_by_package(Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem>),
+    is_final: with_is_final(bool),
+    measurement_window: with_measurement_window(String)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow [] {
     window_start: "window_start",
     window_end: "window_end",
@@ -5326,264 +2908,55 @@ impl GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `brand_lift`.
-    pub fn with_brand_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_lift, value);
-        self
-    }
-    /// Sets `brand_search_lift`.
-    pub fn with_brand_search_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.brand_search_lift, value);
-        self
-    }
-    /// Sets `by_action_source`.
-    pub fn with_by_action_source(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByActionSourceItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_action_source, value);
-        self
-    }
-    /// Sets `by_event_type`.
-    pub fn with_by_event_type(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsByEventTypeItem>>,
-    ) -> Self {
-        rt::set(&mut self.by_event_type, value);
-        self
-    }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `commissionable_value`.
-    pub fn with_commissionable_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.commissionable_value, value);
-        self
-    }
-    /// Sets `completed_views`.
-    pub fn with_completed_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.completed_views, value);
-        self
-    }
-    /// Sets `completion_rate`.
-    pub fn with_completion_rate(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.completion_rate, value);
-        self
-    }
-    /// Sets `conversion_lift`.
-    pub fn with_conversion_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_lift, value);
-        self
-    }
-    /// Sets `conversion_value`.
-    pub fn with_conversion_value(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversion_value, value);
-        self
-    }
-    /// Sets `conversions`.
-    pub fn with_conversions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.conversions, value);
-        self
-    }
-    /// Sets `cost_per_acquisition`.
-    pub fn with_cost_per_acquisition(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_acquisition, value);
-        self
-    }
-    /// Sets `cost_per_click`.
-    pub fn with_cost_per_click(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_click, value);
-        self
-    }
-    /// Sets `cost_per_completed_view`.
-    pub fn with_cost_per_completed_view(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cost_per_completed_view, value);
-        self
-    }
-    /// Sets `cpm`.
-    pub fn with_cpm(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `ctr`.
-    pub fn with_ctr(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.ctr, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `dooh_metrics`.
-    pub fn with_dooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsDoohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.dooh_metrics, value);
-        self
-    }
-    /// Sets `downloads`.
-    pub fn with_downloads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.downloads, value);
-        self
-    }
-    /// Sets `engagement_rate`.
-    pub fn with_engagement_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagement_rate, value);
-        self
-    }
-    /// Sets `engagements`.
-    pub fn with_engagements(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.engagements, value);
-        self
-    }
-    /// Sets `follows`.
-    pub fn with_follows(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.follows, value);
-        self
-    }
-    /// Sets `foot_traffic`.
-    pub fn with_foot_traffic(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.foot_traffic, value);
-        self
-    }
-    /// Sets `frequency`.
-    pub fn with_frequency(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.frequency, value);
-        self
-    }
-    /// Sets `grps`.
-    pub fn with_grps(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.grps, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `incremental_sales_lift`.
-    pub fn with_incremental_sales_lift(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.incremental_sales_lift, value);
-        self
-    }
-    /// Sets `leads`.
-    pub fn with_leads(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.leads, value);
-        self
-    }
-    /// Sets `measurement_source`.
-    pub fn with_measurement_source(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.measurement_source, value);
-        self
-    }
-    /// Sets `new_to_brand_rate`.
-    pub fn with_new_to_brand_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_rate, value);
-        self
-    }
-    /// Sets `new_to_brand_units`.
-    pub fn with_new_to_brand_units(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.new_to_brand_units, value);
-        self
-    }
-    /// Sets `ooh_metrics`.
-    pub fn with_ooh_metrics(
-        mut self,
-        value: impl Into<DeliveryMetricsOohMetrics>,
-    ) -> Self {
-        rt::set(&mut self.ooh_metrics, value);
-        self
-    }
-    /// Sets `plays`.
-    pub fn with_plays(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.plays, value);
-        self
-    }
-    /// Sets `profile_visits`.
-    pub fn with_profile_visits(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.profile_visits, value);
-        self
-    }
-    /// Sets `quartile_data`.
-    pub fn with_quartile_data(
-        mut self,
-        value: impl Into<Nullable<DeliveryMetricsQuartileData>>,
-    ) -> Self {
-        rt::set(&mut self.quartile_data, value);
-        self
-    }
-    /// Sets `reach`.
-    pub fn with_reach(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.reach, value);
-        self
-    }
-    /// Sets `reach_unit`.
-    pub fn with_reach_unit(mut self, value: impl Into<ReachUnit>) -> Self {
-        rt::set(&mut self.reach_unit, value);
-        self
-    }
-    /// Sets `reach_window`.
-    pub fn with_reach_window(
-        mut self,
-        value: impl Into<DeliveryMetricsReachWindow>,
-    ) -> Self {
-        rt::set(&mut self.reach_window, value);
-        self
-    }
-    /// Sets `roas`.
-    pub fn with_roas(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.roas, value);
-        self
-    }
-    /// Sets `saves`.
-    pub fn with_saves(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.saves, value);
-        self
-    }
-    /// Sets `spend`.
-    pub fn with_spend(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.spend, value);
-        self
-    }
-    /// Sets `time_based_views`.
-    pub fn with_time_based_views(
-        mut self,
-        value: impl Into<Vec<DeliveryMetricsTimeBasedView>>,
-    ) -> Self {
-        rt::set(&mut self.time_based_views, value);
-        self
-    }
-    /// Sets `units_sold`.
-    pub fn with_units_sold(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.units_sold, value);
-        self
-    }
-    /// Sets `vendor_metric_values`.
-    pub fn with_vendor_metric_values(
-        mut self,
-        value: impl Into<Vec<VendorMetricValue>>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_values, value);
-        self
-    }
-    /// Sets `viewability`.
-    pub fn with_viewability(
-        mut self,
-        value: impl Into<DeliveryMetricsViewability>,
-    ) -> Self {
-        rt::set(&mut self.viewability, value);
-        self
-    }
-    /// Sets `views`.
-    pub fn with_views(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.views, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem {
+    brand_lift: with_brand_lift(Number),
+    brand_search_lift: with_brand_search_lift(Number),
+    by_action_source: with_by_action_source(Vec<DeliveryMetricsByActionSourceItem>),
+    by_event_type: with_by_event_type(Vec<DeliveryMetricsByEventTypeItem>),
+    clicks: with_clicks(Number),
+    commissionable_value: with_commissionable_value(Number),
+    completed_views: with_completed_views(Number),
+    completion_rate: with_completion_rate(Nullable<Number>),
+    conversion_lift: with_conversion_lift(Number),
+    conversion_value: with_conversion_value(Number),
+    conversions: with_conversions(Number),
+    cost_per_acquisition: with_cost_per_acquisition(Number),
+    cost_per_click: with_cost_per_click(Number),
+    cost_per_completed_view: with_cost_per_completed_view(Number),
+    cpm: with_cpm(Number),
+    ctr: with_ctr(Number),
+    currency: with_currency(String),
+    dooh_metrics: with_dooh_metrics(DeliveryMetricsDoohMetrics),
+    downloads: with_downloads(Number),
+    engagement_rate: with_engagement_rate(Number),
+    engagements: with_engagements(Number),
+    follows: with_follows(Number),
+    foot_traffic: with_foot_traffic(Number),
+    frequency: with_frequency(Number),
+    grps: with_grps(Number),
+    impressions: with_impressions(Number),
+    incremental_sales_lift: with_incremental_sales_lift(Number),
+    leads: with_leads(Number),
+    measurement_source: with_measurement_source(String),
+    new_to_brand_rate: with_new_to_brand_rate(Number),
+    new_to_brand_units: with_new_to_brand_units(Number),
+    ooh_metrics: with_ooh_metrics(DeliveryMetricsOohMetrics),
+    plays: with_plays(Number),
+    profile_visits: with_profile_visits(Number),
+    quartile_data: with_quartile_data(Nullable<DeliveryMetricsQuartileData>),
+    reach: with_reach(Number),
+    reach_unit: with_reach_unit(ReachUnit),
+    reach_window: with_reach_window(DeliveryMetricsReachWindow),
+    roas: with_roas(Number),
+    saves: with_saves(Number),
+    spend: with_spend(Number),
+    time_based_views: with_time_based_views(Vec<DeliveryMetricsTimeBasedView>),
+    units_sold: with_units_sold(Number),
+    vendor_metric_values: with_vendor_metric_values(Vec<VendorMetricValue>),
+    viewability: with_viewability(DeliveryMetricsViewability),
+    views: with_views(Number)
+});
 rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem [] {
     package_id: "package_id"
 } {
@@ -5697,12 +3070,10 @@ impl GetMediaBuyDeliveryResponseReportingPeriod {
         _new.end = end.into();
         _new
     }
-    /// Sets `timezone`.
-    pub fn with_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timezone, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuyDeliveryResponseReportingPeriod {
+    timezone: with_timezone(String)
+});
 rt::object!(GetMediaBuyDeliveryResponseReportingPeriod [] {
     start: "start",
     end: "end"

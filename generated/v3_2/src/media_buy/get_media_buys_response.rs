@@ -2,42 +2,42 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::Account;
-use crate::core_types::bidding_policy::BiddingPolicy;
-use crate::core_types::budget_allocation::BudgetAllocation;
-use crate::core_types::business_entity::BusinessEntity;
-use crate::enums::canceled_by::CanceledBy;
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use ::adcp_v3_2_part1::Account;
+use ::adcp_v3_2_part1::BiddingPolicy;
+use ::adcp_v3_2_part1::BudgetAllocation;
+use ::adcp_v3_2_part1::BusinessEntity;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
 use crate::core_types::canonical_media_buy_action::CanonicalMediaBuyAction;
 use crate::core_types::canonical_proposal::CanonicalProposal;
 use crate::core_types::creative_approval_scope::CreativeApprovalScope;
 use crate::enums::creative_approval_status::CreativeApprovalStatus;
 use crate::enums::delivery_status::DeliveryStatus;
-use crate::core_types::error::Error;
-use crate::core_types::format_id::FormatId;
-use crate::core_types::format_option_ref::FormatOptionRef;
-use crate::core_types::frequency_cap::FrequencyCap;
-use crate::core_types::impairment::Impairment;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::FormatId;
+use ::adcp_v3_2_part1::FormatOptionRef;
+use ::adcp_v3_2_part1::FrequencyCap;
+use ::adcp_v3_2_part1::GetMediaBuysResponseMediaBuyCancellation;
+use ::adcp_v3_2_part1::GetMediaBuysResponseMediaBuyPackageCancellation;
+use ::adcp_v3_2_part1::Impairment;
 use crate::core_types::indicator::Indicator;
 use crate::core_types::indicator_scope::IndicatorScope;
 use crate::enums::indicator_type::IndicatorType;
-use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
-use crate::core_types::media_buy_available_action::MediaBuyAvailableActionTask;
-use crate::core_types::media_buy::MediaBuyCancellation;
-use crate::enums::media_buy_health::MediaBuyHealth;
-use crate::enums::media_buy_status::MediaBuyStatus;
-use crate::enums::media_buy_valid_action::MediaBuyValidAction;
-use crate::core_types::optimization_goal::OptimizationGoal;
-use crate::enums::pacing::Pacing;
-use crate::core_types::package_format_snapshot::PackageFormatSnapshot;
-use crate::core_types::package_targeting_resolution::PackageTargetingResolution;
-use crate::core_types::pagination_response::PaginationResponse;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::core_types::sla_window::SlaWindow;
+use ::adcp_v3_2_part1::MediaBuyAvailableAction;
+use ::adcp_v3_2_part1::MediaBuyAvailableActionTask;
+use ::adcp_v3_2_part1::MediaBuyHealth;
+use ::adcp_v3_2_part1::MediaBuyStatus;
+use ::adcp_v3_2_part1::MediaBuyValidAction;
+use ::adcp_v3_2_part1::OptimizationGoal;
+use ::adcp_v3_2_part1::Pacing;
+use ::adcp_v3_2_part1::PackageFormatSnapshot;
+use ::adcp_v3_2_part1::PackageTargetingResolution;
+use ::adcp_v3_2_part1::PaginationResponse;
+use ::adcp_v3_2_part1::PushNotificationConfig;
+use ::adcp_v3_2_part1::SlaWindow;
 use crate::enums::snapshot_unavailable_reason::SnapshotUnavailableReason;
-use crate::core_types::targeting::Targeting;
-use crate::enums::task_status::TaskStatus;
-use crate::core_types::webhook_activity_record::WebhookActivityRecord;
+use ::adcp_v3_2_part1::Targeting;
+use ::adcp_v3_2_part1::TaskStatus;
+use ::adcp_v3_2_part1::WebhookActivityRecord;
 
 /// The response of `get_media_buys`.
 ///
@@ -97,90 +97,25 @@ impl GetMediaBuysResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    pagination: with_pagination(PaginationResponse),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetMediaBuysResponse [] {
     media_buys: "media_buys",
     status: "status"
@@ -327,194 +262,41 @@ impl GetMediaBuysResponseMediaBuy {
         _new.packages = packages.into();
         _new
     }
-    /// Sets `accepted_proposal`.
-    pub fn with_accepted_proposal(
-        mut self,
-        value: impl Into<CanonicalProposal>,
-    ) -> Self {
-        rt::set(&mut self.accepted_proposal, value);
-        self
-    }
-    /// Sets `accepted_proposal_id`.
-    pub fn with_accepted_proposal_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.accepted_proposal_id, value);
-        self
-    }
-    /// Sets `accepted_proposal_terms_digest`.
-    pub fn with_accepted_proposal_terms_digest(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.accepted_proposal_terms_digest, value);
-        self
-    }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<Account>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `available_actions`.
-    pub fn with_available_actions(
-        mut self,
-        value: impl Into<Vec<GetMediaBuysResponseMediaBuyAvailableAction>>,
-    ) -> Self {
-        rt::set(&mut self.available_actions, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<BiddingPolicy>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget_allocation`.
-    pub fn with_budget_allocation(mut self, value: impl Into<BudgetAllocation>) -> Self {
-        rt::set(&mut self.budget_allocation, value);
-        self
-    }
-    /// Sets `budget_cap_timezone`.
-    pub fn with_budget_cap_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.budget_cap_timezone, value);
-        self
-    }
-    /// Sets `cancellation`.
-    pub fn with_cancellation(
-        mut self,
-        value: impl Into<GetMediaBuysResponseMediaBuyCancellation>,
-    ) -> Self {
-        rt::set(&mut self.cancellation, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `created_at`.
-    pub fn with_created_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.created_at, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(mut self, value: impl Into<FrequencyCap>) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `health`.
-    pub fn with_health(mut self, value: impl Into<MediaBuyHealth>) -> Self {
-        rt::set(&mut self.health, value);
-        self
-    }
-    /// Sets `history`.
-    pub fn with_history(
-        mut self,
-        value: impl Into<Vec<GetMediaBuysResponseMediaBuyHistoryItem>>,
-    ) -> Self {
-        rt::set(&mut self.history, value);
-        self
-    }
-    /// Sets `impairments`.
-    pub fn with_impairments(mut self, value: impl Into<Vec<Impairment>>) -> Self {
-        rt::set(&mut self.impairments, value);
-        self
-    }
-    /// Sets `indicator_types_evaluated`.
-    pub fn with_indicator_types_evaluated(
-        mut self,
-        value: impl Into<Vec<IndicatorType>>,
-    ) -> Self {
-        rt::set(&mut self.indicator_types_evaluated, value);
-        self
-    }
-    /// Sets `indicators`.
-    pub fn with_indicators(mut self, value: impl Into<Vec<Indicator>>) -> Self {
-        rt::set(&mut self.indicators, value);
-        self
-    }
-    /// Sets `indicators_as_of`.
-    pub fn with_indicators_as_of(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.indicators_as_of, value);
-        self
-    }
-    /// Sets `indicators_evaluated_scope`.
-    pub fn with_indicators_evaluated_scope(
-        mut self,
-        value: impl Into<Vec<IndicatorScope>>,
-    ) -> Self {
-        rt::set(&mut self.indicators_evaluated_scope, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `rejection_reason`.
-    pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_reason, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `status_as_of`.
-    pub fn with_status_as_of(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.status_as_of, value);
-        self
-    }
-    /// Sets `updated_at`.
-    pub fn with_updated_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.updated_at, value);
-        self
-    }
-    /// Sets `valid_actions`.
-    pub fn with_valid_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyValidAction>>,
-    ) -> Self {
-        rt::set(&mut self.valid_actions, value);
-        self
-    }
-    /// Sets `webhook_activity`.
-    pub fn with_webhook_activity(
-        mut self,
-        value: impl Into<Vec<WebhookActivityRecord>>,
-    ) -> Self {
-        rt::set(&mut self.webhook_activity, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuy {
+    accepted_proposal: with_accepted_proposal(CanonicalProposal),
+    accepted_proposal_id: with_accepted_proposal_id(String),
+    accepted_proposal_terms_digest: with_accepted_proposal_terms_digest(String),
+    account: with_account(Account),
+    available_actions: with_available_actions(Vec<GetMediaBuysResponseMediaBuyAvailableAction>),
+    bidding: with_bidding(BiddingPolicy),
+    budget_allocation: with_budget_allocation(BudgetAllocation),
+    budget_cap_timezone: with_budget_cap_timezone(String),
+    cancellation: with_cancellation(GetMediaBuysResponseMediaBuyCancellation),
+    context: with_context(Map<Json>),
+    created_at: with_created_at(String),
+    creative_deadline: with_creative_deadline(String),
+    daily_budget_cap: with_daily_budget_cap(Number),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    frequency_cap: with_frequency_cap(FrequencyCap),
+    health: with_health(MediaBuyHealth),
+    history: with_history(Vec<GetMediaBuysResponseMediaBuyHistoryItem>),
+    impairments: with_impairments(Vec<Impairment>),
+    indicator_types_evaluated: with_indicator_types_evaluated(Vec<IndicatorType>),
+    indicators: with_indicators(Vec<Indicator>),
+    indicators_as_of: with_indicators_as_of(String),
+    indicators_evaluated_scope: with_indicators_evaluated_scope(Vec<IndicatorScope>),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    name: with_name(String),
+    pacing: with_pacing(Pacing),
+    rejection_reason: with_rejection_reason(String),
+    start_time: with_start_time(String),
+    status_as_of: with_status_as_of(Nullable<String>),
+    updated_at: with_updated_at(String),
+    valid_actions: with_valid_actions(Vec<MediaBuyValidAction>),
+    webhook_activity: with_webhook_activity(Vec<WebhookActivityRecord>)
+});
 rt::object!(GetMediaBuysResponseMediaBuy [] {
     media_buy_id: "media_buy_id",
     status: "status",
@@ -670,52 +452,6 @@ impl GetMediaBuysResponseMediaBuyAvailableAction {
     #[inline] pub fn terms_ref(&self) -> Option<&str> { match self { Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::ControlMediaBuy(arm)) => arm.terms_ref.as_deref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::RefineProposals(arm)) => arm.terms_ref.as_deref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::SyncCreatives(arm)) => arm.terms_ref.as_deref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::Other(arm)) => rt::unknown_text(arm, "terms_ref"), Self::MediaBuyAvailableAction(arm) => arm.terms_ref.as_deref() } }
 }
 
-/// Who cancelled, when and why; absent unless cancelled.
-///
-/// Its schema is `/properties/media_buys/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buys-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetMediaBuysResponseMediaBuyCancellation {
-    /// When it was cancelled. An RFC 3339 timestamp.
-    pub canceled_at: String,
-    /// Which side cancelled.
-    pub canceled_by: CanceledBy,
-    /// Why it is cancelled. At most 500 characters.
-    pub reason: Option<String>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetMediaBuysResponseMediaBuyCancellation {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        canceled_at: impl Into<String>,
-        canceled_by: impl Into<CanceledBy>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.canceled_at = canceled_at.into();
-        _new.canceled_by = canceled_by.into();
-        _new
-    }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
-}
-rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
-    canceled_at: "canceled_at",
-    canceled_by: "canceled_by"
-} {
-    reason: "reason"
-} required: 2 conditional: 0);
-rt::times!(GetMediaBuysResponseMediaBuyCancellation {
-    canceled_at "canceled_at": with_canceled_at_from(rt::Timestamp) canceled_at_as_timestamp -> rt::Timestamp
-});
-impl From<GetMediaBuysResponseMediaBuyPackageCancellation> for GetMediaBuysResponseMediaBuyCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyPackageCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
-impl From<MediaBuyCancellation> for GetMediaBuysResponseMediaBuyCancellation { #[inline] fn from(twin: MediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
-
 /// The schema `/properties/media_buys/items/properties/history/items` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buys-response.json>
@@ -752,27 +488,13 @@ impl GetMediaBuysResponseMediaBuyHistoryItem {
         _new.action = action.into();
         _new
     }
-    /// Sets `actor`.
-    pub fn with_actor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.actor, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `package_id`.
-    pub fn with_package_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.package_id, value);
-        self
-    }
-    /// Sets `summary`.
-    pub fn with_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.summary, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyHistoryItem {
+    actor: with_actor(String),
+    ext: with_ext(Map<Json>),
+    package_id: with_package_id(String),
+    summary: with_summary(String)
+});
 rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
     revision: "revision",
     timestamp: "timestamp",
@@ -877,218 +599,44 @@ impl GetMediaBuysResponseMediaBuyPackage {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `bid_price`.
-    pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bid_price, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<BiddingPolicy>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
-    /// Sets `canceled`.
-    pub fn with_canceled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canceled, value);
-        self
-    }
-    /// Sets `cancellation`.
-    pub fn with_cancellation(
-        mut self,
-        value: impl Into<GetMediaBuysResponseMediaBuyPackageCancellation>,
-    ) -> Self {
-        rt::set(&mut self.cancellation, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_approvals`.
-    pub fn with_creative_approvals(
-        mut self,
-        value: impl Into<Vec<GetMediaBuysResponseMediaBuyPackageCreativeApproval>>,
-    ) -> Self {
-        rt::set(&mut self.creative_approvals, value);
-        self
-    }
-    /// Sets `creative_deadline`.
-    pub fn with_creative_deadline(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.creative_deadline, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `format_ids_pending`.
-    pub fn with_format_ids_pending(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids_pending, value);
-        self
-    }
-    /// Sets `format_ids_to_provide`.
-    pub fn with_format_ids_to_provide(
-        mut self,
-        value: impl Into<Vec<FormatId>>,
-    ) -> Self {
-        rt::set(&mut self.format_ids_to_provide, value);
-        self
-    }
-    /// Sets `format_kind`.
-    pub fn with_format_kind(mut self, value: impl Into<CanonicalFormatKind>) -> Self {
-        rt::set(&mut self.format_kind, value);
-        self
-    }
-    /// Sets `format_option_refs`.
-    pub fn with_format_option_refs(
-        mut self,
-        value: impl Into<Vec<FormatOptionRef>>,
-    ) -> Self {
-        rt::set(&mut self.format_option_refs, value);
-        self
-    }
-    /// Sets `formats_pending`.
-    pub fn with_formats_pending(
-        mut self,
-        value: impl Into<Vec<PackageFormatSnapshot>>,
-    ) -> Self {
-        rt::set(&mut self.formats_pending, value);
-        self
-    }
-    /// Sets `formats_to_provide`.
-    pub fn with_formats_to_provide(
-        mut self,
-        value: impl Into<Vec<PackageFormatSnapshot>>,
-    ) -> Self {
-        rt::set(&mut self.formats_to_provide, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `indicator_types_evaluated`.
-    pub fn with_indicator_types_evaluated(
-        mut self,
-        value: impl Into<Vec<IndicatorType>>,
-    ) -> Self {
-        rt::set(&mut self.indicator_types_evaluated, value);
-        self
-    }
-    /// Sets `indicators`.
-    pub fn with_indicators(mut self, value: impl Into<Vec<Indicator>>) -> Self {
-        rt::set(&mut self.indicators, value);
-        self
-    }
-    /// Sets `indicators_as_of`.
-    pub fn with_indicators_as_of(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.indicators_as_of, value);
-        self
-    }
-    /// Sets `indicators_evaluated_scope`.
-    pub fn with_indicators_evaluated_scope(
-        mut self,
-        value: impl Into<Vec<IndicatorScope>>,
-    ) -> Self {
-        rt::set(&mut self.indicators_evaluated_scope, value);
-        self
-    }
-    /// Sets `min_spend_target`.
-    pub fn with_min_spend_target(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_spend_target, value);
-        self
-    }
-    /// Sets `optimization_goals`.
-    pub fn with_optimization_goals(
-        mut self,
-        value: impl Into<Vec<OptimizationGoal>>,
-    ) -> Self {
-        rt::set(&mut self.optimization_goals, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `params`.
-    pub fn with_params(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.params, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `product_id`.
-    pub fn with_product_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.product_id, value);
-        self
-    }
-    /// Sets `snapshot`.
-    pub fn with_snapshot(
-        mut self,
-        value: impl Into<GetMediaBuysResponseMediaBuyPackageSnapshot>,
-    ) -> Self {
-        rt::set(&mut self.snapshot, value);
-        self
-    }
-    /// Sets `snapshot_unavailable_reason`.
-    pub fn with_snapshot_unavailable_reason(
-        mut self,
-        value: impl Into<SnapshotUnavailableReason>,
-    ) -> Self {
-        rt::set(&mut self.snapshot_unavailable_reason, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<Targeting>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
-    /// Sets `targeting_resolution`.
-    pub fn with_targeting_resolution(
-        mut self,
-        value: impl Into<PackageTargetingResolution>,
-    ) -> Self {
-        rt::set(&mut self.targeting_resolution, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyPackage {
+    bid_price: with_bid_price(Number),
+    bidding: with_bidding(BiddingPolicy),
+    budget: with_budget(Number),
+    canceled: with_canceled(bool),
+    cancellation: with_cancellation(GetMediaBuysResponseMediaBuyPackageCancellation),
+    context: with_context(Map<Json>),
+    creative_approvals: with_creative_approvals(Vec<GetMediaBuysResponseMediaBuyPackageCreativeApproval>),
+    creative_deadline: with_creative_deadline(String),
+    currency: with_currency(String),
+    daily_budget_cap: with_daily_budget_cap(Number),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    format_ids_pending: with_format_ids_pending(Vec<FormatId>),
+    format_ids_to_provide: with_format_ids_to_provide(Vec<FormatId>),
+    format_kind: with_format_kind(CanonicalFormatKind),
+    format_option_refs: with_format_option_refs(Vec<FormatOptionRef>),
+    formats_pending: with_formats_pending(Vec<PackageFormatSnapshot>),
+    formats_to_provide: with_formats_to_provide(Vec<PackageFormatSnapshot>),
+    impressions: with_impressions(Number),
+    indicator_types_evaluated: with_indicator_types_evaluated(Vec<IndicatorType>),
+    indicators: with_indicators(Vec<Indicator>),
+    indicators_as_of: with_indicators_as_of(String),
+    indicators_evaluated_scope: with_indicators_evaluated_scope(Vec<IndicatorScope>),
+    min_spend_target: with_min_spend_target(Number),
+    optimization_goals: with_optimization_goals(Vec<OptimizationGoal>),
+    pacing: with_pacing(Pacing),
+    params: with_params(Map<Json>),
+    paused: with_paused(bool),
+    product_id: with_product_id(String),
+    snapshot: with_snapshot(GetMediaBuysResponseMediaBuyPackageSnapshot),
+    snapshot_unavailable_reason: with_snapshot_unavailable_reason(SnapshotUnavailableReason),
+    start_time: with_start_time(String),
+    targeting_overlay: with_targeting_overlay(Targeting),
+    targeting_resolution: with_targeting_resolution(PackageTargetingResolution)
+});
 rt::object!(GetMediaBuysResponseMediaBuyPackage [] {
     package_id: "package_id"
 } {
@@ -1148,52 +696,6 @@ rt::times!(GetMediaBuysResponseMediaBuyPackage {
     start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
 });
 
-/// Who cancelled, when and why; absent unless cancelled.
-///
-/// Its schema is `/properties/media_buys/items/properties/packages/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buys-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetMediaBuysResponseMediaBuyPackageCancellation {
-    /// When it was cancelled. An RFC 3339 timestamp.
-    pub canceled_at: String,
-    /// Which side cancelled.
-    pub canceled_by: CanceledBy,
-    /// Why it is cancelled. At most 500 characters.
-    pub reason: Option<String>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetMediaBuysResponseMediaBuyPackageCancellation {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        canceled_at: impl Into<String>,
-        canceled_by: impl Into<CanceledBy>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.canceled_at = canceled_at.into();
-        _new.canceled_by = canceled_by.into();
-        _new
-    }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
-}
-rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
-    canceled_at: "canceled_at",
-    canceled_by: "canceled_by"
-} {
-    reason: "reason"
-} required: 2 conditional: 0);
-rt::times!(GetMediaBuysResponseMediaBuyPackageCancellation {
-    canceled_at "canceled_at": with_canceled_at_from(rt::Timestamp) canceled_at_as_timestamp -> rt::Timestamp
-});
-impl From<GetMediaBuysResponseMediaBuyCancellation> for GetMediaBuysResponseMediaBuyPackageCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
-impl From<MediaBuyCancellation> for GetMediaBuysResponseMediaBuyPackageCancellation { #[inline] fn from(twin: MediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
-
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/creative_approvals/items` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buys-response.json>
@@ -1230,46 +732,15 @@ impl GetMediaBuysResponseMediaBuyPackageCreativeApproval {
         _new.approval_status = approval_status.into();
         _new
     }
-    /// Sets `approval_scopes`.
-    pub fn with_approval_scopes(
-        mut self,
-        value: impl Into<Vec<CreativeApprovalScope>>,
-    ) -> Self {
-        rt::set(&mut self.approval_scopes, value);
-        self
-    }
-    /// Sets `indicator_types_evaluated`.
-    pub fn with_indicator_types_evaluated(
-        mut self,
-        value: impl Into<Vec<IndicatorType>>,
-    ) -> Self {
-        rt::set(&mut self.indicator_types_evaluated, value);
-        self
-    }
-    /// Sets `indicators`.
-    pub fn with_indicators(mut self, value: impl Into<Vec<Indicator>>) -> Self {
-        rt::set(&mut self.indicators, value);
-        self
-    }
-    /// Sets `indicators_as_of`.
-    pub fn with_indicators_as_of(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.indicators_as_of, value);
-        self
-    }
-    /// Sets `indicators_evaluated_scope`.
-    pub fn with_indicators_evaluated_scope(
-        mut self,
-        value: impl Into<Vec<IndicatorScope>>,
-    ) -> Self {
-        rt::set(&mut self.indicators_evaluated_scope, value);
-        self
-    }
-    /// Sets `rejection_reason`.
-    pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_reason, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyPackageCreativeApproval {
+    approval_scopes: with_approval_scopes(Vec<CreativeApprovalScope>),
+    indicator_types_evaluated: with_indicator_types_evaluated(Vec<IndicatorType>),
+    indicators: with_indicators(Vec<Indicator>),
+    indicators_as_of: with_indicators_as_of(String),
+    indicators_evaluated_scope: with_indicators_evaluated_scope(Vec<IndicatorScope>),
+    rejection_reason: with_rejection_reason(String)
+});
 rt::object!(GetMediaBuysResponseMediaBuyPackageCreativeApproval [] {
     creative_id: "creative_id",
     approval_status: "approval_status"
@@ -1335,32 +806,14 @@ impl GetMediaBuysResponseMediaBuyPackageSnapshot {
         _new.spend = spend.into();
         _new
     }
-    /// Sets `clicks`.
-    pub fn with_clicks(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.clicks, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `delivery_status`.
-    pub fn with_delivery_status(mut self, value: impl Into<DeliveryStatus>) -> Self {
-        rt::set(&mut self.delivery_status, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pacing_index`.
-    pub fn with_pacing_index(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.pacing_index, value);
-        self
-    }
 }
+rt::setters!(GetMediaBuysResponseMediaBuyPackageSnapshot {
+    clicks: with_clicks(Number),
+    currency: with_currency(String),
+    delivery_status: with_delivery_status(DeliveryStatus),
+    ext: with_ext(Map<Json>),
+    pacing_index: with_pacing_index(Number)
+});
 rt::object!(GetMediaBuysResponseMediaBuyPackageSnapshot [] {
     as_of: "as_of",
     staleness_seconds: "staleness_seconds",

@@ -3,7 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::async_response_refs_media_buy_get_products_async_response_input_required::GetProductsAsyncResponseInputRequiredReason;
-use crate::core_types::product::Product;
+use ::adcp_v3_2_part1::Product;
 
 /// What `get_products` answers while its task is `input-required`.
 ///
@@ -32,34 +32,6 @@ impl GetProductsInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `partial_results`.
-    pub fn with_partial_results(mut self, value: impl Into<Vec<Product>>) -> Self {
-        rt::set(&mut self.partial_results, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<GetProductsInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
-    /// Sets `suggestions`.
-    pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.suggestions, value);
-        self
-    }
 }
 impl Default for GetProductsInputRequired {
     #[inline]
@@ -67,6 +39,13 @@ impl Default for GetProductsInputRequired {
         Self::new()
     }
 }
+rt::setters!(GetProductsInputRequired {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    partial_results: with_partial_results(Vec<Product>),
+    reason: with_reason(GetProductsInputRequiredReason),
+    suggestions: with_suggestions(Vec<String>)
+});
 rt::object!(GetProductsInputRequired [] {} {
     context: "context",
     ext: "ext",

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 
 /// What `get_products` answers while its task is `submitted`.
 ///
@@ -34,32 +34,14 @@ impl GetProductsSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `estimated_completion`.
-    pub fn with_estimated_completion(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.estimated_completion, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
 }
+rt::setters!(GetProductsSubmitted {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    estimated_completion: with_estimated_completion(String),
+    ext: with_ext(Map<Json>),
+    message: with_message(String)
+});
 rt::object!(GetProductsSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {

@@ -3,24 +3,24 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::media_buy::acceptance_context::AcceptanceContext;
-use crate::core_types::acceptance_policy_profile_ids::AcceptancePolicyProfileIds;
-use crate::core_types::account_ref::AccountRef;
-use crate::core_types::audience_evidence::AudienceEvidence;
-use crate::core_types::brand_ref::BrandRef;
-use crate::core_types::catalog::Catalog;
-use crate::enums::channels::Channels;
-use crate::core_types::creative_policy::CreativePolicy;
-use crate::enums::delivery_type::DeliveryType;
-use crate::core_types::duration::Duration;
-use crate::enums::exclusivity::Exclusivity;
-use crate::core_types::frequency_cap::FrequencyCap;
+use ::adcp_v3_2_part1::AcceptancePolicyProfileIds;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::AudienceEvidence;
+use ::adcp_v3_2_part1::BrandRef;
+use ::adcp_v3_2_part1::Catalog;
+use ::adcp_v3_2_part1::Channels;
+use ::adcp_v3_2_part1::CreativePolicy;
+use ::adcp_v3_2_part1::DeliveryType;
+use ::adcp_v3_2_part1::Duration;
+use ::adcp_v3_2_part1::Exclusivity;
+use ::adcp_v3_2_part1::FrequencyCap;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyBuyingMode;
-use crate::core_types::measurement_terms::MeasurementTerms;
-use crate::core_types::media_buy_support::MediaBuySupport;
+use ::adcp_v3_2_part1::MeasurementTerms;
+use ::adcp_v3_2_part1::MediaBuySupport;
 use crate::core_types::media_buy_support_requirements::MediaBuySupportRequirements;
-use crate::core_types::outcome_measurement::OutcomeMeasurement;
-use crate::core_types::pagination_request::PaginationRequest;
-use crate::core_types::product::Product;
+use ::adcp_v3_2_part1::OutcomeMeasurement;
+use ::adcp_v3_2_part1::PaginationRequest;
+use ::adcp_v3_2_part1::Product;
 use crate::core_types::product_filters::ProductFilters;
 use crate::media_buy::product_refinement::ProductRefinementItem;
 use crate::media_buy::product_refinement::ProductRefinementItemProduct;
@@ -28,12 +28,12 @@ use crate::media_buy::product_refinement::ProductRefinementItemProductAction;
 use crate::media_buy::product_refinement::ProductRefinementItemProposal;
 use crate::media_buy::product_refinement::ProductRefinementItemProposalAction;
 use crate::media_buy::product_refinement::ProductRefinementItemRequest;
-use crate::core_types::property_list_ref::PropertyListRef;
-use crate::core_types::proposal::Proposal;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::core_types::reporting_capabilities::ReportingCapabilities;
-use crate::core_types::signal_targeting_rules::SignalTargetingRules;
-use crate::core_types::targeting::Targeting;
+use ::adcp_v3_2_part1::PropertyListRef;
+use ::adcp_v3_2_part1::Proposal;
+use ::adcp_v3_2_part1::PushNotificationConfig;
+use ::adcp_v3_2_part1::ReportingCapabilities;
+use ::adcp_v3_2_part1::SignalTargetingRules;
+use ::adcp_v3_2_part1::Targeting;
 use crate::core_types::targeting_overlay_requirements::TargetingOverlayRequirements;
 
 /// The request of `get_products`. Finds products and proposals, from a brief or as a whole feed. **Deprecated** since 3.2. Replaced by `list_products`, `request_proposals`, `refine_proposals` and `decline_proposals`.
@@ -106,156 +106,34 @@ impl GetProductsRequest {
         _new.buying_mode = buying_mode.into();
         _new
     }
-    /// Sets `acceptance_context`.
-    pub fn with_acceptance_context(
-        mut self,
-        value: impl Into<AcceptanceContext>,
-    ) -> Self {
-        rt::set(&mut self.acceptance_context, value);
-        self
-    }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `brief`.
-    pub fn with_brief(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brief, value);
-        self
-    }
-    /// Sets `catalog`.
-    pub fn with_catalog(mut self, value: impl Into<Catalog>) -> Self {
-        rt::set(&mut self.catalog, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `fields`.
-    pub fn with_fields(
-        mut self,
-        value: impl Into<Vec<GetProductsRequestField>>,
-    ) -> Self {
-        rt::set(&mut self.fields, value);
-        self
-    }
-    /// Sets `filters`.
-    pub fn with_filters(mut self, value: impl Into<ProductFilters>) -> Self {
-        rt::set(&mut self.filters, value);
-        self
-    }
-    /// Sets `idempotency_key`.
-    pub fn with_idempotency_key(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.idempotency_key, value);
-        self
-    }
-    /// Sets `if_pricing_version`.
-    pub fn with_if_pricing_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.if_pricing_version, value);
-        self
-    }
-    /// Sets `if_wholesale_feed_version`.
-    pub fn with_if_wholesale_feed_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.if_wholesale_feed_version, value);
-        self
-    }
-    /// Sets `media_buy_frequency_cap`.
-    pub fn with_media_buy_frequency_cap(
-        mut self,
-        value: impl Into<FrequencyCap>,
-    ) -> Self {
-        rt::set(&mut self.media_buy_frequency_cap, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `preferred_delivery_types`.
-    pub fn with_preferred_delivery_types(
-        mut self,
-        value: impl Into<Vec<DeliveryType>>,
-    ) -> Self {
-        rt::set(&mut self.preferred_delivery_types, value);
-        self
-    }
-    /// Sets `property_list`.
-    pub fn with_property_list(mut self, value: impl Into<PropertyListRef>) -> Self {
-        rt::set(&mut self.property_list, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `refine`.
-    pub fn with_refine(
-        mut self,
-        value: impl Into<Vec<GetProductsRequestRefineItem>>,
-    ) -> Self {
-        rt::set(&mut self.refine, value);
-        self
-    }
-    /// Sets `required_media_buy_support`.
-    pub fn with_required_media_buy_support(
-        mut self,
-        value: impl Into<MediaBuySupportRequirements>,
-    ) -> Self {
-        rt::set(&mut self.required_media_buy_support, value);
-        self
-    }
-    /// Sets `required_overlay_support`.
-    pub fn with_required_overlay_support(
-        mut self,
-        value: impl Into<TargetingOverlayRequirements>,
-    ) -> Self {
-        rt::set(&mut self.required_overlay_support, value);
-        self
-    }
-    /// Sets `required_policies`.
-    pub fn with_required_policies(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.required_policies, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<Targeting>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
-    /// Sets `time_budget`.
-    pub fn with_time_budget(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.time_budget, value);
-        self
-    }
 }
+rt::setters!(GetProductsRequest {
+    acceptance_context: with_acceptance_context(AcceptanceContext),
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    brand: with_brand(BrandRef),
+    brief: with_brief(String),
+    catalog: with_catalog(Catalog),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    fields: with_fields(Vec<GetProductsRequestField>),
+    filters: with_filters(ProductFilters),
+    idempotency_key: with_idempotency_key(String),
+    if_pricing_version: with_if_pricing_version(String),
+    if_wholesale_feed_version: with_if_wholesale_feed_version(String),
+    media_buy_frequency_cap: with_media_buy_frequency_cap(FrequencyCap),
+    pagination: with_pagination(PaginationRequest),
+    preferred_delivery_types: with_preferred_delivery_types(Vec<DeliveryType>),
+    property_list: with_property_list(PropertyListRef),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    refine: with_refine(Vec<GetProductsRequestRefineItem>),
+    required_media_buy_support: with_required_media_buy_support(MediaBuySupportRequirements),
+    required_overlay_support: with_required_overlay_support(TargetingOverlayRequirements),
+    required_policies: with_required_policies(Vec<String>),
+    targeting_overlay: with_targeting_overlay(Targeting),
+    time_budget: with_time_budget(Duration)
+});
 rt::object!(GetProductsRequest [] {
     buying_mode: "buying_mode"
 } {
@@ -612,20 +490,11 @@ impl GetProductsRequestRefineItemProduct {
         _new.product_id = product_id.into();
         _new
     }
-    /// Sets `action`.
-    pub fn with_action(
-        mut self,
-        value: impl Into<GetProductsRequestRefineItemProductAction>,
-    ) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `ask`.
-    pub fn with_ask(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ask, value);
-        self
-    }
 }
+rt::setters!(GetProductsRequestRefineItemProduct {
+    action: with_action(GetProductsRequestRefineItemProductAction),
+    ask: with_ask(String)
+});
 rt::object!(GetProductsRequestRefineItemProduct ["scope" = Text("product")] {
     product_id: "product_id"
 } {
@@ -683,20 +552,11 @@ impl GetProductsRequestRefineItemProposal {
         _new.proposal_id = proposal_id.into();
         _new
     }
-    /// Sets `action`.
-    pub fn with_action(
-        mut self,
-        value: impl Into<GetProductsRequestRefineItemProposalAction>,
-    ) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `ask`.
-    pub fn with_ask(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ask, value);
-        self
-    }
 }
+rt::setters!(GetProductsRequestRefineItemProposal {
+    action: with_action(GetProductsRequestRefineItemProposalAction),
+    ask: with_ask(String)
+});
 rt::object!(GetProductsRequestRefineItemProposal ["scope" = Text("proposal")] {
     proposal_id: "proposal_id"
 } {

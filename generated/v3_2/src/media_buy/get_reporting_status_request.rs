@@ -3,12 +3,12 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::canonical_account_ref::CanonicalAccountRef;
-use crate::core_types::date_range::DateRange;
+use ::adcp_v3_2_part1::GetReportingStatusRequestPeriod;
 use crate::media_buy::get_reporting_status_response::GetReportingStatusResponseFailedLookupUnavailableView;
 use crate::media_buy::get_reporting_status_response::GetReportingStatusResponseFailedOperationalView;
-use crate::core_types::pagination_request::PaginationRequest;
-use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
-use crate::enums::reporting_finality::ReportingFinality;
+use ::adcp_v3_2_part1::PaginationRequest;
+use ::adcp_v3_2_part1::ReportingFeedPurpose;
+use ::adcp_v3_2_part1::ReportingFinality;
 use crate::enums::reporting_health::ReportingHealth;
 
 /// The request of `get_reporting_status`. Reads whether managed reports are arriving as they should.
@@ -63,78 +63,22 @@ impl GetReportingStatusRequest {
         _new.view = view.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `changes_after`.
-    pub fn with_changes_after(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.changes_after, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delivery_config_ids`.
-    pub fn with_delivery_config_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.delivery_config_ids, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feed_purposes`.
-    pub fn with_feed_purposes(
-        mut self,
-        value: impl Into<Vec<ReportingFeedPurpose>>,
-    ) -> Self {
-        rt::set(&mut self.feed_purposes, value);
-        self
-    }
-    /// Sets `finality`.
-    pub fn with_finality(mut self, value: impl Into<Vec<ReportingFinality>>) -> Self {
-        rt::set(&mut self.finality, value);
-        self
-    }
-    /// Sets `health`.
-    pub fn with_health(mut self, value: impl Into<Vec<ReportingHealth>>) -> Self {
-        rt::set(&mut self.health, value);
-        self
-    }
-    /// Sets `media_buy_ids`.
-    pub fn with_media_buy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.media_buy_ids, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationRequest>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `period`.
-    pub fn with_period(
-        mut self,
-        value: impl Into<GetReportingStatusRequestPeriod>,
-    ) -> Self {
-        rt::set(&mut self.period, value);
-        self
-    }
-    /// Sets `reporting_revision_id`.
-    pub fn with_reporting_revision_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reporting_revision_id, value);
-        self
-    }
 }
+rt::setters!(GetReportingStatusRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    changes_after: with_changes_after(String),
+    context: with_context(Map<Json>),
+    delivery_config_ids: with_delivery_config_ids(Vec<String>),
+    ext: with_ext(Map<Json>),
+    feed_purposes: with_feed_purposes(Vec<ReportingFeedPurpose>),
+    finality: with_finality(Vec<ReportingFinality>),
+    health: with_health(Vec<ReportingHealth>),
+    media_buy_ids: with_media_buy_ids(Vec<String>),
+    pagination: with_pagination(PaginationRequest),
+    period: with_period(GetReportingStatusRequestPeriod),
+    reporting_revision_id: with_reporting_revision_id(String)
+});
 rt::object!(GetReportingStatusRequest [] {
     account: "account",
     view: "view"
@@ -165,40 +109,6 @@ rt::text_lists!(GetReportingStatusRequest {
     delivery_config_ids: with_delivery_config_ids_from,
     media_buy_ids: with_media_buy_ids_from
 });
-
-/// The schema `/properties/period` in `media-buy/get-reporting-status-request.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-reporting-status-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetReportingStatusRequestPeriod {
-    /// Required: text. An RFC 3339 timestamp.
-    pub start: String,
-    /// Required: text. An RFC 3339 timestamp.
-    pub end: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetReportingStatusRequestPeriod {
-    /// Takes the required members. Every other is absent.
-    pub fn new(start: impl Into<String>, end: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.start = start.into();
-        _new.end = end.into();
-        _new
-    }
-}
-rt::object!(GetReportingStatusRequestPeriod [] {
-    start: "start",
-    end: "end"
-} {} required: 2 conditional: 0);
-rt::times!(GetReportingStatusRequestPeriod {
-    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
-    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
-});
-impl From<DateRange> for GetReportingStatusRequestPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/definitions/ReportingStatusView` in `media-buy/get-reporting-status-request.json`.
 ///

@@ -2,21 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::error::Error;
-use crate::core_types::pagination_response::PaginationResponse;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::PaginationResponse;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::core_types::reporting_adjustment::ReportingAdjustment;
 use crate::core_types::reporting_adjustment_receipt::ReportingAdjustmentReceipt;
 use crate::core_types::reporting_consumer_status::ReportingConsumerStatus;
-use crate::core_types::reporting_coverage::ReportingCoverage;
-use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
-use crate::enums::reporting_finality::ReportingFinality;
+use ::adcp_v3_2_part1::ReportingCoverage;
+use ::adcp_v3_2_part1::ReportingFeedPurpose;
+use ::adcp_v3_2_part1::ReportingFinality;
 use crate::enums::reporting_health::ReportingHealth;
 use crate::core_types::reporting_materialization::ReportingMaterialization;
 use crate::core_types::reporting_obligation::ReportingObligation;
 use crate::core_types::reporting_receipt::ReportingReceipt;
 use crate::core_types::reporting_revision::ReportingRevision;
-use crate::core_types::reporting_status_issue::ReportingStatusIssue;
+use ::adcp_v3_2_part1::ReportingStatusIssue;
 use crate::media_buy::get_reporting_status_request::ReportingStatusView;
 
 /// The response of `get_reporting_status`.
@@ -280,202 +280,6 @@ impl GetReportingStatusResponseCompleted {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account_id`.
-    pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account_id, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `adjustment_receipts`.
-    pub fn with_adjustment_receipts(
-        mut self,
-        value: impl Into<Vec<ReportingAdjustmentReceipt>>,
-    ) -> Self {
-        rt::set(&mut self.adjustment_receipts, value);
-        self
-    }
-    /// Sets `adjustments`.
-    pub fn with_adjustments(
-        mut self,
-        value: impl Into<Vec<ReportingAdjustment>>,
-    ) -> Self {
-        rt::set(&mut self.adjustments, value);
-        self
-    }
-    /// Sets `changes_checkpoint`.
-    pub fn with_changes_checkpoint(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.changes_checkpoint, value);
-        self
-    }
-    /// Sets `consumer_statuses`.
-    pub fn with_consumer_statuses(
-        mut self,
-        value: impl Into<Vec<ReportingConsumerStatus>>,
-    ) -> Self {
-        rt::set(&mut self.consumer_statuses, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `coverage`.
-    pub fn with_coverage(mut self, value: impl Into<ReportingCoverage>) -> Self {
-        rt::set(&mut self.coverage, value);
-        self
-    }
-    /// Sets `data_through`.
-    pub fn with_data_through(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.data_through, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `health`.
-    pub fn with_health(mut self, value: impl Into<ReportingHealth>) -> Self {
-        rt::set(&mut self.health, value);
-        self
-    }
-    /// Sets `issues`.
-    pub fn with_issues(mut self, value: impl Into<Vec<ReportingStatusIssue>>) -> Self {
-        rt::set(&mut self.issues, value);
-        self
-    }
-    /// Sets `ledger_as_of`.
-    pub fn with_ledger_as_of(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ledger_as_of, value);
-        self
-    }
-    /// Sets `ledger_snapshot_id`.
-    pub fn with_ledger_snapshot_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ledger_snapshot_id, value);
-        self
-    }
-    /// Sets `materializations`.
-    pub fn with_materializations(
-        mut self,
-        value: impl Into<Vec<ReportingMaterialization>>,
-    ) -> Self {
-        rt::set(&mut self.materializations, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `next_expected_at`.
-    pub fn with_next_expected_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.next_expected_at, value);
-        self
-    }
-    /// Sets `obligation_counts`.
-    pub fn with_obligation_counts(
-        mut self,
-        value: impl Into<GetReportingStatusResponseObligationCounts>,
-    ) -> Self {
-        rt::set(&mut self.obligation_counts, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `periods`.
-    pub fn with_periods(mut self, value: impl Into<Vec<ReportingObligation>>) -> Self {
-        rt::set(&mut self.periods, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `receipts`.
-    pub fn with_receipts(mut self, value: impl Into<Vec<ReportingReceipt>>) -> Self {
-        rt::set(&mut self.receipts, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `revision`.
-    pub fn with_revision(mut self, value: impl Into<ReportingRevision>) -> Self {
-        rt::set(&mut self.revision, value);
-        self
-    }
-    /// Sets `revisions`.
-    pub fn with_revisions(mut self, value: impl Into<Vec<ReportingRevision>>) -> Self {
-        rt::set(&mut self.revisions, value);
-        self
-    }
-    /// Sets `scope`.
-    pub fn with_scope(
-        mut self,
-        value: impl Into<GetReportingStatusResponseScope>,
-    ) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `view`.
-    pub fn with_view(mut self, value: impl Into<ReportingStatusView>) -> Self {
-        rt::set(&mut self.view, value);
-        self
-    }
 }
 impl Default for GetReportingStatusResponseCompleted {
     #[inline]
@@ -483,6 +287,43 @@ impl Default for GetReportingStatusResponseCompleted {
         Self::new()
     }
 }
+rt::setters!(GetReportingStatusResponseCompleted {
+    account_id: with_account_id(String),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    adjustment_receipts: with_adjustment_receipts(Vec<ReportingAdjustmentReceipt>),
+    adjustments: with_adjustments(Vec<ReportingAdjustment>),
+    changes_checkpoint: with_changes_checkpoint(String),
+    consumer_statuses: with_consumer_statuses(Vec<ReportingConsumerStatus>),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    coverage: with_coverage(ReportingCoverage),
+    data_through: with_data_through(Nullable<String>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    health: with_health(ReportingHealth),
+    issues: with_issues(Vec<ReportingStatusIssue>),
+    ledger_as_of: with_ledger_as_of(String),
+    ledger_snapshot_id: with_ledger_snapshot_id(String),
+    materializations: with_materializations(Vec<ReportingMaterialization>),
+    message: with_message(String),
+    next_expected_at: with_next_expected_at(String),
+    obligation_counts: with_obligation_counts(GetReportingStatusResponseObligationCounts),
+    pagination: with_pagination(PaginationResponse),
+    payload: with_payload(Map<Json>),
+    periods: with_periods(Vec<ReportingObligation>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    receipts: with_receipts(Vec<ReportingReceipt>),
+    replayed: with_replayed(bool),
+    revision: with_revision(ReportingRevision),
+    revisions: with_revisions(Vec<ReportingRevision>),
+    scope: with_scope(GetReportingStatusResponseScope),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    view: with_view(ReportingStatusView)
+});
 rt::object!(GetReportingStatusResponseCompleted ["status" = Text("completed")] {} {
     account_id: "account_id",
     adcp_error: "adcp_error",
@@ -771,193 +612,42 @@ impl GetReportingStatusResponseFailedLookupUnavailable {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `account_id`.
-    pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account_id, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `adjustment_receipts`.
-    pub fn with_adjustment_receipts(
-        mut self,
-        value: impl Into<Vec<ReportingAdjustmentReceipt>>,
-    ) -> Self {
-        rt::set(&mut self.adjustment_receipts, value);
-        self
-    }
-    /// Sets `adjustments`.
-    pub fn with_adjustments(
-        mut self,
-        value: impl Into<Vec<ReportingAdjustment>>,
-    ) -> Self {
-        rt::set(&mut self.adjustments, value);
-        self
-    }
-    /// Sets `changes_checkpoint`.
-    pub fn with_changes_checkpoint(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.changes_checkpoint, value);
-        self
-    }
-    /// Sets `consumer_statuses`.
-    pub fn with_consumer_statuses(
-        mut self,
-        value: impl Into<Vec<ReportingConsumerStatus>>,
-    ) -> Self {
-        rt::set(&mut self.consumer_statuses, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `coverage`.
-    pub fn with_coverage(mut self, value: impl Into<ReportingCoverage>) -> Self {
-        rt::set(&mut self.coverage, value);
-        self
-    }
-    /// Sets `data_through`.
-    pub fn with_data_through(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.data_through, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `health`.
-    pub fn with_health(mut self, value: impl Into<ReportingHealth>) -> Self {
-        rt::set(&mut self.health, value);
-        self
-    }
-    /// Sets `issues`.
-    pub fn with_issues(mut self, value: impl Into<Vec<ReportingStatusIssue>>) -> Self {
-        rt::set(&mut self.issues, value);
-        self
-    }
-    /// Sets `ledger_as_of`.
-    pub fn with_ledger_as_of(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ledger_as_of, value);
-        self
-    }
-    /// Sets `ledger_snapshot_id`.
-    pub fn with_ledger_snapshot_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ledger_snapshot_id, value);
-        self
-    }
-    /// Sets `materializations`.
-    pub fn with_materializations(
-        mut self,
-        value: impl Into<Vec<ReportingMaterialization>>,
-    ) -> Self {
-        rt::set(&mut self.materializations, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `next_expected_at`.
-    pub fn with_next_expected_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.next_expected_at, value);
-        self
-    }
-    /// Sets `obligation_counts`.
-    pub fn with_obligation_counts(
-        mut self,
-        value: impl Into<GetReportingStatusResponseObligationCounts>,
-    ) -> Self {
-        rt::set(&mut self.obligation_counts, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `periods`.
-    pub fn with_periods(mut self, value: impl Into<Vec<ReportingObligation>>) -> Self {
-        rt::set(&mut self.periods, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `receipts`.
-    pub fn with_receipts(mut self, value: impl Into<Vec<ReportingReceipt>>) -> Self {
-        rt::set(&mut self.receipts, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `revision`.
-    pub fn with_revision(mut self, value: impl Into<ReportingRevision>) -> Self {
-        rt::set(&mut self.revision, value);
-        self
-    }
-    /// Sets `revisions`.
-    pub fn with_revisions(mut self, value: impl Into<Vec<ReportingRevision>>) -> Self {
-        rt::set(&mut self.revisions, value);
-        self
-    }
-    /// Sets `scope`.
-    pub fn with_scope(
-        mut self,
-        value: impl Into<GetReportingStatusResponseScope>,
-    ) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetReportingStatusResponseFailedLookupUnavailable {
+    account_id: with_account_id(String),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    adjustment_receipts: with_adjustment_receipts(Vec<ReportingAdjustmentReceipt>),
+    adjustments: with_adjustments(Vec<ReportingAdjustment>),
+    changes_checkpoint: with_changes_checkpoint(String),
+    consumer_statuses: with_consumer_statuses(Vec<ReportingConsumerStatus>),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    coverage: with_coverage(ReportingCoverage),
+    data_through: with_data_through(Nullable<String>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    health: with_health(ReportingHealth),
+    issues: with_issues(Vec<ReportingStatusIssue>),
+    ledger_as_of: with_ledger_as_of(String),
+    ledger_snapshot_id: with_ledger_snapshot_id(String),
+    materializations: with_materializations(Vec<ReportingMaterialization>),
+    message: with_message(String),
+    next_expected_at: with_next_expected_at(String),
+    obligation_counts: with_obligation_counts(GetReportingStatusResponseObligationCounts),
+    pagination: with_pagination(PaginationResponse),
+    payload: with_payload(Map<Json>),
+    periods: with_periods(Vec<ReportingObligation>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    receipts: with_receipts(Vec<ReportingReceipt>),
+    replayed: with_replayed(bool),
+    revision: with_revision(ReportingRevision),
+    revisions: with_revisions(Vec<ReportingRevision>),
+    scope: with_scope(GetReportingStatusResponseScope),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetReportingStatusResponseFailedLookupUnavailable ["failure_kind" = Text("lookup_unavailable"), "status" = Text("failed")] {
     view: "view",
     errors: "errors"
@@ -1131,193 +821,42 @@ impl GetReportingStatusResponseFailedOperational {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `account_id`.
-    pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.account_id, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `adjustment_receipts`.
-    pub fn with_adjustment_receipts(
-        mut self,
-        value: impl Into<Vec<ReportingAdjustmentReceipt>>,
-    ) -> Self {
-        rt::set(&mut self.adjustment_receipts, value);
-        self
-    }
-    /// Sets `adjustments`.
-    pub fn with_adjustments(
-        mut self,
-        value: impl Into<Vec<ReportingAdjustment>>,
-    ) -> Self {
-        rt::set(&mut self.adjustments, value);
-        self
-    }
-    /// Sets `changes_checkpoint`.
-    pub fn with_changes_checkpoint(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.changes_checkpoint, value);
-        self
-    }
-    /// Sets `consumer_statuses`.
-    pub fn with_consumer_statuses(
-        mut self,
-        value: impl Into<Vec<ReportingConsumerStatus>>,
-    ) -> Self {
-        rt::set(&mut self.consumer_statuses, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `coverage`.
-    pub fn with_coverage(mut self, value: impl Into<ReportingCoverage>) -> Self {
-        rt::set(&mut self.coverage, value);
-        self
-    }
-    /// Sets `data_through`.
-    pub fn with_data_through(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.data_through, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `health`.
-    pub fn with_health(mut self, value: impl Into<ReportingHealth>) -> Self {
-        rt::set(&mut self.health, value);
-        self
-    }
-    /// Sets `issues`.
-    pub fn with_issues(mut self, value: impl Into<Vec<ReportingStatusIssue>>) -> Self {
-        rt::set(&mut self.issues, value);
-        self
-    }
-    /// Sets `ledger_as_of`.
-    pub fn with_ledger_as_of(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ledger_as_of, value);
-        self
-    }
-    /// Sets `ledger_snapshot_id`.
-    pub fn with_ledger_snapshot_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ledger_snapshot_id, value);
-        self
-    }
-    /// Sets `materializations`.
-    pub fn with_materializations(
-        mut self,
-        value: impl Into<Vec<ReportingMaterialization>>,
-    ) -> Self {
-        rt::set(&mut self.materializations, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `next_expected_at`.
-    pub fn with_next_expected_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.next_expected_at, value);
-        self
-    }
-    /// Sets `obligation_counts`.
-    pub fn with_obligation_counts(
-        mut self,
-        value: impl Into<GetReportingStatusResponseObligationCounts>,
-    ) -> Self {
-        rt::set(&mut self.obligation_counts, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(mut self, value: impl Into<PaginationResponse>) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `periods`.
-    pub fn with_periods(mut self, value: impl Into<Vec<ReportingObligation>>) -> Self {
-        rt::set(&mut self.periods, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `receipts`.
-    pub fn with_receipts(mut self, value: impl Into<Vec<ReportingReceipt>>) -> Self {
-        rt::set(&mut self.receipts, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `revision`.
-    pub fn with_revision(mut self, value: impl Into<ReportingRevision>) -> Self {
-        rt::set(&mut self.revision, value);
-        self
-    }
-    /// Sets `revisions`.
-    pub fn with_revisions(mut self, value: impl Into<Vec<ReportingRevision>>) -> Self {
-        rt::set(&mut self.revisions, value);
-        self
-    }
-    /// Sets `scope`.
-    pub fn with_scope(
-        mut self,
-        value: impl Into<GetReportingStatusResponseScope>,
-    ) -> Self {
-        rt::set(&mut self.scope, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(GetReportingStatusResponseFailedOperational {
+    account_id: with_account_id(String),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    adjustment_receipts: with_adjustment_receipts(Vec<ReportingAdjustmentReceipt>),
+    adjustments: with_adjustments(Vec<ReportingAdjustment>),
+    changes_checkpoint: with_changes_checkpoint(String),
+    consumer_statuses: with_consumer_statuses(Vec<ReportingConsumerStatus>),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    coverage: with_coverage(ReportingCoverage),
+    data_through: with_data_through(Nullable<String>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    health: with_health(ReportingHealth),
+    issues: with_issues(Vec<ReportingStatusIssue>),
+    ledger_as_of: with_ledger_as_of(String),
+    ledger_snapshot_id: with_ledger_snapshot_id(String),
+    materializations: with_materializations(Vec<ReportingMaterialization>),
+    message: with_message(String),
+    next_expected_at: with_next_expected_at(String),
+    obligation_counts: with_obligation_counts(GetReportingStatusResponseObligationCounts),
+    pagination: with_pagination(PaginationResponse),
+    payload: with_payload(Map<Json>),
+    periods: with_periods(Vec<ReportingObligation>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    receipts: with_receipts(Vec<ReportingReceipt>),
+    replayed: with_replayed(bool),
+    revision: with_revision(ReportingRevision),
+    revisions: with_revisions(Vec<ReportingRevision>),
+    scope: with_scope(GetReportingStatusResponseScope),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(GetReportingStatusResponseFailedOperational ["failure_kind" = Text("operational"), "status" = Text("failed")] {
     view: "view",
     errors: "errors"
@@ -1443,12 +982,10 @@ impl GetReportingStatusResponseObligationCounts {
         _new.complete = complete.into();
         _new
     }
-    /// Sets `consumer_status_pending`.
-    pub fn with_consumer_status_pending(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.consumer_status_pending, value);
-        self
-    }
 }
+rt::setters!(GetReportingStatusResponseObligationCounts {
+    consumer_status_pending: with_consumer_status_pending(Integer)
+});
 rt::object!(GetReportingStatusResponseObligationCounts [] {
     total: "total",
     waiting: "waiting",
@@ -1520,12 +1057,10 @@ impl GetReportingStatusResponseScope {
         _new.coverage_complete = coverage_complete.into();
         _new
     }
-    /// Sets `media_buy_ids`.
-    pub fn with_media_buy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.media_buy_ids, value);
-        self
-    }
 }
+rt::setters!(GetReportingStatusResponseScope {
+    media_buy_ids: with_media_buy_ids(Vec<String>)
+});
 rt::object!(GetReportingStatusResponseScope [] {
     period_start: "period_start",
     period_end: "period_end",

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRef;
+use ::adcp_v3_2_part1::AccountRef;
 use crate::media_buy::request_proposals_response::RequestProposalsResponsePurchaseContinuationLegacyCreateLossesItem;
 
 /// The schema `media-buy/legacy-purchase-continuation-input.json`.

@@ -6,7 +6,7 @@ use crate::core_types::brand_key::BrandKey;
 use crate::core_types::canonical_account_ref::CanonicalAccountRef;
 use crate::media_buy::product_discovery_criteria::ProductDiscoveryCriteria;
 use crate::media_buy::product_fields::ProductField;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 
 /// The request of `list_products`. Lists a seller's products and their published prices. Added in 3.2.
 ///
@@ -55,84 +55,6 @@ impl ListProductsRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<CanonicalAccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandKey>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `criteria`.
-    pub fn with_criteria(mut self, value: impl Into<ProductDiscoveryCriteria>) -> Self {
-        rt::set(&mut self.criteria, value);
-        self
-    }
-    /// Sets `cursor`.
-    pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cursor, value);
-        self
-    }
-    /// Sets `fields`.
-    pub fn with_fields(mut self, value: impl Into<Vec<ProductField>>) -> Self {
-        rt::set(&mut self.fields, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `idempotency_key`.
-    pub fn with_idempotency_key(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.idempotency_key, value);
-        self
-    }
-    /// Sets `if_feed_version`.
-    pub fn with_if_feed_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.if_feed_version, value);
-        self
-    }
-    /// Sets `if_pricing_version`.
-    pub fn with_if_pricing_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.if_pricing_version, value);
-        self
-    }
-    /// Sets `max_results`.
-    pub fn with_max_results(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_results, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
 }
 impl Default for ListProductsRequest {
     #[inline]
@@ -140,6 +62,23 @@ impl Default for ListProductsRequest {
         Self::new()
     }
 }
+rt::setters!(ListProductsRequest {
+    account: with_account(CanonicalAccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    brand: with_brand(BrandKey),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    criteria: with_criteria(ProductDiscoveryCriteria),
+    cursor: with_cursor(String),
+    fields: with_fields(Vec<ProductField>),
+    governance_context: with_governance_context(String),
+    idempotency_key: with_idempotency_key(String),
+    if_feed_version: with_if_feed_version(String),
+    if_pricing_version: with_if_pricing_version(String),
+    max_results: with_max_results(Integer),
+    push_notification_config: with_push_notification_config(PushNotificationConfig)
+});
 rt::object!(ListProductsRequest [] {} {
     account: "account",
     adcp_major_version: "adcp_major_version",

@@ -2,13 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::Account;
 use crate::core_types::canonical_product::CanonicalProduct;
-use crate::core_types::duration::Duration;
-use crate::core_types::error::Error;
-use crate::media_buy::get_products_response::GetProductsResponseCacheScope;
-use crate::signals::get_signals_response::GetSignalsResponseCacheScope;
-use crate::core_types::wholesale_feed_webhook::WholesaleFeedWebhookCacheScope;
+use ::adcp_v3_2_part1::Duration;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::ListProductsResponseCacheScope;
 
 /// The response of `list_products`.
 ///
@@ -47,65 +44,6 @@ impl ListProductsResponse {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cache_scope`.
-    pub fn with_cache_scope(
-        mut self,
-        value: impl Into<ListProductsResponseCacheScope>,
-    ) -> Self {
-        rt::set(&mut self.cache_scope, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `feed_version`.
-    pub fn with_feed_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.feed_version, value);
-        self
-    }
-    /// Sets `incomplete`.
-    pub fn with_incomplete(
-        mut self,
-        value: impl Into<Vec<ListProductsResponseIncompleteItem>>,
-    ) -> Self {
-        rt::set(&mut self.incomplete, value);
-        self
-    }
-    /// Sets `next_cursor`.
-    pub fn with_next_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.next_cursor, value);
-        self
-    }
-    /// Sets `outcome`.
-    pub fn with_outcome(
-        mut self,
-        value: impl Into<ListProductsResponseOutcome>,
-    ) -> Self {
-        rt::set(&mut self.outcome, value);
-        self
-    }
-    /// Sets `pricing_version`.
-    pub fn with_pricing_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_version, value);
-        self
-    }
-    /// Sets `products`.
-    pub fn with_products(mut self, value: impl Into<Vec<CanonicalProduct>>) -> Self {
-        rt::set(&mut self.products, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
 }
 impl Default for ListProductsResponse {
     #[inline]
@@ -113,6 +51,18 @@ impl Default for ListProductsResponse {
         Self::new()
     }
 }
+rt::setters!(ListProductsResponse {
+    cache_scope: with_cache_scope(ListProductsResponseCacheScope),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    feed_version: with_feed_version(String),
+    incomplete: with_incomplete(Vec<ListProductsResponseIncompleteItem>),
+    next_cursor: with_next_cursor(String),
+    outcome: with_outcome(ListProductsResponseOutcome),
+    pricing_version: with_pricing_version(String),
+    products: with_products(Vec<CanonicalProduct>),
+    replayed: with_replayed(bool)
+});
 rt::object!(ListProductsResponse [] {} {
     cache_scope: "cache_scope",
     context: "context",
@@ -139,30 +89,6 @@ impl ListProductsResponse {
     /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
     #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
 }
-
-/// Whether the answer is public, or must be cached for this account alone.
-///
-/// Its schema is `/properties/cache_scope` in `media-buy/list-products-response.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/list-products-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum ListProductsResponseCacheScope {
-    /// `"account"`.
-    Account,
-    /// `"public"`.
-    Public,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(ListProductsResponseCacheScope {
-    Account: "account",
-    Public: "public"
-});
-rt::ordered!(ListProductsResponseCacheScope);
-impl From<GetProductsResponseCacheScope> for ListProductsResponseCacheScope { #[inline] fn from(twin: GetProductsResponseCacheScope) -> Self { Self::from(twin.as_str()) } }
-impl From<GetSignalsResponseCacheScope> for ListProductsResponseCacheScope { #[inline] fn from(twin: GetSignalsResponseCacheScope) -> Self { Self::from(twin.as_str()) } }
-impl From<WholesaleFeedWebhookCacheScope> for ListProductsResponseCacheScope { #[inline] fn from(twin: WholesaleFeedWebhookCacheScope) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/incomplete/items` in `media-buy/list-products-response.json`.
 ///
@@ -192,12 +118,10 @@ impl ListProductsResponseIncompleteItem {
         _new.description = description.into();
         _new
     }
-    /// Sets `estimated_wait`.
-    pub fn with_estimated_wait(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.estimated_wait, value);
-        self
-    }
 }
+rt::setters!(ListProductsResponseIncompleteItem {
+    estimated_wait: with_estimated_wait(Duration)
+});
 rt::object!(ListProductsResponseIncompleteItem [] {
     scope: "scope",
     description: "description"

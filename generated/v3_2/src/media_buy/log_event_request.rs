@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::event::Event;
+use ::adcp_v3_2_part1::Event;
 
 /// The request of `log_event`. Sends conversions and other events for attribution.
 ///
@@ -44,32 +44,14 @@ impl LogEventRequest {
         _new.events = events.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `test_event_code`.
-    pub fn with_test_event_code(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.test_event_code, value);
-        self
-    }
 }
+rt::setters!(LogEventRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    test_event_code: with_test_event_code(String)
+});
 rt::object!(LogEventRequest [] {
     idempotency_key: "idempotency_key",
     event_source_id: "event_source_id",

@@ -6,9 +6,9 @@ use crate::core_types::canonical_media_buy_action::CanonicalMediaBuyAction;
 use crate::core_types::canonical_proposal::CanonicalProposal;
 use crate::media_buy::control_media_buy_response::ControlMediaBuyResponseFailed;
 use crate::media_buy::control_media_buy_response::ControlMediaBuyResponseSubmitted;
-use crate::core_types::error::Error;
-use crate::enums::media_buy_status::MediaBuyStatus;
-use crate::core_types::warning::Warning;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::MediaBuyStatus;
+use ::adcp_v3_2_part1::Warning;
 
 /// The schema `media-buy/media-buy-commitment-response.json`.
 ///
@@ -182,42 +182,16 @@ impl MediaBuyCommitmentResponseCompleted {
         _new.available_actions = available_actions.into();
         _new
     }
-    /// Sets `confirmed_at`.
-    pub fn with_confirmed_at(mut self, value: impl Into<Nullable<String>>) -> Self {
-        rt::set(&mut self.confirmed_at, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `media_buy_status`.
-    pub fn with_media_buy_status(mut self, value: impl Into<MediaBuyStatus>) -> Self {
-        rt::set(&mut self.media_buy_status, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(mut self, value: impl Into<Vec<Warning>>) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
 }
+rt::setters!(MediaBuyCommitmentResponseCompleted {
+    confirmed_at: with_confirmed_at(Nullable<String>),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    media_buy_status: with_media_buy_status(MediaBuyStatus),
+    name: with_name(String),
+    replayed: with_replayed(bool),
+    warnings: with_warnings(Vec<Warning>)
+});
 rt::object!(MediaBuyCommitmentResponseCompleted ["status" = Text("completed")] {
     media_buy_id: "media_buy_id",
     revision: "revision",
@@ -303,22 +277,12 @@ impl MediaBuyCommitmentResponseFailed {
         _new.errors = errors.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
 }
+rt::setters!(MediaBuyCommitmentResponseFailed {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    replayed: with_replayed(bool)
+});
 rt::object!(MediaBuyCommitmentResponseFailed ["status" = Text("failed")] {
     errors: "errors"
 } {
@@ -358,32 +322,14 @@ impl MediaBuyCommitmentResponseSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
 }
+rt::setters!(MediaBuyCommitmentResponseSubmitted {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String),
+    replayed: with_replayed(bool)
+});
 rt::object!(MediaBuyCommitmentResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {

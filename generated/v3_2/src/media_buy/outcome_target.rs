@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::event::Event;
-use crate::enums::event_type::EventType;
+use ::adcp_v3_2_part1::Event;
+use ::adcp_v3_2_part1::EventType;
 use crate::enums::forecastable_metric::ForecastableMetric;
 use crate::core_types::outcome_target_cost_per::OutcomeTargetCostPer;
 
@@ -31,17 +31,11 @@ impl OutcomeTarget {
         _new.goal = goal.into();
         _new
     }
-    /// Sets `cost_per`.
-    pub fn with_cost_per(mut self, value: impl Into<OutcomeTargetCostPer>) -> Self {
-        rt::set(&mut self.cost_per, value);
-        self
-    }
-    /// Sets `volume`.
-    pub fn with_volume(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.volume, value);
-        self
-    }
 }
+rt::setters!(OutcomeTarget {
+    cost_per: with_cost_per(OutcomeTargetCostPer),
+    volume: with_volume(Number)
+});
 rt::object!(OutcomeTarget [] {
     goal: "goal"
 } {
@@ -144,12 +138,10 @@ impl OutcomeTargetGoalEvent {
         _new.event_type = event_type.into();
         _new
     }
-    /// Sets `custom_event_name`.
-    pub fn with_custom_event_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.custom_event_name, value);
-        self
-    }
 }
+rt::setters!(OutcomeTargetGoalEvent {
+    custom_event_name: with_custom_event_name(String)
+});
 rt::object!(OutcomeTargetGoalEvent ["kind" = Text("event")] {
     event_type: "event_type"
 } {

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::bidding_policy::BiddingPolicy;
+use ::adcp_v3_2_part1::BiddingPolicy;
 use crate::core_types::canonical_optimization_goal::CanonicalOptimizationGoal;
-use crate::core_types::keyword_target::KeywordTarget;
-use crate::enums::pacing::Pacing;
-use crate::core_types::targeting_input::TargetingInput;
+use ::adcp_v3_2_part1::KeywordTarget;
+use ::adcp_v3_2_part1::Pacing;
+use ::adcp_v3_2_part1::TargetingInput;
 
 /// The schema `media-buy/package-control.json`.
 ///
@@ -60,102 +60,25 @@ impl PackageControl {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<Nullable<BiddingPolicy>>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
-    /// Sets `canceled`.
-    pub fn with_canceled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canceled, value);
-        self
-    }
-    /// Sets `cancellation_reason`.
-    pub fn with_cancellation_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cancellation_reason, value);
-        self
-    }
-    /// Sets `catalog_ids`.
-    pub fn with_catalog_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.catalog_ids, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `keyword_targets_add`.
-    pub fn with_keyword_targets_add(
-        mut self,
-        value: impl Into<Vec<KeywordTarget>>,
-    ) -> Self {
-        rt::set(&mut self.keyword_targets_add, value);
-        self
-    }
-    /// Sets `keyword_targets_remove`.
-    pub fn with_keyword_targets_remove(
-        mut self,
-        value: impl Into<Vec<KeywordTarget>>,
-    ) -> Self {
-        rt::set(&mut self.keyword_targets_remove, value);
-        self
-    }
-    /// Sets `min_spend_target`.
-    pub fn with_min_spend_target(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.min_spend_target, value);
-        self
-    }
-    /// Sets `negative_keywords_add`.
-    pub fn with_negative_keywords_add(
-        mut self,
-        value: impl Into<Vec<KeywordTarget>>,
-    ) -> Self {
-        rt::set(&mut self.negative_keywords_add, value);
-        self
-    }
-    /// Sets `negative_keywords_remove`.
-    pub fn with_negative_keywords_remove(
-        mut self,
-        value: impl Into<Vec<KeywordTarget>>,
-    ) -> Self {
-        rt::set(&mut self.negative_keywords_remove, value);
-        self
-    }
-    /// Sets `optimization_goals`.
-    pub fn with_optimization_goals(
-        mut self,
-        value: impl Into<Vec<CanonicalOptimizationGoal>>,
-    ) -> Self {
-        rt::set(&mut self.optimization_goals, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<TargetingInput>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
 }
+rt::setters!(PackageControl {
+    bidding: with_bidding(Nullable<BiddingPolicy>),
+    budget: with_budget(Nullable<Number>),
+    canceled: with_canceled(bool),
+    cancellation_reason: with_cancellation_reason(String),
+    catalog_ids: with_catalog_ids(Vec<String>),
+    daily_budget_cap: with_daily_budget_cap(Nullable<Number>),
+    impressions: with_impressions(Number),
+    keyword_targets_add: with_keyword_targets_add(Vec<KeywordTarget>),
+    keyword_targets_remove: with_keyword_targets_remove(Vec<KeywordTarget>),
+    min_spend_target: with_min_spend_target(Nullable<Number>),
+    negative_keywords_add: with_negative_keywords_add(Vec<KeywordTarget>),
+    negative_keywords_remove: with_negative_keywords_remove(Vec<KeywordTarget>),
+    optimization_goals: with_optimization_goals(Vec<CanonicalOptimizationGoal>),
+    pacing: with_pacing(Pacing),
+    paused: with_paused(bool),
+    targeting_overlay: with_targeting_overlay(TargetingInput)
+});
 rt::object!(PackageControl [] {
     package_id: "package_id"
 } {

@@ -2,34 +2,27 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::attribution_methodology::AttributionMethodology;
 use crate::core_types::audience_evidence_pin::AudienceEvidencePin;
 use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirements;
-use crate::enums::available_metric::AvailableMetric;
-use crate::core_types::bidding_policy::BiddingPolicy;
-use crate::core_types::brand_ref::BrandRef;
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
-use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
-use crate::core_types::catalog::Catalog;
-use crate::enums::completion_source::CompletionSource;
+use ::adcp_v3_2_part1::AvailableMetric;
+use ::adcp_v3_2_part1::BiddingPolicy;
+use ::adcp_v3_2_part1::BrandRef;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
+use ::adcp_v3_2_part1::Catalog;
 use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricStandard;
-use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricStandardQualifier;
 use crate::core_types::creative_asset::CreativeAsset;
-use crate::core_types::creative_assignment::CreativeAssignment;
-use crate::core_types::duration::Duration;
-use crate::core_types::format_id::FormatId;
-use crate::core_types::format_option_ref::FormatOptionRef;
-use crate::enums::lift_dimension::LiftDimension;
-use crate::core_types::measurement_terms::MeasurementTerms;
+use ::adcp_v3_2_part1::CreativeAssignment;
+use ::adcp_v3_2_part1::FormatId;
+use ::adcp_v3_2_part1::FormatOptionRef;
+use ::adcp_v3_2_part1::MeasurementTerms;
 use crate::core_types::missing_metric::MissingMetricStandard;
-use crate::core_types::missing_metric::MissingMetricStandardQualifier;
-use crate::core_types::optimization_goal::OptimizationGoal;
-use crate::enums::pacing::Pacing;
+use ::adcp_v3_2_part1::OptimizationGoal;
+use ::adcp_v3_2_part1::Pacing;
+use ::adcp_v3_2_part1::PackageRequestCommittedMetricStandardQualifier;
+use ::adcp_v3_2_part1::PackageRequestCommittedMetricVendorQualifier;
 use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricStandard;
-use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricStandardQualifier;
-use crate::core_types::performance_standard::PerformanceStandard;
-use crate::core_types::targeting_input::TargetingInput;
-use crate::enums::viewability_standard::ViewabilityStandard;
+use ::adcp_v3_2_part1::PerformanceStandard;
+use ::adcp_v3_2_part1::TargetingInput;
 
 /// A package to buy: a product, one of its prices, and a budget.
 ///
@@ -115,173 +108,38 @@ impl PackageRequest {
         _new.pricing_option_id = pricing_option_id.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `agency_estimate_number`.
-    pub fn with_agency_estimate_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agency_estimate_number, value);
-        self
-    }
-    /// Sets `audience_evidence_pins`.
-    pub fn with_audience_evidence_pins(
-        mut self,
-        value: impl Into<Vec<AudienceEvidencePin>>,
-    ) -> Self {
-        rt::set(&mut self.audience_evidence_pins, value);
-        self
-    }
-    /// Sets `audience_evidence_requirements`.
-    pub fn with_audience_evidence_requirements(
-        mut self,
-        value: impl Into<AudienceEvidenceRequirements>,
-    ) -> Self {
-        rt::set(&mut self.audience_evidence_requirements, value);
-        self
-    }
-    /// Sets `bid_price`.
-    pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bid_price, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<BiddingPolicy>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
-    /// Sets `catalogs`.
-    pub fn with_catalogs(mut self, value: impl Into<Vec<Catalog>>) -> Self {
-        rt::set(&mut self.catalogs, value);
-        self
-    }
-    /// Sets `committed_metrics`.
-    pub fn with_committed_metrics(
-        mut self,
-        value: impl Into<Vec<PackageRequestCommittedMetric>>,
-    ) -> Self {
-        rt::set(&mut self.committed_metrics, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_assignments`.
-    pub fn with_creative_assignments(
-        mut self,
-        value: impl Into<Vec<CreativeAssignment>>,
-    ) -> Self {
-        rt::set(&mut self.creative_assignments, value);
-        self
-    }
-    /// Sets `creatives`.
-    pub fn with_creatives(mut self, value: impl Into<Vec<CreativeAsset>>) -> Self {
-        rt::set(&mut self.creatives, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `format_kind`.
-    pub fn with_format_kind(mut self, value: impl Into<CanonicalFormatKind>) -> Self {
-        rt::set(&mut self.format_kind, value);
-        self
-    }
-    /// Sets `format_option_refs`.
-    pub fn with_format_option_refs(
-        mut self,
-        value: impl Into<Vec<FormatOptionRef>>,
-    ) -> Self {
-        rt::set(&mut self.format_option_refs, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `measurement_terms`.
-    pub fn with_measurement_terms(mut self, value: impl Into<MeasurementTerms>) -> Self {
-        rt::set(&mut self.measurement_terms, value);
-        self
-    }
-    /// Sets `min_spend_target`.
-    pub fn with_min_spend_target(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_spend_target, value);
-        self
-    }
-    /// Sets `optimization_goals`.
-    pub fn with_optimization_goals(
-        mut self,
-        value: impl Into<Vec<OptimizationGoal>>,
-    ) -> Self {
-        rt::set(&mut self.optimization_goals, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `params`.
-    pub fn with_params(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.params, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `performance_standards`.
-    pub fn with_performance_standards(
-        mut self,
-        value: impl Into<Vec<PerformanceStandard>>,
-    ) -> Self {
-        rt::set(&mut self.performance_standards, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<TargetingInput>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
 }
+rt::setters!(PackageRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    agency_estimate_number: with_agency_estimate_number(String),
+    audience_evidence_pins: with_audience_evidence_pins(Vec<AudienceEvidencePin>),
+    audience_evidence_requirements: with_audience_evidence_requirements(AudienceEvidenceRequirements),
+    bid_price: with_bid_price(Number),
+    bidding: with_bidding(BiddingPolicy),
+    budget: with_budget(Number),
+    catalogs: with_catalogs(Vec<Catalog>),
+    committed_metrics: with_committed_metrics(Vec<PackageRequestCommittedMetric>),
+    context: with_context(Map<Json>),
+    creative_assignments: with_creative_assignments(Vec<CreativeAssignment>),
+    creatives: with_creatives(Vec<CreativeAsset>),
+    daily_budget_cap: with_daily_budget_cap(Number),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    format_kind: with_format_kind(CanonicalFormatKind),
+    format_option_refs: with_format_option_refs(Vec<FormatOptionRef>),
+    impressions: with_impressions(Number),
+    measurement_terms: with_measurement_terms(MeasurementTerms),
+    min_spend_target: with_min_spend_target(Number),
+    optimization_goals: with_optimization_goals(Vec<OptimizationGoal>),
+    pacing: with_pacing(Pacing),
+    params: with_params(Map<Json>),
+    paused: with_paused(bool),
+    performance_standards: with_performance_standards(Vec<PerformanceStandard>),
+    start_time: with_start_time(String),
+    targeting_overlay: with_targeting_overlay(TargetingInput)
+});
 rt::object!(PackageRequest [] {
     product_id: "product_id",
     pricing_option_id: "pricing_option_id"
@@ -425,15 +283,10 @@ impl PackageRequestCommittedMetricStandard {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<PackageRequestCommittedMetricStandardQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(PackageRequestCommittedMetricStandard {
+    qualifier: with_qualifier(PackageRequestCommittedMetricStandardQualifier)
+});
 rt::object!(PackageRequestCommittedMetricStandard ["scope" = Text("standard")] {
     metric_id: "metric_id"
 } {
@@ -442,83 +295,6 @@ rt::object!(PackageRequestCommittedMetricStandard ["scope" = Text("standard")] {
 impl From<CorePerformanceFeedbackMetricStandard> for PackageRequestCommittedMetricStandard { #[inline] fn from(twin: CorePerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PackageRequestCommittedMetricStandardQualifier::from(value)), extra: twin.extra } } }
 impl From<MissingMetricStandard> for PackageRequestCommittedMetricStandard { #[inline] fn from(twin: MissingMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PackageRequestCommittedMetricStandardQualifier::from(value)), extra: twin.extra } } }
 impl From<PerformanceFeedbackMetricStandard> for PackageRequestCommittedMetricStandard { #[inline] fn from(twin: PerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PackageRequestCommittedMetricStandardQualifier::from(value)), extra: twin.extra } } }
-
-/// What tells this entry from others for the same metric.
-///
-/// Its schema is `/properties/committed_metrics/items/oneOf/0/properties/qualifier` in `media-buy/package-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/package-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct PackageRequestCommittedMetricStandardQualifier {
-    /// How outcomes are attributed to ads.
-    pub attribution_methodology: Option<AttributionMethodology>,
-    /// The window within which outcomes are attributed.
-    pub attribution_window: Option<Duration>,
-    /// Whether the seller or a vendor attests completions.
-    pub completion_source: Option<CompletionSource>,
-    /// The aspect of lift that is measured, such as awareness.
-    pub lift_dimension: Option<LiftDimension>,
-    /// The standard that decides what is viewable.
-    pub viewability_standard: Option<ViewabilityStandard>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl PackageRequestCommittedMetricStandardQualifier {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
-}
-impl Default for PackageRequestCommittedMetricStandardQualifier {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(PackageRequestCommittedMetricStandardQualifier [] {} {
-    attribution_methodology: "attribution_methodology",
-    attribution_window: "attribution_window",
-    completion_source: "completion_source",
-    lift_dimension: "lift_dimension",
-    viewability_standard: "viewability_standard"
-} required: 0 conditional: 0);
-impl From<CanonicalMetricQualifier> for PackageRequestCommittedMetricStandardQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<CorePerformanceFeedbackMetricStandardQualifier> for PackageRequestCommittedMetricStandardQualifier { #[inline] fn from(twin: CorePerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<MissingMetricStandardQualifier> for PackageRequestCommittedMetricStandardQualifier { #[inline] fn from(twin: MissingMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
-impl From<PerformanceFeedbackMetricStandardQualifier> for PackageRequestCommittedMetricStandardQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/properties/committed_metrics/items/oneOf/1` in `media-buy/package-request.json`.
 ///
@@ -547,20 +323,11 @@ impl PackageRequestCommittedMetricVendor {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `methodology_version`.
-    pub fn with_methodology_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_version, value);
-        self
-    }
-    /// Sets `qualifier`.
-    pub fn with_qualifier(
-        mut self,
-        value: impl Into<PackageRequestCommittedMetricVendorQualifier>,
-    ) -> Self {
-        rt::set(&mut self.qualifier, value);
-        self
-    }
 }
+rt::setters!(PackageRequestCommittedMetricVendor {
+    methodology_version: with_methodology_version(String),
+    qualifier: with_qualifier(PackageRequestCommittedMetricVendorQualifier)
+});
 rt::object!(PackageRequestCommittedMetricVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id"
@@ -568,77 +335,3 @@ rt::object!(PackageRequestCommittedMetricVendor ["scope" = Text("vendor")] {
     methodology_version: "methodology_version",
     qualifier: "qualifier"
 } required: 2 conditional: 0);
-
-/// What tells this entry from others for the same metric.
-///
-/// Its schema is `/properties/committed_metrics/items/oneOf/1/properties/qualifier` in `media-buy/package-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/package-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct PackageRequestCommittedMetricVendorQualifier {
-    /// How outcomes are attributed to ads.
-    pub attribution_methodology: Option<AttributionMethodology>,
-    /// The window within which outcomes are attributed.
-    pub attribution_window: Option<Duration>,
-    /// Whether the seller or a vendor attests completions.
-    pub completion_source: Option<CompletionSource>,
-    /// The aspect of lift that is measured, such as awareness.
-    pub lift_dimension: Option<LiftDimension>,
-    /// The standard that decides what is viewable.
-    pub viewability_standard: Option<ViewabilityStandard>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl PackageRequestCommittedMetricVendorQualifier {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `attribution_methodology`.
-    pub fn with_attribution_methodology(
-        mut self,
-        value: impl Into<AttributionMethodology>,
-    ) -> Self {
-        rt::set(&mut self.attribution_methodology, value);
-        self
-    }
-    /// Sets `attribution_window`.
-    pub fn with_attribution_window(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.attribution_window, value);
-        self
-    }
-    /// Sets `completion_source`.
-    pub fn with_completion_source(mut self, value: impl Into<CompletionSource>) -> Self {
-        rt::set(&mut self.completion_source, value);
-        self
-    }
-    /// Sets `lift_dimension`.
-    pub fn with_lift_dimension(mut self, value: impl Into<LiftDimension>) -> Self {
-        rt::set(&mut self.lift_dimension, value);
-        self
-    }
-    /// Sets `viewability_standard`.
-    pub fn with_viewability_standard(
-        mut self,
-        value: impl Into<ViewabilityStandard>,
-    ) -> Self {
-        rt::set(&mut self.viewability_standard, value);
-        self
-    }
-}
-impl Default for PackageRequestCommittedMetricVendorQualifier {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(PackageRequestCommittedMetricVendorQualifier [] {} {
-    attribution_methodology: "attribution_methodology",
-    attribution_window: "attribution_window",
-    completion_source: "completion_source",
-    lift_dimension: "lift_dimension",
-    viewability_standard: "viewability_standard"
-} required: 0 conditional: 0);
-impl From<CanonicalMetricQualifier> for PackageRequestCommittedMetricVendorQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }

@@ -2,18 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::bidding_policy::BiddingPolicy;
-use crate::core_types::catalog::Catalog;
+use ::adcp_v3_2_part1::BiddingPolicy;
+use ::adcp_v3_2_part1::Catalog;
 use crate::core_types::creative_asset::CreativeAsset;
-use crate::core_types::creative_assignment::CreativeAssignment;
-use crate::core_types::keyword_target::KeywordTarget;
-use crate::enums::match_type::MatchType;
-use crate::core_types::negative_keyword::NegativeKeyword;
-use crate::core_types::optimization_goal::OptimizationGoal;
-use crate::enums::pacing::Pacing;
-use crate::core_types::targeting_input::TargetingInput;
-use crate::core_types::targeting_input::TargetingInputKeywordTarget;
-use crate::core_types::targeting::TargetingKeywordTarget;
+use ::adcp_v3_2_part1::CreativeAssignment;
+use ::adcp_v3_2_part1::OptimizationGoal;
+use ::adcp_v3_2_part1::Pacing;
+use ::adcp_v3_2_part1::PackageUpdateKeywordTargetsAddItem;
+use ::adcp_v3_2_part1::PackageUpdateKeywordTargetsRemoveItem;
+use ::adcp_v3_2_part1::PackageUpdateNegativeKeywordsAddItem;
+use ::adcp_v3_2_part1::PackageUpdateNegativeKeywordsRemoveItem;
+use ::adcp_v3_2_part1::TargetingInput;
 
 /// The changes to one package of a buy.
 ///
@@ -81,140 +80,32 @@ impl PackageUpdate {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `bid_price`.
-    pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bid_price, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<Nullable<BiddingPolicy>>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
-    /// Sets `canceled`.
-    pub fn with_canceled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canceled, value);
-        self
-    }
-    /// Sets `cancellation_reason`.
-    pub fn with_cancellation_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cancellation_reason, value);
-        self
-    }
-    /// Sets `catalogs`.
-    pub fn with_catalogs(mut self, value: impl Into<Vec<Catalog>>) -> Self {
-        rt::set(&mut self.catalogs, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `creative_assignments`.
-    pub fn with_creative_assignments(
-        mut self,
-        value: impl Into<Vec<CreativeAssignment>>,
-    ) -> Self {
-        rt::set(&mut self.creative_assignments, value);
-        self
-    }
-    /// Sets `creatives`.
-    pub fn with_creatives(mut self, value: impl Into<Vec<CreativeAsset>>) -> Self {
-        rt::set(&mut self.creatives, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `keyword_targets_add`.
-    pub fn with_keyword_targets_add(
-        mut self,
-        value: impl Into<Vec<PackageUpdateKeywordTargetsAddItem>>,
-    ) -> Self {
-        rt::set(&mut self.keyword_targets_add, value);
-        self
-    }
-    /// Sets `keyword_targets_remove`.
-    pub fn with_keyword_targets_remove(
-        mut self,
-        value: impl Into<Vec<PackageUpdateKeywordTargetsRemoveItem>>,
-    ) -> Self {
-        rt::set(&mut self.keyword_targets_remove, value);
-        self
-    }
-    /// Sets `min_spend_target`.
-    pub fn with_min_spend_target(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.min_spend_target, value);
-        self
-    }
-    /// Sets `negative_keywords_add`.
-    pub fn with_negative_keywords_add(
-        mut self,
-        value: impl Into<Vec<PackageUpdateNegativeKeywordsAddItem>>,
-    ) -> Self {
-        rt::set(&mut self.negative_keywords_add, value);
-        self
-    }
-    /// Sets `negative_keywords_remove`.
-    pub fn with_negative_keywords_remove(
-        mut self,
-        value: impl Into<Vec<PackageUpdateNegativeKeywordsRemoveItem>>,
-    ) -> Self {
-        rt::set(&mut self.negative_keywords_remove, value);
-        self
-    }
-    /// Sets `optimization_goals`.
-    pub fn with_optimization_goals(
-        mut self,
-        value: impl Into<Vec<OptimizationGoal>>,
-    ) -> Self {
-        rt::set(&mut self.optimization_goals, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<TargetingInput>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
 }
+rt::setters!(PackageUpdate {
+    bid_price: with_bid_price(Number),
+    bidding: with_bidding(Nullable<BiddingPolicy>),
+    budget: with_budget(Nullable<Number>),
+    canceled: with_canceled(bool),
+    cancellation_reason: with_cancellation_reason(String),
+    catalogs: with_catalogs(Vec<Catalog>),
+    context: with_context(Map<Json>),
+    creative_assignments: with_creative_assignments(Vec<CreativeAssignment>),
+    creatives: with_creatives(Vec<CreativeAsset>),
+    daily_budget_cap: with_daily_budget_cap(Nullable<Number>),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    impressions: with_impressions(Number),
+    keyword_targets_add: with_keyword_targets_add(Vec<PackageUpdateKeywordTargetsAddItem>),
+    keyword_targets_remove: with_keyword_targets_remove(Vec<PackageUpdateKeywordTargetsRemoveItem>),
+    min_spend_target: with_min_spend_target(Nullable<Number>),
+    negative_keywords_add: with_negative_keywords_add(Vec<PackageUpdateNegativeKeywordsAddItem>),
+    negative_keywords_remove: with_negative_keywords_remove(Vec<PackageUpdateNegativeKeywordsRemoveItem>),
+    optimization_goals: with_optimization_goals(Vec<OptimizationGoal>),
+    pacing: with_pacing(Pacing),
+    paused: with_paused(bool),
+    start_time: with_start_time(String),
+    targeting_overlay: with_targeting_overlay(TargetingInput)
+});
 rt::object!(PackageUpdate [] {
     package_id: "package_id"
 } {
@@ -256,132 +147,3 @@ rt::times!(PackageUpdate {
     end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
     start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
 });
-
-/// The schema `/properties/keyword_targets_add/items` in `media-buy/package-update.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/package-update.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct PackageUpdateKeywordTargetsAddItem {
-    /// The search term to target. At least 1 character.
-    pub keyword: String,
-    /// How closely a query must match the keyword.
-    pub match_type: MatchType,
-    /// The bid for this keyword, in the pricing option's currency. At least 0.
-    pub bid_price: Option<Number>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl PackageUpdateKeywordTargetsAddItem {
-    /// Takes the required members. Every other is absent.
-    pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.keyword = keyword.into();
-        _new.match_type = match_type.into();
-        _new
-    }
-    /// Sets `bid_price`.
-    pub fn with_bid_price(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.bid_price, value);
-        self
-    }
-}
-rt::object!(PackageUpdateKeywordTargetsAddItem [] {
-    keyword: "keyword",
-    match_type: "match_type"
-} {
-    bid_price: "bid_price"
-} required: 2 conditional: 0);
-impl From<KeywordTarget> for PackageUpdateKeywordTargetsAddItem { #[inline] fn from(twin: KeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
-impl From<TargetingInputKeywordTarget> for PackageUpdateKeywordTargetsAddItem { #[inline] fn from(twin: TargetingInputKeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
-impl From<TargetingKeywordTarget> for PackageUpdateKeywordTargetsAddItem { #[inline] fn from(twin: TargetingKeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
-
-/// The schema `/properties/keyword_targets_remove/items` in `media-buy/package-update.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/package-update.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct PackageUpdateKeywordTargetsRemoveItem {
-    /// The search term to stop targeting. At least 1 character.
-    pub keyword: String,
-    /// How closely a query must match the keyword.
-    pub match_type: MatchType,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl PackageUpdateKeywordTargetsRemoveItem {
-    /// Takes the required members. Every other is absent.
-    pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.keyword = keyword.into();
-        _new.match_type = match_type.into();
-        _new
-    }
-}
-rt::object!(PackageUpdateKeywordTargetsRemoveItem [] {
-    keyword: "keyword",
-    match_type: "match_type"
-} {} required: 2 conditional: 0);
-impl From<NegativeKeyword> for PackageUpdateKeywordTargetsRemoveItem { #[inline] fn from(twin: NegativeKeyword) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
-impl From<PackageUpdateNegativeKeywordsAddItem> for PackageUpdateKeywordTargetsRemoveItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsAddItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
-impl From<PackageUpdateNegativeKeywordsRemoveItem> for PackageUpdateKeywordTargetsRemoveItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
-
-/// The schema `/properties/negative_keywords_add/items` in `media-buy/package-update.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/package-update.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct PackageUpdateNegativeKeywordsAddItem {
-    /// The search term to stay away from. At least 1 character.
-    pub keyword: String,
-    /// How closely a query must match the keyword.
-    pub match_type: MatchType,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl PackageUpdateNegativeKeywordsAddItem {
-    /// Takes the required members. Every other is absent.
-    pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.keyword = keyword.into();
-        _new.match_type = match_type.into();
-        _new
-    }
-}
-rt::object!(PackageUpdateNegativeKeywordsAddItem [] {
-    keyword: "keyword",
-    match_type: "match_type"
-} {} required: 2 conditional: 0);
-impl From<NegativeKeyword> for PackageUpdateNegativeKeywordsAddItem { #[inline] fn from(twin: NegativeKeyword) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
-impl From<PackageUpdateKeywordTargetsRemoveItem> for PackageUpdateNegativeKeywordsAddItem { #[inline] fn from(twin: PackageUpdateKeywordTargetsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
-impl From<PackageUpdateNegativeKeywordsRemoveItem> for PackageUpdateNegativeKeywordsAddItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
-
-/// The schema `/properties/negative_keywords_remove/items` in `media-buy/package-update.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/package-update.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct PackageUpdateNegativeKeywordsRemoveItem {
-    /// The search term to stop staying away from. At least 1 character.
-    pub keyword: String,
-    /// How closely a query must match the keyword.
-    pub match_type: MatchType,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl PackageUpdateNegativeKeywordsRemoveItem {
-    /// Takes the required members. Every other is absent.
-    pub fn new(keyword: impl Into<String>, match_type: impl Into<MatchType>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.keyword = keyword.into();
-        _new.match_type = match_type.into();
-        _new
-    }
-}
-rt::object!(PackageUpdateNegativeKeywordsRemoveItem [] {
-    keyword: "keyword",
-    match_type: "match_type"
-} {} required: 2 conditional: 0);
-impl From<NegativeKeyword> for PackageUpdateNegativeKeywordsRemoveItem { #[inline] fn from(twin: NegativeKeyword) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
-impl From<PackageUpdateKeywordTargetsRemoveItem> for PackageUpdateNegativeKeywordsRemoveItem { #[inline] fn from(twin: PackageUpdateKeywordTargetsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
-impl From<PackageUpdateNegativeKeywordsAddItem> for PackageUpdateNegativeKeywordsRemoveItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsAddItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }

@@ -4,11 +4,11 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::media_buy::acceptance_context::AcceptanceContext;
 use crate::core_types::catalog_selection::CatalogSelection;
-use crate::core_types::frequency_cap::FrequencyCap;
+use ::adcp_v3_2_part1::FrequencyCap;
 use crate::core_types::media_buy_support_requirements::MediaBuySupportRequirements;
 use crate::media_buy::outcome_target::OutcomeTarget;
 use crate::core_types::product_offer_filters::ProductOfferFilters;
-use crate::core_types::targeting::Targeting;
+use ::adcp_v3_2_part1::Targeting;
 use crate::core_types::targeting_overlay_requirements::TargetingOverlayRequirements;
 
 /// The schema `media-buy/product-discovery-criteria.json`.
@@ -50,73 +50,6 @@ impl ProductDiscoveryCriteria {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `acceptance_context`.
-    pub fn with_acceptance_context(
-        mut self,
-        value: impl Into<AcceptanceContext>,
-    ) -> Self {
-        rt::set(&mut self.acceptance_context, value);
-        self
-    }
-    /// Sets `catalog`.
-    pub fn with_catalog(mut self, value: impl Into<CatalogSelection>) -> Self {
-        rt::set(&mut self.catalog, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `media_buy_frequency_cap`.
-    pub fn with_media_buy_frequency_cap(
-        mut self,
-        value: impl Into<FrequencyCap>,
-    ) -> Self {
-        rt::set(&mut self.media_buy_frequency_cap, value);
-        self
-    }
-    /// Sets `offer_filters`.
-    pub fn with_offer_filters(mut self, value: impl Into<ProductOfferFilters>) -> Self {
-        rt::set(&mut self.offer_filters, value);
-        self
-    }
-    /// Sets `outcome_target`.
-    pub fn with_outcome_target(mut self, value: impl Into<OutcomeTarget>) -> Self {
-        rt::set(&mut self.outcome_target, value);
-        self
-    }
-    /// Sets `policy_ids`.
-    pub fn with_policy_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.policy_ids, value);
-        self
-    }
-    /// Sets `product_ids`.
-    pub fn with_product_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.product_ids, value);
-        self
-    }
-    /// Sets `required_media_buy_support`.
-    pub fn with_required_media_buy_support(
-        mut self,
-        value: impl Into<MediaBuySupportRequirements>,
-    ) -> Self {
-        rt::set(&mut self.required_media_buy_support, value);
-        self
-    }
-    /// Sets `required_overlay_support`.
-    pub fn with_required_overlay_support(
-        mut self,
-        value: impl Into<TargetingOverlayRequirements>,
-    ) -> Self {
-        rt::set(&mut self.required_overlay_support, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<Targeting>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
 }
 impl Default for ProductDiscoveryCriteria {
     #[inline]
@@ -124,6 +57,19 @@ impl Default for ProductDiscoveryCriteria {
         Self::new()
     }
 }
+rt::setters!(ProductDiscoveryCriteria {
+    acceptance_context: with_acceptance_context(AcceptanceContext),
+    catalog: with_catalog(CatalogSelection),
+    ext: with_ext(Map<Json>),
+    media_buy_frequency_cap: with_media_buy_frequency_cap(FrequencyCap),
+    offer_filters: with_offer_filters(ProductOfferFilters),
+    outcome_target: with_outcome_target(OutcomeTarget),
+    policy_ids: with_policy_ids(Vec<String>),
+    product_ids: with_product_ids(Vec<String>),
+    required_media_buy_support: with_required_media_buy_support(MediaBuySupportRequirements),
+    required_overlay_support: with_required_overlay_support(TargetingOverlayRequirements),
+    targeting_overlay: with_targeting_overlay(Targeting)
+});
 rt::object!(ProductDiscoveryCriteria [] {} {
     acceptance_context: "acceptance_context",
     catalog: "catalog",

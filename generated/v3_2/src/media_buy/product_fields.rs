@@ -2,15 +2,15 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::acceptance_policy_profile_ids::AcceptancePolicyProfileIds;
-use crate::core_types::audience_evidence::AudienceEvidence;
-use crate::enums::channels::Channels;
-use crate::enums::delivery_type::DeliveryType;
-use crate::enums::exclusivity::Exclusivity;
-use crate::core_types::measurement_terms::MeasurementTerms;
-use crate::core_types::media_buy_support::MediaBuySupport;
-use crate::core_types::reporting_capabilities::ReportingCapabilities;
-use crate::core_types::signal_targeting_rules::SignalTargetingRules;
+use ::adcp_v3_2_part1::AcceptancePolicyProfileIds;
+use ::adcp_v3_2_part1::AudienceEvidence;
+use ::adcp_v3_2_part1::Channels;
+use ::adcp_v3_2_part1::DeliveryType;
+use ::adcp_v3_2_part1::Exclusivity;
+use ::adcp_v3_2_part1::MeasurementTerms;
+use ::adcp_v3_2_part1::MediaBuySupport;
+use ::adcp_v3_2_part1::ReportingCapabilities;
+use ::adcp_v3_2_part1::SignalTargetingRules;
 
 /// The schema `/items` in `media-buy/product-fields.json`.
 ///

@@ -3,15 +3,15 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::audience_evidence_pin::AudienceEvidencePin;
-use crate::core_types::bidding_policy::BiddingPolicy;
+use ::adcp_v3_2_part1::BiddingPolicy;
 use crate::core_types::canonical_measurement_terms::CanonicalMeasurementTerms;
 use crate::core_types::canonical_optimization_goal::CanonicalOptimizationGoal;
 use crate::core_types::canonical_performance_standard::CanonicalPerformanceStandard;
 use crate::core_types::canonical_pricing_option::CanonicalPricingOption;
-use crate::core_types::format_option_ref::FormatOptionRef;
-use crate::enums::pacing::Pacing;
+use ::adcp_v3_2_part1::FormatOptionRef;
+use ::adcp_v3_2_part1::Pacing;
 use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirements;
-use crate::core_types::targeting_input::TargetingInput;
+use ::adcp_v3_2_part1::TargetingInput;
 
 /// One product and price to buy with `buy_products`.
 ///
@@ -79,125 +79,29 @@ impl ProductPurchaseInput {
         _new.pricing_option_id = pricing_option_id.into();
         _new
     }
-    /// Sets `agency_estimate_number`.
-    pub fn with_agency_estimate_number(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agency_estimate_number, value);
-        self
-    }
-    /// Sets `audience_evidence_pins`.
-    pub fn with_audience_evidence_pins(
-        mut self,
-        value: impl Into<Vec<AudienceEvidencePin>>,
-    ) -> Self {
-        rt::set(&mut self.audience_evidence_pins, value);
-        self
-    }
-    /// Sets `audience_evidence_requirements`.
-    pub fn with_audience_evidence_requirements(
-        mut self,
-        value: impl Into<ProductAudienceEvidenceRequirements>,
-    ) -> Self {
-        rt::set(&mut self.audience_evidence_requirements, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<BiddingPolicy>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget`.
-    pub fn with_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.budget, value);
-        self
-    }
-    /// Sets `catalog_ids`.
-    pub fn with_catalog_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.catalog_ids, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `format_option_refs`.
-    pub fn with_format_option_refs(
-        mut self,
-        value: impl Into<Vec<FormatOptionRef>>,
-    ) -> Self {
-        rt::set(&mut self.format_option_refs, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `measurement_terms`.
-    pub fn with_measurement_terms(
-        mut self,
-        value: impl Into<CanonicalMeasurementTerms>,
-    ) -> Self {
-        rt::set(&mut self.measurement_terms, value);
-        self
-    }
-    /// Sets `min_spend_target`.
-    pub fn with_min_spend_target(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min_spend_target, value);
-        self
-    }
-    /// Sets `optimization_goals`.
-    pub fn with_optimization_goals(
-        mut self,
-        value: impl Into<Vec<CanonicalOptimizationGoal>>,
-    ) -> Self {
-        rt::set(&mut self.optimization_goals, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `performance_standards`.
-    pub fn with_performance_standards(
-        mut self,
-        value: impl Into<Vec<CanonicalPerformanceStandard>>,
-    ) -> Self {
-        rt::set(&mut self.performance_standards, value);
-        self
-    }
-    /// Sets `pricing`.
-    pub fn with_pricing(mut self, value: impl Into<CanonicalPricingOption>) -> Self {
-        rt::set(&mut self.pricing, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `targeting_overlay`.
-    pub fn with_targeting_overlay(mut self, value: impl Into<TargetingInput>) -> Self {
-        rt::set(&mut self.targeting_overlay, value);
-        self
-    }
 }
+rt::setters!(ProductPurchaseInput {
+    agency_estimate_number: with_agency_estimate_number(String),
+    audience_evidence_pins: with_audience_evidence_pins(Vec<AudienceEvidencePin>),
+    audience_evidence_requirements: with_audience_evidence_requirements(ProductAudienceEvidenceRequirements),
+    bidding: with_bidding(BiddingPolicy),
+    budget: with_budget(Number),
+    catalog_ids: with_catalog_ids(Vec<String>),
+    context: with_context(Map<Json>),
+    daily_budget_cap: with_daily_budget_cap(Number),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    format_option_refs: with_format_option_refs(Vec<FormatOptionRef>),
+    impressions: with_impressions(Number),
+    measurement_terms: with_measurement_terms(CanonicalMeasurementTerms),
+    min_spend_target: with_min_spend_target(Number),
+    optimization_goals: with_optimization_goals(Vec<CanonicalOptimizationGoal>),
+    pacing: with_pacing(Pacing),
+    performance_standards: with_performance_standards(Vec<CanonicalPerformanceStandard>),
+    pricing: with_pricing(CanonicalPricingOption),
+    start_time: with_start_time(String),
+    targeting_overlay: with_targeting_overlay(TargetingInput)
+});
 rt::object!(ProductPurchaseInput [] {
     product_id: "product_id",
     pricing_option_id: "pricing_option_id"

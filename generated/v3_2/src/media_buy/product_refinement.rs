@@ -8,8 +8,8 @@ use crate::media_buy::get_products_request::GetProductsRequestRefineItemProductA
 use crate::media_buy::get_products_request::GetProductsRequestRefineItemProposal;
 use crate::media_buy::get_products_request::GetProductsRequestRefineItemProposalAction;
 use crate::media_buy::get_products_request::GetProductsRequestRefineItemRequest;
-use crate::core_types::product::Product;
-use crate::core_types::proposal::Proposal;
+use ::adcp_v3_2_part1::Product;
+use ::adcp_v3_2_part1::Proposal;
 
 /// The schema `media-buy/product-refinement.json`.
 ///
@@ -139,20 +139,11 @@ impl ProductRefinementItemProduct {
         _new.product_id = product_id.into();
         _new
     }
-    /// Sets `action`.
-    pub fn with_action(
-        mut self,
-        value: impl Into<ProductRefinementItemProductAction>,
-    ) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `ask`.
-    pub fn with_ask(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ask, value);
-        self
-    }
 }
+rt::setters!(ProductRefinementItemProduct {
+    action: with_action(ProductRefinementItemProductAction),
+    ask: with_ask(String)
+});
 rt::object!(ProductRefinementItemProduct ["scope" = Text("product")] {
     product_id: "product_id"
 } {
@@ -210,20 +201,11 @@ impl ProductRefinementItemProposal {
         _new.proposal_id = proposal_id.into();
         _new
     }
-    /// Sets `action`.
-    pub fn with_action(
-        mut self,
-        value: impl Into<ProductRefinementItemProposalAction>,
-    ) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `ask`.
-    pub fn with_ask(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ask, value);
-        self
-    }
 }
+rt::setters!(ProductRefinementItemProposal {
+    action: with_action(ProductRefinementItemProposalAction),
+    ask: with_ask(String)
+});
 rt::object!(ProductRefinementItemProposal ["scope" = Text("proposal")] {
     proposal_id: "proposal_id"
 } {

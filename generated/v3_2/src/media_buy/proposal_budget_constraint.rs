@@ -29,17 +29,11 @@ impl ProposalBudgetConstraint {
         _new.currency = currency.into();
         _new
     }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
 }
+rt::setters!(ProposalBudgetConstraint {
+    max: with_max(Number),
+    min: with_min(Number)
+});
 rt::object!(ProposalBudgetConstraint [] {
     currency: "currency"
 } {

@@ -32,12 +32,10 @@ impl ProposalDecline {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `detail`.
-    pub fn with_detail(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.detail, value);
-        self
-    }
 }
+rt::setters!(ProposalDecline {
+    detail: with_detail(String)
+});
 rt::object!(ProposalDecline [] {
     proposal_id: "proposal_id",
     reason: "reason"

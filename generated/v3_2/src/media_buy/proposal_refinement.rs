@@ -42,62 +42,17 @@ impl ProposalRefinement {
         _new.proposal_id = proposal_id.into();
         _new
     }
-    /// Sets `action`.
-    pub fn with_action(mut self, value: impl Into<ProposalRefinementAction>) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `alternatives`.
-    pub fn with_alternatives(
-        mut self,
-        value: impl Into<ProposalRefinementAlternatives>,
-    ) -> Self {
-        rt::set(&mut self.alternatives, value);
-        self
-    }
-    /// Sets `ask`.
-    pub fn with_ask(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.ask, value);
-        self
-    }
-    /// Sets `change_kind`.
-    pub fn with_change_kind(
-        mut self,
-        value: impl Into<ProposalRefinementChangeKind>,
-    ) -> Self {
-        rt::set(&mut self.change_kind, value);
-        self
-    }
-    /// Sets `constraints`.
-    pub fn with_constraints(
-        mut self,
-        value: impl Into<ProposalRefinementConstraints>,
-    ) -> Self {
-        rt::set(&mut self.constraints, value);
-        self
-    }
-    /// Sets `criteria`.
-    pub fn with_criteria(mut self, value: impl Into<ProductDiscoveryCriteria>) -> Self {
-        rt::set(&mut self.criteria, value);
-        self
-    }
-    /// Sets `product_changes`.
-    pub fn with_product_changes(
-        mut self,
-        value: impl Into<Map<ProductChangeMapEntry>>,
-    ) -> Self {
-        rt::set(&mut self.product_changes, value);
-        self
-    }
-    /// Sets `remove_media_buy_frequency_cap`.
-    pub fn with_remove_media_buy_frequency_cap(
-        mut self,
-        value: impl Into<bool>,
-    ) -> Self {
-        rt::set(&mut self.remove_media_buy_frequency_cap, value);
-        self
-    }
 }
+rt::setters!(ProposalRefinement {
+    action: with_action(ProposalRefinementAction),
+    alternatives: with_alternatives(ProposalRefinementAlternatives),
+    ask: with_ask(String),
+    change_kind: with_change_kind(ProposalRefinementChangeKind),
+    constraints: with_constraints(ProposalRefinementConstraints),
+    criteria: with_criteria(ProductDiscoveryCriteria),
+    product_changes: with_product_changes(Map<ProductChangeMapEntry>),
+    remove_media_buy_frequency_cap: with_remove_media_buy_frequency_cap(bool)
+});
 rt::object!(ProposalRefinement [] {
     proposal_id: "proposal_id"
 } {
@@ -203,38 +158,6 @@ impl ProposalRefinementConstraints {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cpm`.
-    pub fn with_cpm(
-        mut self,
-        value: impl Into<ProposalRefinementConstraintsCpm>,
-    ) -> Self {
-        rt::set(&mut self.cpm, value);
-        self
-    }
-    /// Sets `flight`.
-    pub fn with_flight(
-        mut self,
-        value: impl Into<ProposalRefinementConstraintsFlight>,
-    ) -> Self {
-        rt::set(&mut self.flight, value);
-        self
-    }
-    /// Sets `impressions`.
-    pub fn with_impressions(
-        mut self,
-        value: impl Into<ProposalRefinementConstraintsImpressions>,
-    ) -> Self {
-        rt::set(&mut self.impressions, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(
-        mut self,
-        value: impl Into<ProposalBudgetConstraint>,
-    ) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
 }
 impl Default for ProposalRefinementConstraints {
     #[inline]
@@ -242,6 +165,12 @@ impl Default for ProposalRefinementConstraints {
         Self::new()
     }
 }
+rt::setters!(ProposalRefinementConstraints {
+    cpm: with_cpm(ProposalRefinementConstraintsCpm),
+    flight: with_flight(ProposalRefinementConstraintsFlight),
+    impressions: with_impressions(ProposalRefinementConstraintsImpressions),
+    total_budget: with_total_budget(ProposalBudgetConstraint)
+});
 rt::object!(ProposalRefinementConstraints [] {} {
     cpm: "cpm",
     flight: "flight",
@@ -299,16 +228,6 @@ impl ProposalRefinementConstraintsFlight {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `end_no_earlier_than`.
-    pub fn with_end_no_earlier_than(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_no_earlier_than, value);
-        self
-    }
-    /// Sets `start_no_later_than`.
-    pub fn with_start_no_later_than(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_no_later_than, value);
-        self
-    }
 }
 impl Default for ProposalRefinementConstraintsFlight {
     #[inline]
@@ -316,6 +235,10 @@ impl Default for ProposalRefinementConstraintsFlight {
         Self::new()
     }
 }
+rt::setters!(ProposalRefinementConstraintsFlight {
+    end_no_earlier_than: with_end_no_earlier_than(String),
+    start_no_later_than: with_start_no_later_than(String)
+});
 rt::object!(ProposalRefinementConstraintsFlight [] {} {
     end_no_earlier_than: "end_no_earlier_than",
     start_no_later_than: "start_no_later_than"

@@ -32,36 +32,6 @@ impl RefineProposalsResponseWorking {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `current_step`.
-    pub fn with_current_step(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.current_step, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `percentage`.
-    pub fn with_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.percentage, value);
-        self
-    }
-    /// Sets `step_number`.
-    pub fn with_step_number(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.step_number, value);
-        self
-    }
-    /// Sets `total_steps`.
-    pub fn with_total_steps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_steps, value);
-        self
-    }
 }
 impl Default for RefineProposalsResponseWorking {
     #[inline]
@@ -69,6 +39,14 @@ impl Default for RefineProposalsResponseWorking {
         Self::new()
     }
 }
+rt::setters!(RefineProposalsResponseWorking {
+    context: with_context(Map<Json>),
+    current_step: with_current_step(String),
+    ext: with_ext(Map<Json>),
+    percentage: with_percentage(Number),
+    step_number: with_step_number(Integer),
+    total_steps: with_total_steps(Integer)
+});
 rt::object!(RefineProposalsResponseWorking ["status" = Text("working")] {} {
     context: "context",
     current_step: "current_step",
@@ -107,36 +85,6 @@ impl RefineProposalsWorking {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `current_step`.
-    pub fn with_current_step(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.current_step, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `percentage`.
-    pub fn with_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.percentage, value);
-        self
-    }
-    /// Sets `step_number`.
-    pub fn with_step_number(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.step_number, value);
-        self
-    }
-    /// Sets `total_steps`.
-    pub fn with_total_steps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_steps, value);
-        self
-    }
 }
 impl Default for RefineProposalsWorking {
     #[inline]
@@ -144,6 +92,14 @@ impl Default for RefineProposalsWorking {
         Self::new()
     }
 }
+rt::setters!(RefineProposalsWorking {
+    context: with_context(Map<Json>),
+    current_step: with_current_step(String),
+    ext: with_ext(Map<Json>),
+    percentage: with_percentage(Number),
+    step_number: with_step_number(Integer),
+    total_steps: with_total_steps(Integer)
+});
 rt::object!(RefineProposalsWorking [] {} {
     context: "context",
     current_step: "current_step",

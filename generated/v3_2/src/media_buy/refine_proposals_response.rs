@@ -4,11 +4,11 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::canonical_product::CanonicalProduct;
 use crate::core_types::canonical_proposal::CanonicalProposal;
-use crate::core_types::error::Error;
-use crate::media_buy::get_products_targeting_resolution::GetProductsTargetingResolution;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::GetProductsTargetingResolution;
 use crate::core_types::product_change_map::ProductChangeMapEntry;
 use crate::enums::proposal_refinement_reason::ProposalRefinementReason;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::media_buy::refine_proposals_async_response_input_required::RefineProposalsResponseInputRequired;
 use crate::media_buy::refine_proposals_async_response_working::RefineProposalsResponseWorking;
 use crate::media_buy::request_proposals_response::RequestProposalsResponseStatus;
@@ -215,51 +215,18 @@ impl RefineProposalsResponseCompleted {
         _new.products = products.into();
         _new
     }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(
-        mut self,
-        value: impl Into<RefineProposalsResponseStatus>,
-    ) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `task_id`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
 }
+rt::setters!(RefineProposalsResponseCompleted {
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String),
+    replayed: with_replayed(bool),
+    status: with_status(RefineProposalsResponseStatus),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    task_id: with_task_id(String)
+});
 rt::object!(RefineProposalsResponseCompleted [] {
     results: "results",
     products: "products"
@@ -319,59 +286,17 @@ impl RefineProposalsResponseResult {
         _new.outcome = outcome.into();
         _new
     }
-    /// Sets `proposal`.
-    pub fn with_proposal(mut self, value: impl Into<CanonicalProposal>) -> Self {
-        rt::set(&mut self.proposal, value);
-        self
-    }
-    /// Sets `proposals`.
-    pub fn with_proposals(mut self, value: impl Into<Vec<CanonicalProposal>>) -> Self {
-        rt::set(&mut self.proposals, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
-    /// Sets `reason_code`.
-    pub fn with_reason_code(
-        mut self,
-        value: impl Into<ProposalRefinementReason>,
-    ) -> Self {
-        rt::set(&mut self.reason_code, value);
-        self
-    }
-    /// Sets `suggestions`.
-    pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.suggestions, value);
-        self
-    }
-    /// Sets `targeting_resolution`.
-    pub fn with_targeting_resolution(
-        mut self,
-        value: impl Into<GetProductsTargetingResolution>,
-    ) -> Self {
-        rt::set(&mut self.targeting_resolution, value);
-        self
-    }
-    /// Sets `unsatisfied_constraints`.
-    pub fn with_unsatisfied_constraints(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.unsatisfied_constraints, value);
-        self
-    }
-    /// Sets `unsatisfied_product_changes`.
-    pub fn with_unsatisfied_product_changes(
-        mut self,
-        value: impl Into<Map<ProductChangeMapEntry>>,
-    ) -> Self {
-        rt::set(&mut self.unsatisfied_product_changes, value);
-        self
-    }
 }
+rt::setters!(RefineProposalsResponseResult {
+    proposal: with_proposal(CanonicalProposal),
+    proposals: with_proposals(Vec<CanonicalProposal>),
+    reason: with_reason(String),
+    reason_code: with_reason_code(ProposalRefinementReason),
+    suggestions: with_suggestions(Vec<String>),
+    targeting_resolution: with_targeting_resolution(GetProductsTargetingResolution),
+    unsatisfied_constraints: with_unsatisfied_constraints(Vec<String>),
+    unsatisfied_product_changes: with_unsatisfied_product_changes(Map<ProductChangeMapEntry>)
+});
 rt::object!(RefineProposalsResponseResult [] {
     source_proposal_id: "source_proposal_id",
     outcome: "outcome"
@@ -494,88 +419,24 @@ impl RefineProposalsResponseSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `products`.
-    pub fn with_products(mut self, value: impl Into<Vec<CanonicalProduct>>) -> Self {
-        rt::set(&mut self.products, value);
-        self
-    }
-    /// Sets `results`.
-    pub fn with_results(
-        mut self,
-        value: impl Into<Vec<RefineProposalsResponseResult>>,
-    ) -> Self {
-        rt::set(&mut self.results, value);
-        self
-    }
 }
+rt::setters!(RefineProposalsResponseSubmitted {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    timestamp: with_timestamp(String),
+    products: with_products(Vec<CanonicalProduct>),
+    results: with_results(Vec<RefineProposalsResponseResult>)
+});
 rt::object!(RefineProposalsResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {

@@ -6,7 +6,7 @@ use crate::core_types::brand_key::BrandKey;
 use crate::core_types::canonical_account_ref::CanonicalAccountRef;
 use crate::core_types::opportunity_context::OpportunityContext;
 use crate::media_buy::product_discovery_criteria::ProductDiscoveryCriteria;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 
 /// The request of `request_proposals`. Asks a seller to draft media plans for a brief. Added in 3.2.
 ///
@@ -51,60 +51,19 @@ impl RequestProposalsRequest {
         _new.brief = brief.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<CanonicalAccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandKey>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `criteria`.
-    pub fn with_criteria(mut self, value: impl Into<ProductDiscoveryCriteria>) -> Self {
-        rt::set(&mut self.criteria, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `opportunity`.
-    pub fn with_opportunity(mut self, value: impl Into<OpportunityContext>) -> Self {
-        rt::set(&mut self.opportunity, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
 }
+rt::setters!(RequestProposalsRequest {
+    account: with_account(CanonicalAccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    brand: with_brand(BrandKey),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    criteria: with_criteria(ProductDiscoveryCriteria),
+    governance_context: with_governance_context(String),
+    opportunity: with_opportunity(OpportunityContext),
+    push_notification_config: with_push_notification_config(PushNotificationConfig)
+});
 rt::object!(RequestProposalsRequest [] {
     idempotency_key: "idempotency_key",
     brief: "brief"

@@ -4,15 +4,13 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::canonical_product::CanonicalProduct;
 use crate::core_types::canonical_proposal::CanonicalProposal;
-use crate::core_types::compact_task_submitted::CompactTaskSubmitted;
-use crate::core_types::duration::Duration;
-use crate::core_types::error::Error;
-use crate::media_buy::get_products_response::GetProductsResponseIncompleteItem;
-use crate::media_buy::get_products_response::GetProductsResponseIncompleteItemScope;
-use crate::media_buy::get_products_targeting_resolution::GetProductsTargetingResolution;
+use ::adcp_v3_2_part1::CompactTaskSubmitted;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::GetProductsTargetingResolution;
 use crate::media_buy::legacy_purchase_continuation_input::LegacyPurchaseContinuationInputAcceptedLossesItem;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::media_buy::refine_proposals_response::RefineProposalsResponseStatus;
+use ::adcp_v3_2_part1::RequestProposalsResponseIncompleteItem;
 use crate::media_buy::request_proposals_async_response_input_required::RequestProposalsResponseInputRequired;
 use crate::media_buy::request_proposals_async_response_working::RequestProposalsResponseWorking;
 
@@ -289,127 +287,30 @@ impl RequestProposalsResponseCompactTaskSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `incomplete`.
-    pub fn with_incomplete(
-        mut self,
-        value: impl Into<Vec<RequestProposalsResponseIncompleteItem>>,
-    ) -> Self {
-        rt::set(&mut self.incomplete, value);
-        self
-    }
-    /// Sets `outcome`.
-    pub fn with_outcome(
-        mut self,
-        value: impl Into<RequestProposalsResponseOutcome>,
-    ) -> Self {
-        rt::set(&mut self.outcome, value);
-        self
-    }
-    /// Sets `products`.
-    pub fn with_products(mut self, value: impl Into<Vec<CanonicalProduct>>) -> Self {
-        rt::set(&mut self.products, value);
-        self
-    }
-    /// Sets `proposals`.
-    pub fn with_proposals(mut self, value: impl Into<Vec<CanonicalProposal>>) -> Self {
-        rt::set(&mut self.proposals, value);
-        self
-    }
-    /// Sets `purchase_continuation`.
-    pub fn with_purchase_continuation(
-        mut self,
-        value: impl Into<RequestProposalsResponsePurchaseContinuation>,
-    ) -> Self {
-        rt::set(&mut self.purchase_continuation, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
-    /// Sets `suggestions`.
-    pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.suggestions, value);
-        self
-    }
-    /// Sets `targeting_resolution`.
-    pub fn with_targeting_resolution(
-        mut self,
-        value: impl Into<GetProductsTargetingResolution>,
-    ) -> Self {
-        rt::set(&mut self.targeting_resolution, value);
-        self
-    }
 }
+rt::setters!(RequestProposalsResponseCompactTaskSubmitted {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    timestamp: with_timestamp(String),
+    incomplete: with_incomplete(Vec<RequestProposalsResponseIncompleteItem>),
+    outcome: with_outcome(RequestProposalsResponseOutcome),
+    products: with_products(Vec<CanonicalProduct>),
+    proposals: with_proposals(Vec<CanonicalProposal>),
+    purchase_continuation: with_purchase_continuation(RequestProposalsResponsePurchaseContinuation),
+    reason: with_reason(String),
+    suggestions: with_suggestions(Vec<String>),
+    targeting_resolution: with_targeting_resolution(GetProductsTargetingResolution)
+});
 rt::object!(RequestProposalsResponseCompactTaskSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {
@@ -448,79 +349,6 @@ rt::text_lists!(RequestProposalsResponseCompactTaskSubmitted {
 rt::times!(RequestProposalsResponseCompactTaskSubmitted {
     timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
 });
-
-/// The schema `/properties/incomplete/items` in `media-buy/request-proposals-response.json`.
-///
-/// Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct RequestProposalsResponseIncompleteItem {
-    /// The part of the answer that is missing or partial.
-    pub scope: RequestProposalsResponseIncompleteItemScope,
-    /// What is missing and why, for people. At least 1 character.
-    pub description: String,
-    /// How much longer it would take.
-    pub estimated_wait: Option<Duration>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl RequestProposalsResponseIncompleteItem {
-    /// Takes the required members. Every other is absent.
-    pub fn new(
-        scope: impl Into<RequestProposalsResponseIncompleteItemScope>,
-        description: impl Into<String>,
-    ) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.scope = scope.into();
-        _new.description = description.into();
-        _new
-    }
-    /// Sets `estimated_wait`.
-    pub fn with_estimated_wait(mut self, value: impl Into<Duration>) -> Self {
-        rt::set(&mut self.estimated_wait, value);
-        self
-    }
-}
-rt::object!(RequestProposalsResponseIncompleteItem [] {
-    scope: "scope",
-    description: "description"
-} {
-    estimated_wait: "estimated_wait"
-} required: 2 conditional: 0);
-impl From<GetProductsResponseIncompleteItem> for RequestProposalsResponseIncompleteItem { #[inline] fn from(twin: GetProductsResponseIncompleteItem) -> Self { Self { scope: RequestProposalsResponseIncompleteItemScope::from(twin.scope), description: twin.description, estimated_wait: twin.estimated_wait, extra: twin.extra } } }
-
-/// The part of the answer that is missing or partial.
-///
-/// Its schema is `/properties/incomplete/items/properties/scope` in `media-buy/request-proposals-response.json`. Added in 3.2.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum RequestProposalsResponseIncompleteItemScope {
-    /// `"forecast"`.
-    Forecast,
-    /// `"pricing"`.
-    Pricing,
-    /// `"products"`.
-    Products,
-    /// `"proposals"`.
-    Proposals,
-    /// `"wholesale_feed"`.
-    WholesaleFeed,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(RequestProposalsResponseIncompleteItemScope {
-    Forecast: "forecast",
-    Pricing: "pricing",
-    Products: "products",
-    Proposals: "proposals",
-    WholesaleFeed: "wholesale_feed"
-});
-rt::ordered!(RequestProposalsResponseIncompleteItemScope);
-impl From<GetProductsResponseIncompleteItemScope> for RequestProposalsResponseIncompleteItemScope { #[inline] fn from(twin: GetProductsResponseIncompleteItemScope) -> Self { Self::from(twin.as_str()) } }
 
 /// Whether there are proposals, only products, or a refusal.
 ///
@@ -602,85 +430,26 @@ impl RequestProposalsResponseProductsAvailable {
         _new.purchase_continuation = purchase_continuation.into();
         _new
     }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `incomplete`.
-    pub fn with_incomplete(
-        mut self,
-        value: impl Into<Vec<RequestProposalsResponseIncompleteItem>>,
-    ) -> Self {
-        rt::set(&mut self.incomplete, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `proposals`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_proposals(mut self, value: impl Into<Vec<CanonicalProposal>>) -> Self {
-        rt::set(&mut self.proposals, value);
-        self
-    }
-    /// Sets `reason`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(
-        mut self,
-        value: impl Into<RequestProposalsResponseStatus>,
-    ) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `suggestions`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.suggestions, value);
-        self
-    }
-    /// Sets `targeting_resolution`.
-    pub fn with_targeting_resolution(
-        mut self,
-        value: impl Into<GetProductsTargetingResolution>,
-    ) -> Self {
-        rt::set(&mut self.targeting_resolution, value);
-        self
-    }
-    /// Sets `task_id`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
 }
+rt::setters!(RequestProposalsResponseProductsAvailable {
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    incomplete: with_incomplete(Vec<RequestProposalsResponseIncompleteItem>),
+    message: with_message(String),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    proposals: with_proposals(Vec<CanonicalProposal>),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    reason: with_reason(String),
+    replayed: with_replayed(bool),
+    status: with_status(RequestProposalsResponseStatus),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    suggestions: with_suggestions(Vec<String>),
+    targeting_resolution: with_targeting_resolution(GetProductsTargetingResolution),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    task_id: with_task_id(String)
+});
 rt::object!(RequestProposalsResponseProductsAvailable ["outcome" = Text("products_available")] {
     products: "products",
     purchase_continuation: "purchase_continuation"
@@ -760,88 +529,26 @@ impl RequestProposalsResponseProposed {
         _new.products = products.into();
         _new
     }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `incomplete`.
-    pub fn with_incomplete(
-        mut self,
-        value: impl Into<Vec<RequestProposalsResponseIncompleteItem>>,
-    ) -> Self {
-        rt::set(&mut self.incomplete, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `purchase_continuation`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_purchase_continuation(
-        mut self,
-        value: impl Into<RequestProposalsResponsePurchaseContinuation>,
-    ) -> Self {
-        rt::set(&mut self.purchase_continuation, value);
-        self
-    }
-    /// Sets `reason`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(
-        mut self,
-        value: impl Into<RequestProposalsResponseStatus>,
-    ) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `suggestions`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.suggestions, value);
-        self
-    }
-    /// Sets `targeting_resolution`.
-    pub fn with_targeting_resolution(
-        mut self,
-        value: impl Into<GetProductsTargetingResolution>,
-    ) -> Self {
-        rt::set(&mut self.targeting_resolution, value);
-        self
-    }
-    /// Sets `task_id`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
 }
+rt::setters!(RequestProposalsResponseProposed {
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    incomplete: with_incomplete(Vec<RequestProposalsResponseIncompleteItem>),
+    message: with_message(String),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    purchase_continuation: with_purchase_continuation(RequestProposalsResponsePurchaseContinuation),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    reason: with_reason(String),
+    replayed: with_replayed(bool),
+    status: with_status(RequestProposalsResponseStatus),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    suggestions: with_suggestions(Vec<String>),
+    targeting_resolution: with_targeting_resolution(GetProductsTargetingResolution),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    task_id: with_task_id(String)
+});
 rt::object!(RequestProposalsResponseProposed ["outcome" = Text("proposed")] {
     proposals: "proposals",
     products: "products"
@@ -1086,12 +793,10 @@ impl RequestProposalsResponsePurchaseContinuationListedPurchase {
         _new.feed_version = feed_version.into();
         _new
     }
-    /// Sets `pricing_version`.
-    pub fn with_pricing_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.pricing_version, value);
-        self
-    }
 }
+rt::setters!(RequestProposalsResponsePurchaseContinuationListedPurchase {
+    pricing_version: with_pricing_version(String)
+});
 rt::object!(RequestProposalsResponsePurchaseContinuationListedPurchase ["cache_scope" = Text("account"), "kind" = Text("listed_purchase")] {
     product_ids: "product_ids",
     feed_version: "feed_version"
@@ -1155,94 +860,28 @@ impl RequestProposalsResponseRejected {
         _new.reason = reason.into();
         _new
     }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `incomplete`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_incomplete(
-        mut self,
-        value: impl Into<Vec<RequestProposalsResponseIncompleteItem>>,
-    ) -> Self {
-        rt::set(&mut self.incomplete, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `products`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_products(mut self, value: impl Into<Vec<CanonicalProduct>>) -> Self {
-        rt::set(&mut self.products, value);
-        self
-    }
-    /// Sets `proposals`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_proposals(mut self, value: impl Into<Vec<CanonicalProposal>>) -> Self {
-        rt::set(&mut self.proposals, value);
-        self
-    }
-    /// Sets `purchase_continuation`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_purchase_continuation(
-        mut self,
-        value: impl Into<RequestProposalsResponsePurchaseContinuation>,
-    ) -> Self {
-        rt::set(&mut self.purchase_continuation, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(
-        mut self,
-        value: impl Into<RequestProposalsResponseStatus>,
-    ) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `suggestions`.
-    pub fn with_suggestions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.suggestions, value);
-        self
-    }
-    /// Sets `targeting_resolution`.
-    pub fn with_targeting_resolution(
-        mut self,
-        value: impl Into<GetProductsTargetingResolution>,
-    ) -> Self {
-        rt::set(&mut self.targeting_resolution, value);
-        self
-    }
-    /// Sets `task_id`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
 }
+rt::setters!(RequestProposalsResponseRejected {
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    incomplete: with_incomplete(Vec<RequestProposalsResponseIncompleteItem>),
+    message: with_message(String),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    products: with_products(Vec<CanonicalProduct>),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    proposals: with_proposals(Vec<CanonicalProposal>),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    purchase_continuation: with_purchase_continuation(RequestProposalsResponsePurchaseContinuation),
+    replayed: with_replayed(bool),
+    status: with_status(RequestProposalsResponseStatus),
+    suggestions: with_suggestions(Vec<String>),
+    targeting_resolution: with_targeting_resolution(GetProductsTargetingResolution),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    task_id: with_task_id(String)
+});
 rt::object!(RequestProposalsResponseRejected ["outcome" = Text("rejected")] {
     reason: "reason"
 } {

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRef;
+use ::adcp_v3_2_part1::AccountRef;
 use crate::core_types::audience_member::AudienceMember;
 use crate::core_types::audience_source::AudienceSource;
-use crate::enums::consent_basis::ConsentBasis;
+use ::adcp_v3_2_part1::ConsentBasis;
 
 /// The request of `sync_audiences`. Uploads or changes an account's own audiences.
 ///
@@ -45,40 +45,15 @@ impl SyncAudiencesRequest {
         _new.account = account.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `audiences`.
-    pub fn with_audiences(
-        mut self,
-        value: impl Into<Vec<SyncAudiencesRequestAudience>>,
-    ) -> Self {
-        rt::set(&mut self.audiences, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delete_missing`.
-    pub fn with_delete_missing(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.delete_missing, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncAudiencesRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    audiences: with_audiences(Vec<SyncAudiencesRequestAudience>),
+    context: with_context(Map<Json>),
+    delete_missing: with_delete_missing(bool),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncAudiencesRequest [] {
     idempotency_key: "idempotency_key",
     account: "account"
@@ -131,55 +106,18 @@ impl SyncAudiencesRequestAudience {
         _new.audience_id = audience_id.into();
         _new
     }
-    /// Sets `add`.
-    pub fn with_add(mut self, value: impl Into<Vec<AudienceMember>>) -> Self {
-        rt::set(&mut self.add, value);
-        self
-    }
-    /// Sets `audience_type`.
-    pub fn with_audience_type(
-        mut self,
-        value: impl Into<SyncAudiencesRequestAudienceAudienceType>,
-    ) -> Self {
-        rt::set(&mut self.audience_type, value);
-        self
-    }
-    /// Sets `consent_basis`.
-    pub fn with_consent_basis(mut self, value: impl Into<ConsentBasis>) -> Self {
-        rt::set(&mut self.consent_basis, value);
-        self
-    }
-    /// Sets `delete`.
-    pub fn with_delete(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.delete, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `remove`.
-    pub fn with_remove(mut self, value: impl Into<Vec<AudienceMember>>) -> Self {
-        rt::set(&mut self.remove, value);
-        self
-    }
-    /// Sets `source`.
-    pub fn with_source(mut self, value: impl Into<AudienceSource>) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
-    /// Sets `tags`.
-    pub fn with_tags(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.tags, value);
-        self
-    }
 }
+rt::setters!(SyncAudiencesRequestAudience {
+    add: with_add(Vec<AudienceMember>),
+    audience_type: with_audience_type(SyncAudiencesRequestAudienceAudienceType),
+    consent_basis: with_consent_basis(ConsentBasis),
+    delete: with_delete(bool),
+    description: with_description(String),
+    name: with_name(String),
+    remove: with_remove(Vec<AudienceMember>),
+    source: with_source(AudienceSource),
+    tags: with_tags(Vec<String>)
+});
 rt::object!(SyncAudiencesRequestAudience [] {
     audience_id: "audience_id"
 } {

@@ -3,14 +3,14 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::audience_status::AudienceStatus;
-use crate::core_types::brand_ref::BrandRef;
+use ::adcp_v3_2_part1::BrandRef;
 use crate::enums::catalog_action::CatalogAction;
 use crate::enums::creative_action::CreativeAction;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 use crate::enums::match_id_type::MatchIdType;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::media_buy::sync_event_sources_response::SyncEventSourcesResponseSuccessEventSourceAction;
-use crate::enums::task_status::TaskStatus;
+use ::adcp_v3_2_part1::TaskStatus;
 
 /// The response of `sync_audiences`.
 ///
@@ -185,76 +185,23 @@ impl SyncAudiencesResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SyncAudiencesResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SyncAudiencesResponseError [] {
     errors: "errors",
     status: "status"
@@ -323,75 +270,22 @@ impl SyncAudiencesResponseSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SyncAudiencesResponseSubmitted {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SyncAudiencesResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {
@@ -469,81 +363,24 @@ impl SyncAudiencesResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `task_id`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SyncAudiencesResponseSuccess {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SyncAudiencesResponseSuccess [] {
     audiences: "audiences",
     status: "status"
@@ -617,73 +454,21 @@ impl SyncAudiencesResponseSuccessAudience {
         _new.action = action.into();
         _new
     }
-    /// Sets `effective_match_rate`.
-    pub fn with_effective_match_rate(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.effective_match_rate, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `last_synced_at`.
-    pub fn with_last_synced_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_synced_at, value);
-        self
-    }
-    /// Sets `match_breakdown`.
-    pub fn with_match_breakdown(
-        mut self,
-        value: impl Into<Vec<SyncAudiencesResponseSuccessAudienceMatchBreakdownItem>>,
-    ) -> Self {
-        rt::set(&mut self.match_breakdown, value);
-        self
-    }
-    /// Sets `matched_count`.
-    pub fn with_matched_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.matched_count, value);
-        self
-    }
-    /// Sets `minimum_size`.
-    pub fn with_minimum_size(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.minimum_size, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `seller_id`.
-    pub fn with_seller_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_id, value);
-        self
-    }
-    /// Sets `source`.
-    pub fn with_source(
-        mut self,
-        value: impl Into<SyncAudiencesResponseSuccessAudienceSource>,
-    ) -> Self {
-        rt::set(&mut self.source, value);
-        self
-    }
-    /// Sets `status`.
-    pub fn with_status(mut self, value: impl Into<AudienceStatus>) -> Self {
-        rt::set(&mut self.status, value);
-        self
-    }
-    /// Sets `total_uploaded_count`.
-    pub fn with_total_uploaded_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_uploaded_count, value);
-        self
-    }
-    /// Sets `uploaded_count`.
-    pub fn with_uploaded_count(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.uploaded_count, value);
-        self
-    }
 }
+rt::setters!(SyncAudiencesResponseSuccessAudience {
+    effective_match_rate: with_effective_match_rate(Number),
+    errors: with_errors(Vec<Error>),
+    last_synced_at: with_last_synced_at(String),
+    match_breakdown: with_match_breakdown(Vec<SyncAudiencesResponseSuccessAudienceMatchBreakdownItem>),
+    matched_count: with_matched_count(Integer),
+    minimum_size: with_minimum_size(Integer),
+    name: with_name(String),
+    seller_id: with_seller_id(String),
+    source: with_source(SyncAudiencesResponseSuccessAudienceSource),
+    status: with_status(AudienceStatus),
+    total_uploaded_count: with_total_uploaded_count(Integer),
+    uploaded_count: with_uploaded_count(Integer)
+});
 rt::object!(SyncAudiencesResponseSuccessAudience [] {
     audience_id: "audience_id",
     action: "action"
@@ -814,30 +599,13 @@ impl SyncAudiencesResponseSuccessAudienceSource {
         _new.vendor = vendor.into();
         _new
     }
-    /// Sets `access_status`.
-    pub fn with_access_status(
-        mut self,
-        value: impl Into<SyncAudiencesResponseSuccessAudienceSourceAccessStatus>,
-    ) -> Self {
-        rt::set(&mut self.access_status, value);
-        self
-    }
-    /// Sets `columns_read`.
-    pub fn with_columns_read(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.columns_read, value);
-        self
-    }
-    /// Sets `locator`.
-    pub fn with_locator(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.locator, value);
-        self
-    }
-    /// Sets `segment_ref`.
-    pub fn with_segment_ref(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.segment_ref, value);
-        self
-    }
 }
+rt::setters!(SyncAudiencesResponseSuccessAudienceSource {
+    access_status: with_access_status(SyncAudiencesResponseSuccessAudienceSourceAccessStatus),
+    columns_read: with_columns_read(Vec<String>),
+    locator: with_locator(String),
+    segment_ref: with_segment_ref(String)
+});
 rt::object!(SyncAudiencesResponseSuccessAudienceSource [] {
     kind: "kind",
     vendor: "vendor"

@@ -40,56 +40,6 @@ impl SyncCatalogsResponseWorking {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `catalogs_processed`.
-    pub fn with_catalogs_processed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.catalogs_processed, value);
-        self
-    }
-    /// Sets `catalogs_total`.
-    pub fn with_catalogs_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.catalogs_total, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `current_step`.
-    pub fn with_current_step(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.current_step, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `items_processed`.
-    pub fn with_items_processed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.items_processed, value);
-        self
-    }
-    /// Sets `items_total`.
-    pub fn with_items_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.items_total, value);
-        self
-    }
-    /// Sets `percentage`.
-    pub fn with_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.percentage, value);
-        self
-    }
-    /// Sets `step_number`.
-    pub fn with_step_number(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.step_number, value);
-        self
-    }
-    /// Sets `total_steps`.
-    pub fn with_total_steps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_steps, value);
-        self
-    }
 }
 impl Default for SyncCatalogsResponseWorking {
     #[inline]
@@ -97,6 +47,18 @@ impl Default for SyncCatalogsResponseWorking {
         Self::new()
     }
 }
+rt::setters!(SyncCatalogsResponseWorking {
+    catalogs_processed: with_catalogs_processed(Integer),
+    catalogs_total: with_catalogs_total(Integer),
+    context: with_context(Map<Json>),
+    current_step: with_current_step(String),
+    ext: with_ext(Map<Json>),
+    items_processed: with_items_processed(Integer),
+    items_total: with_items_total(Integer),
+    percentage: with_percentage(Number),
+    step_number: with_step_number(Integer),
+    total_steps: with_total_steps(Integer)
+});
 rt::object!(SyncCatalogsResponseWorking ["status" = Text("working")] {} {
     catalogs_processed: "catalogs_processed",
     catalogs_total: "catalogs_total",
@@ -147,56 +109,6 @@ impl SyncCatalogsWorking {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `catalogs_processed`.
-    pub fn with_catalogs_processed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.catalogs_processed, value);
-        self
-    }
-    /// Sets `catalogs_total`.
-    pub fn with_catalogs_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.catalogs_total, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `current_step`.
-    pub fn with_current_step(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.current_step, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `items_processed`.
-    pub fn with_items_processed(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.items_processed, value);
-        self
-    }
-    /// Sets `items_total`.
-    pub fn with_items_total(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.items_total, value);
-        self
-    }
-    /// Sets `percentage`.
-    pub fn with_percentage(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.percentage, value);
-        self
-    }
-    /// Sets `step_number`.
-    pub fn with_step_number(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.step_number, value);
-        self
-    }
-    /// Sets `total_steps`.
-    pub fn with_total_steps(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.total_steps, value);
-        self
-    }
 }
 impl Default for SyncCatalogsWorking {
     #[inline]
@@ -204,6 +116,18 @@ impl Default for SyncCatalogsWorking {
         Self::new()
     }
 }
+rt::setters!(SyncCatalogsWorking {
+    catalogs_processed: with_catalogs_processed(Integer),
+    catalogs_total: with_catalogs_total(Integer),
+    context: with_context(Map<Json>),
+    current_step: with_current_step(String),
+    ext: with_ext(Map<Json>),
+    items_processed: with_items_processed(Integer),
+    items_total: with_items_total(Integer),
+    percentage: with_percentage(Number),
+    step_number: with_step_number(Integer),
+    total_steps: with_total_steps(Integer)
+});
 rt::object!(SyncCatalogsWorking [] {} {
     catalogs_processed: "catalogs_processed",
     catalogs_total: "catalogs_total",

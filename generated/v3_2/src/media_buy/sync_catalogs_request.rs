@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRef;
-use crate::core_types::catalog::Catalog;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::Catalog;
 use crate::core_types::catalog_item_availability_ref::CatalogItemAvailabilityRef;
 use crate::core_types::catalog_item_availability_update::CatalogItemAvailabilityUpdate;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::enums::validation_mode::ValidationMode;
 
 /// The request of `sync_catalogs`. Uploads or changes an account's catalogues of items.
@@ -59,76 +59,21 @@ impl SyncCatalogsRequest {
         _new.account = account.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `catalog_ids`.
-    pub fn with_catalog_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.catalog_ids, value);
-        self
-    }
-    /// Sets `catalogs`.
-    pub fn with_catalogs(mut self, value: impl Into<Vec<Catalog>>) -> Self {
-        rt::set(&mut self.catalogs, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delete_missing`.
-    pub fn with_delete_missing(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.delete_missing, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `item_availability_queries`.
-    pub fn with_item_availability_queries(
-        mut self,
-        value: impl Into<Vec<CatalogItemAvailabilityRef>>,
-    ) -> Self {
-        rt::set(&mut self.item_availability_queries, value);
-        self
-    }
-    /// Sets `item_availability_updates`.
-    pub fn with_item_availability_updates(
-        mut self,
-        value: impl Into<Vec<CatalogItemAvailabilityUpdate>>,
-    ) -> Self {
-        rt::set(&mut self.item_availability_updates, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `validation_mode`.
-    pub fn with_validation_mode(mut self, value: impl Into<ValidationMode>) -> Self {
-        rt::set(&mut self.validation_mode, value);
-        self
-    }
 }
+rt::setters!(SyncCatalogsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    catalog_ids: with_catalog_ids(Vec<String>),
+    catalogs: with_catalogs(Vec<Catalog>),
+    context: with_context(Map<Json>),
+    delete_missing: with_delete_missing(bool),
+    dry_run: with_dry_run(bool),
+    ext: with_ext(Map<Json>),
+    item_availability_queries: with_item_availability_queries(Vec<CatalogItemAvailabilityRef>),
+    item_availability_updates: with_item_availability_updates(Vec<CatalogItemAvailabilityUpdate>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    validation_mode: with_validation_mode(ValidationMode)
+});
 rt::object!(SyncCatalogsRequest [] {
     idempotency_key: "idempotency_key",
     account: "account"

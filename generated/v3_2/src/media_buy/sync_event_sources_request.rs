@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRef;
-use crate::enums::action_source::ActionSource;
-use crate::core_types::event_surface::EventSurface;
-use crate::enums::event_type::EventType;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::ActionSource;
+use ::adcp_v3_2_part1::EventSurface;
+use ::adcp_v3_2_part1::EventType;
 
 /// The request of `sync_event_sources`. Sets up the sources of an account's conversion events.
 ///
@@ -45,40 +45,15 @@ impl SyncEventSourcesRequest {
         _new.account = account.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `delete_missing`.
-    pub fn with_delete_missing(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.delete_missing, value);
-        self
-    }
-    /// Sets `event_sources`.
-    pub fn with_event_sources(
-        mut self,
-        value: impl Into<Vec<SyncEventSourcesRequestEventSource>>,
-    ) -> Self {
-        rt::set(&mut self.event_sources, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncEventSourcesRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    delete_missing: with_delete_missing(bool),
+    event_sources: with_event_sources(Vec<SyncEventSourcesRequestEventSource>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncEventSourcesRequest [] {
     idempotency_key: "idempotency_key",
     account: "account"
@@ -125,37 +100,15 @@ impl SyncEventSourcesRequestEventSource {
         _new.event_source_id = event_source_id.into();
         _new
     }
-    /// Sets `action_source`.
-    pub fn with_action_source(mut self, value: impl Into<ActionSource>) -> Self {
-        rt::set(&mut self.action_source, value);
-        self
-    }
-    /// Sets `allowed_domains`.
-    pub fn with_allowed_domains(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.allowed_domains, value);
-        self
-    }
-    /// Sets `event_types`.
-    pub fn with_event_types(mut self, value: impl Into<Vec<EventType>>) -> Self {
-        rt::set(&mut self.event_types, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `surface`.
-    pub fn with_surface(mut self, value: impl Into<EventSurface>) -> Self {
-        rt::set(&mut self.surface, value);
-        self
-    }
-    /// Sets `value_currencies`.
-    pub fn with_value_currencies(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.value_currencies, value);
-        self
-    }
 }
+rt::setters!(SyncEventSourcesRequestEventSource {
+    action_source: with_action_source(ActionSource),
+    allowed_domains: with_allowed_domains(Vec<String>),
+    event_types: with_event_types(Vec<EventType>),
+    name: with_name(String),
+    surface: with_surface(EventSurface),
+    value_currencies: with_value_currencies(Vec<String>)
+});
 rt::object!(SyncEventSourcesRequestEventSource [] {
     event_source_id: "event_source_id"
 } {

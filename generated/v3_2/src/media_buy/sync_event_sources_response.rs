@@ -2,18 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::enums::action_source::ActionSource;
-use crate::enums::canceled_by::CanceledBy;
+use ::adcp_v3_2_part1::ActionSource;
 use crate::enums::catalog_action::CatalogAction;
 use crate::enums::creative_action::CreativeAction;
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 use crate::core_types::event_source_health::EventSourceHealth;
-use crate::core_types::event_surface::EventSurface;
-use crate::enums::event_type::EventType;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::core_types::representation_selection::RepresentationSelectionResolvedBy;
+use ::adcp_v3_2_part1::EventSurface;
+use ::adcp_v3_2_part1::EventType;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::media_buy::sync_audiences_response::SyncAudiencesResponseSuccessAudienceAction;
-use crate::enums::task_status::TaskStatus;
+use ::adcp_v3_2_part1::SyncEventSourcesResponseSuccessEventSourceManagedBy;
+use ::adcp_v3_2_part1::TaskStatus;
 
 /// The response of `sync_event_sources`.
 ///
@@ -166,75 +165,22 @@ impl SyncEventSourcesResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SyncEventSourcesResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SyncEventSourcesResponseError [] {
     errors: "errors",
     status: "status"
@@ -309,80 +255,23 @@ impl SyncEventSourcesResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SyncEventSourcesResponseSuccess {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SyncEventSourcesResponseSuccess [] {
     event_sources: "event_sources",
     status: "status"
@@ -452,68 +341,20 @@ impl SyncEventSourcesResponseSuccessEventSource {
         _new.action = action.into();
         _new
     }
-    /// Sets `action_source`.
-    pub fn with_action_source(mut self, value: impl Into<ActionSource>) -> Self {
-        rt::set(&mut self.action_source, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `event_types`.
-    pub fn with_event_types(mut self, value: impl Into<Vec<EventType>>) -> Self {
-        rt::set(&mut self.event_types, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `health`.
-    pub fn with_health(mut self, value: impl Into<EventSourceHealth>) -> Self {
-        rt::set(&mut self.health, value);
-        self
-    }
-    /// Sets `managed_by`.
-    pub fn with_managed_by(
-        mut self,
-        value: impl Into<SyncEventSourcesResponseSuccessEventSourceManagedBy>,
-    ) -> Self {
-        rt::set(&mut self.managed_by, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `seller_id`.
-    pub fn with_seller_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.seller_id, value);
-        self
-    }
-    /// Sets `setup`.
-    pub fn with_setup(
-        mut self,
-        value: impl Into<SyncEventSourcesResponseSuccessEventSourceSetup>,
-    ) -> Self {
-        rt::set(&mut self.setup, value);
-        self
-    }
-    /// Sets `surface`.
-    pub fn with_surface(mut self, value: impl Into<EventSurface>) -> Self {
-        rt::set(&mut self.surface, value);
-        self
-    }
-    /// Sets `value_currencies`.
-    pub fn with_value_currencies(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.value_currencies, value);
-        self
-    }
 }
+rt::setters!(SyncEventSourcesResponseSuccessEventSource {
+    action_source: with_action_source(ActionSource),
+    errors: with_errors(Vec<Error>),
+    event_types: with_event_types(Vec<EventType>),
+    ext: with_ext(Map<Json>),
+    health: with_health(EventSourceHealth),
+    managed_by: with_managed_by(SyncEventSourcesResponseSuccessEventSourceManagedBy),
+    name: with_name(String),
+    seller_id: with_seller_id(String),
+    setup: with_setup(SyncEventSourcesResponseSuccessEventSourceSetup),
+    surface: with_surface(EventSurface),
+    value_currencies: with_value_currencies(Vec<String>)
+});
 rt::object!(SyncEventSourcesResponseSuccessEventSource [] {
     event_source_id: "event_source_id",
     action: "action"
@@ -570,27 +411,6 @@ impl From<CatalogAction> for SyncEventSourcesResponseSuccessEventSourceAction { 
 impl From<CreativeAction> for SyncEventSourcesResponseSuccessEventSourceAction { #[inline] fn from(twin: CreativeAction) -> Self { Self::from(twin.as_str()) } }
 impl From<SyncAudiencesResponseSuccessAudienceAction> for SyncEventSourcesResponseSuccessEventSourceAction { #[inline] fn from(twin: SyncAudiencesResponseSuccessAudienceAction) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/oneOf/0/properties/event_sources/items/properties/managed_by` in `media-buy/sync-event-sources-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-event-sources-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum SyncEventSourcesResponseSuccessEventSourceManagedBy {
-    /// `"buyer"`.
-    Buyer,
-    /// `"seller"`.
-    Seller,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(SyncEventSourcesResponseSuccessEventSourceManagedBy {
-    Buyer: "buyer",
-    Seller: "seller"
-});
-rt::ordered!(SyncEventSourcesResponseSuccessEventSourceManagedBy);
-impl From<CanceledBy> for SyncEventSourcesResponseSuccessEventSourceManagedBy { #[inline] fn from(twin: CanceledBy) -> Self { Self::from(twin.as_str()) } }
-impl From<RepresentationSelectionResolvedBy> for SyncEventSourcesResponseSuccessEventSourceManagedBy { #[inline] fn from(twin: RepresentationSelectionResolvedBy) -> Self { Self::from(twin.as_str()) } }
-
 /// The schema `/oneOf/0/properties/event_sources/items/properties/setup` in `media-buy/sync-event-sources-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-event-sources-response.json>
@@ -612,24 +432,6 @@ impl SyncEventSourcesResponseSuccessEventSourceSetup {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `instructions`.
-    pub fn with_instructions(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.instructions, value);
-        self
-    }
-    /// Sets `snippet`.
-    pub fn with_snippet(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.snippet, value);
-        self
-    }
-    /// Sets `snippet_type`.
-    pub fn with_snippet_type(
-        mut self,
-        value: impl Into<SyncEventSourcesResponseSuccessEventSourceSetupSnippetType>,
-    ) -> Self {
-        rt::set(&mut self.snippet_type, value);
-        self
-    }
 }
 impl Default for SyncEventSourcesResponseSuccessEventSourceSetup {
     #[inline]
@@ -637,6 +439,11 @@ impl Default for SyncEventSourcesResponseSuccessEventSourceSetup {
         Self::new()
     }
 }
+rt::setters!(SyncEventSourcesResponseSuccessEventSourceSetup {
+    instructions: with_instructions(String),
+    snippet: with_snippet(String),
+    snippet_type: with_snippet_type(SyncEventSourcesResponseSuccessEventSourceSetupSnippetType)
+});
 rt::object!(SyncEventSourcesResponseSuccessEventSourceSetup [] {} {
     instructions: "instructions",
     snippet: "snippet",

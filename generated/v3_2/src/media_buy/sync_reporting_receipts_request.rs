@@ -44,40 +44,15 @@ impl SyncReportingReceiptsRequest {
         _new.idempotency_key = idempotency_key.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `adjustment_receipts`.
-    pub fn with_adjustment_receipts(
-        mut self,
-        value: impl Into<Vec<ReportingAdjustmentReceipt>>,
-    ) -> Self {
-        rt::set(&mut self.adjustment_receipts, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `receipts`.
-    pub fn with_receipts(mut self, value: impl Into<Vec<ReportingReceipt>>) -> Self {
-        rt::set(&mut self.receipts, value);
-        self
-    }
 }
+rt::setters!(SyncReportingReceiptsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    adjustment_receipts: with_adjustment_receipts(Vec<ReportingAdjustmentReceipt>),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    receipts: with_receipts(Vec<ReportingReceipt>)
+});
 rt::object!(SyncReportingReceiptsRequest [] {
     account: "account",
     idempotency_key: "idempotency_key"

@@ -27,24 +27,6 @@ impl UpdateMediaBuyInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<UpdateMediaBuyInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for UpdateMediaBuyInputRequired {
     #[inline]
@@ -52,6 +34,11 @@ impl Default for UpdateMediaBuyInputRequired {
         Self::new()
     }
 }
+rt::setters!(UpdateMediaBuyInputRequired {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(UpdateMediaBuyInputRequiredReason)
+});
 rt::object!(UpdateMediaBuyInputRequired [] {} {
     context: "context",
     ext: "ext",
@@ -104,24 +91,6 @@ impl UpdateMediaBuyResponseInputRequired {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `reason`.
-    pub fn with_reason(
-        mut self,
-        value: impl Into<UpdateMediaBuyInputRequiredReason>,
-    ) -> Self {
-        rt::set(&mut self.reason, value);
-        self
-    }
 }
 impl Default for UpdateMediaBuyResponseInputRequired {
     #[inline]
@@ -129,6 +98,11 @@ impl Default for UpdateMediaBuyResponseInputRequired {
         Self::new()
     }
 }
+rt::setters!(UpdateMediaBuyResponseInputRequired {
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    reason: with_reason(UpdateMediaBuyInputRequiredReason)
+});
 rt::object!(UpdateMediaBuyResponseInputRequired ["status" = Text("input-required")] {} {
     context: "context",
     ext: "ext",

@@ -2,17 +2,17 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account::AccountCreditLimit;
-use crate::core_types::account_ref::AccountRef;
-use crate::core_types::bidding_policy::BiddingPolicy;
-use crate::core_types::budget_allocation::BudgetAllocation;
-use crate::core_types::business_entity::BusinessEntity;
-use crate::core_types::frequency_cap::FrequencyCap;
-use crate::enums::pacing::Pacing;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::BiddingPolicy;
+use ::adcp_v3_2_part1::BudgetAllocation;
+use ::adcp_v3_2_part1::BusinessEntity;
+use ::adcp_v3_2_part1::FrequencyCap;
+use ::adcp_v3_2_part1::Pacing;
 use crate::media_buy::package_request::PackageRequest;
 use crate::media_buy::package_update::PackageUpdate;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::core_types::reporting_webhook::ReportingWebhook;
+use ::adcp_v3_2_part1::UpdateMediaBuyRequestTotalBudget;
 
 /// The request of `update_media_buy`. Changes, pauses or cancels a buy and its packages. **Deprecated** since 3.2. Replaced by `control_media_buy`, `refine_proposals` and `sync_creatives`.
 ///
@@ -92,139 +92,33 @@ impl UpdateMediaBuyRequest {
         _new.media_buy_id = media_buy_id.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<Nullable<BiddingPolicy>>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget_allocation`.
-    pub fn with_budget_allocation(mut self, value: impl Into<BudgetAllocation>) -> Self {
-        rt::set(&mut self.budget_allocation, value);
-        self
-    }
-    /// Sets `budget_cap_timezone`.
-    pub fn with_budget_cap_timezone(
-        mut self,
-        value: impl Into<Nullable<String>>,
-    ) -> Self {
-        rt::set(&mut self.budget_cap_timezone, value);
-        self
-    }
-    /// Sets `canceled`.
-    pub fn with_canceled(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.canceled, value);
-        self
-    }
-    /// Sets `cancellation_reason`.
-    pub fn with_cancellation_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cancellation_reason, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Nullable<Number>>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `end_time`.
-    pub fn with_end_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.end_time, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(
-        mut self,
-        value: impl Into<Nullable<FrequencyCap>>,
-    ) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `new_packages`.
-    pub fn with_new_packages(mut self, value: impl Into<Vec<PackageRequest>>) -> Self {
-        rt::set(&mut self.new_packages, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `packages`.
-    pub fn with_packages(mut self, value: impl Into<Vec<PackageUpdate>>) -> Self {
-        rt::set(&mut self.packages, value);
-        self
-    }
-    /// Sets `paused`.
-    pub fn with_paused(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.paused, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `reporting_webhook`.
-    pub fn with_reporting_webhook(mut self, value: impl Into<ReportingWebhook>) -> Self {
-        rt::set(&mut self.reporting_webhook, value);
-        self
-    }
-    /// Sets `revision`.
-    pub fn with_revision(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.revision, value);
-        self
-    }
-    /// Sets `start_time`.
-    pub fn with_start_time(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.start_time, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(
-        mut self,
-        value: impl Into<UpdateMediaBuyRequestTotalBudget>,
-    ) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
 }
+rt::setters!(UpdateMediaBuyRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    bidding: with_bidding(Nullable<BiddingPolicy>),
+    budget_allocation: with_budget_allocation(BudgetAllocation),
+    budget_cap_timezone: with_budget_cap_timezone(Nullable<String>),
+    canceled: with_canceled(bool),
+    cancellation_reason: with_cancellation_reason(String),
+    context: with_context(Map<Json>),
+    daily_budget_cap: with_daily_budget_cap(Nullable<Number>),
+    end_time: with_end_time(String),
+    ext: with_ext(Map<Json>),
+    frequency_cap: with_frequency_cap(Nullable<FrequencyCap>),
+    governance_context: with_governance_context(String),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    name: with_name(String),
+    new_packages: with_new_packages(Vec<PackageRequest>),
+    pacing: with_pacing(Pacing),
+    packages: with_packages(Vec<PackageUpdate>),
+    paused: with_paused(bool),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    reporting_webhook: with_reporting_webhook(ReportingWebhook),
+    revision: with_revision(Integer),
+    start_time: with_start_time(String),
+    total_budget: with_total_budget(UpdateMediaBuyRequestTotalBudget)
+});
 rt::object!(UpdateMediaBuyRequest [] {
     idempotency_key: "idempotency_key",
     account: "account",
@@ -264,33 +158,3 @@ rt::times!(UpdateMediaBuyRequest {
     end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
     start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
 });
-
-/// A new limit on the buy's whole spend, past spend included; sent alone, it rescales fixed package budgets.
-///
-/// Its schema is `/properties/total_budget` in `media-buy/update-media-buy-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/update-media-buy-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct UpdateMediaBuyRequestTotalBudget {
-    /// The sum, in `currency`. At least 0.
-    pub amount: Number,
-    /// The buy's ISO 4217 currency, which an update cannot change. Matches `^[A-Z]{3}$`.
-    pub currency: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl UpdateMediaBuyRequestTotalBudget {
-    /// Takes the required members. Every other is absent.
-    pub fn new(amount: impl Into<Number>, currency: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.amount = amount.into();
-        _new.currency = currency.into();
-        _new
-    }
-}
-rt::object!(UpdateMediaBuyRequestTotalBudget [] {
-    amount: "amount",
-    currency: "currency"
-} {} required: 2 conditional: 0);
-impl From<AccountCreditLimit> for UpdateMediaBuyRequestTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

@@ -2,22 +2,22 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::bidding_policy::BiddingPolicy;
-use crate::core_types::budget_allocation::BudgetAllocation;
-use crate::core_types::business_entity::BusinessEntity;
-use crate::core_types::error::Error;
-use crate::core_types::frequency_cap::FrequencyCap;
-use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
-use crate::enums::media_buy_status::MediaBuyStatus;
-use crate::enums::media_buy_valid_action::MediaBuyValidAction;
-use crate::enums::pacing::Pacing;
-use crate::core_types::package::Package;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::enums::task_status::TaskStatus;
+use ::adcp_v3_2_part1::BiddingPolicy;
+use ::adcp_v3_2_part1::BudgetAllocation;
+use ::adcp_v3_2_part1::BusinessEntity;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::FrequencyCap;
+use ::adcp_v3_2_part1::MediaBuyAvailableAction;
+use ::adcp_v3_2_part1::MediaBuyStatus;
+use ::adcp_v3_2_part1::MediaBuyValidAction;
+use ::adcp_v3_2_part1::Pacing;
+use ::adcp_v3_2_part1::Package;
+use ::adcp_v3_2_part1::PushNotificationConfig;
+use ::adcp_v3_2_part1::TaskStatus;
 use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyInputRequiredReason;
 use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyResponseInputRequired;
 use crate::media_buy::update_media_buy_async_response_working::UpdateMediaBuyResponseWorking;
-use crate::core_types::warning::Warning;
+use ::adcp_v3_2_part1::Warning;
 
 /// The response of `update_media_buy`.
 ///
@@ -277,75 +277,22 @@ impl UpdateMediaBuyResponseError {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(UpdateMediaBuyResponseError {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    ext: with_ext(Map<Json>),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(UpdateMediaBuyResponseError [] {
     errors: "errors",
     status: "status"
@@ -414,75 +361,22 @@ impl UpdateMediaBuyResponseSubmitted {
         _new.task_id = task_id.into();
         _new
     }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(UpdateMediaBuyResponseSubmitted {
+    context: with_context(Map<Json>),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context_id: with_context_id(String),
+    governance_context: with_governance_context(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    timestamp: with_timestamp(String)
+});
 rt::object!(UpdateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     task_id: "task_id"
 } {
@@ -595,169 +489,39 @@ impl UpdateMediaBuyResponseSuccess {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `affected_packages`.
-    pub fn with_affected_packages(mut self, value: impl Into<Vec<Package>>) -> Self {
-        rt::set(&mut self.affected_packages, value);
-        self
-    }
-    /// Sets `available_actions`.
-    pub fn with_available_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyAvailableAction>>,
-    ) -> Self {
-        rt::set(&mut self.available_actions, value);
-        self
-    }
-    /// Sets `bidding`.
-    pub fn with_bidding(mut self, value: impl Into<BiddingPolicy>) -> Self {
-        rt::set(&mut self.bidding, value);
-        self
-    }
-    /// Sets `budget_allocation`.
-    pub fn with_budget_allocation(mut self, value: impl Into<BudgetAllocation>) -> Self {
-        rt::set(&mut self.budget_allocation, value);
-        self
-    }
-    /// Sets `budget_cap_timezone`.
-    pub fn with_budget_cap_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.budget_cap_timezone, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
-    /// Sets `daily_budget_cap`.
-    pub fn with_daily_budget_cap(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.daily_budget_cap, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `frequency_cap`.
-    pub fn with_frequency_cap(mut self, value: impl Into<FrequencyCap>) -> Self {
-        rt::set(&mut self.frequency_cap, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `implementation_date`.
-    pub fn with_implementation_date(
-        mut self,
-        value: impl Into<Nullable<String>>,
-    ) -> Self {
-        rt::set(&mut self.implementation_date, value);
-        self
-    }
-    /// Sets `invoice_recipient`.
-    pub fn with_invoice_recipient(mut self, value: impl Into<BusinessEntity>) -> Self {
-        rt::set(&mut self.invoice_recipient, value);
-        self
-    }
-    /// Sets `media_buy_status`.
-    pub fn with_media_buy_status(mut self, value: impl Into<MediaBuyStatus>) -> Self {
-        rt::set(&mut self.media_buy_status, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `name`.
-    pub fn with_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.name, value);
-        self
-    }
-    /// Sets `pacing`.
-    pub fn with_pacing(mut self, value: impl Into<Pacing>) -> Self {
-        rt::set(&mut self.pacing, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `total_budget`.
-    pub fn with_total_budget(mut self, value: impl Into<Number>) -> Self {
-        rt::set(&mut self.total_budget, value);
-        self
-    }
-    /// Sets `valid_actions`.
-    pub fn with_valid_actions(
-        mut self,
-        value: impl Into<Vec<MediaBuyValidAction>>,
-    ) -> Self {
-        rt::set(&mut self.valid_actions, value);
-        self
-    }
-    /// Sets `warnings`.
-    pub fn with_warnings(mut self, value: impl Into<Vec<Warning>>) -> Self {
-        rt::set(&mut self.warnings, value);
-        self
-    }
 }
+rt::setters!(UpdateMediaBuyResponseSuccess {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    affected_packages: with_affected_packages(Vec<Package>),
+    available_actions: with_available_actions(Vec<MediaBuyAvailableAction>),
+    bidding: with_bidding(BiddingPolicy),
+    budget_allocation: with_budget_allocation(BudgetAllocation),
+    budget_cap_timezone: with_budget_cap_timezone(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    currency: with_currency(String),
+    daily_budget_cap: with_daily_budget_cap(Number),
+    ext: with_ext(Map<Json>),
+    frequency_cap: with_frequency_cap(FrequencyCap),
+    governance_context: with_governance_context(String),
+    implementation_date: with_implementation_date(Nullable<String>),
+    invoice_recipient: with_invoice_recipient(BusinessEntity),
+    media_buy_status: with_media_buy_status(MediaBuyStatus),
+    message: with_message(String),
+    name: with_name(String),
+    pacing: with_pacing(Pacing),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    sandbox: with_sandbox(bool),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    total_budget: with_total_budget(Number),
+    valid_actions: with_valid_actions(Vec<MediaBuyValidAction>),
+    warnings: with_warnings(Vec<Warning>)
+});
 rt::object!(UpdateMediaBuyResponseSuccess [] {
     media_buy_id: "media_buy_id",
     revision: "revision",

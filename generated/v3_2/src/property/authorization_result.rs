@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::error::ErrorBuyerReason;
+use ::adcp_v3_2_part1::AuthorizationResultViolation;
 
 /// The schema `property/authorization-result.json`.
 ///
@@ -28,25 +28,12 @@ impl AuthorizationResult {
         _new.status = status.into();
         _new
     }
-    /// Sets `publisher_domain`.
-    pub fn with_publisher_domain(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.publisher_domain, value);
-        self
-    }
-    /// Sets `sales_agent_url`.
-    pub fn with_sales_agent_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.sales_agent_url, value);
-        self
-    }
-    /// Sets `violation`.
-    pub fn with_violation(
-        mut self,
-        value: impl Into<AuthorizationResultViolation>,
-    ) -> Self {
-        rt::set(&mut self.violation, value);
-        self
-    }
 }
+rt::setters!(AuthorizationResult {
+    publisher_domain: with_publisher_domain(String),
+    sales_agent_url: with_sales_agent_url(String),
+    violation: with_violation(AuthorizationResultViolation)
+});
 rt::object!(AuthorizationResult [] {
     status: "status"
 } {
@@ -76,31 +63,3 @@ rt::text_enum!(AuthorizationResultStatus {
     Unknown: "unknown"
 });
 rt::ordered!(AuthorizationResultStatus);
-
-/// The schema `/properties/violation` in `property/authorization-result.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/property/authorization-result.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct AuthorizationResultViolation {
-    /// Required: text.
-    pub code: String,
-    /// Required: text.
-    pub message: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl AuthorizationResultViolation {
-    /// Takes the required members. Every other is absent.
-    pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.code = code.into();
-        _new.message = message.into();
-        _new
-    }
-}
-rt::object!(AuthorizationResultViolation [] {
-    code: "code",
-    message: "message"
-} {} required: 2 conditional: 0);
-impl From<ErrorBuyerReason> for AuthorizationResultViolation { #[inline] fn from(twin: ErrorBuyerReason) -> Self { Self { code: twin.code, message: twin.message, extra: twin.extra } } }

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::identifier::Identifier;
+use ::adcp_v3_2_part1::Identifier;
 
 /// The schema `property/base-property-source.json`.
 ///

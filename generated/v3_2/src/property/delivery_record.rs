@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::identifier::Identifier;
+use ::adcp_v3_2_part1::Identifier;
 
 /// The schema `property/delivery-record.json`.
 ///
@@ -34,22 +34,12 @@ impl DeliveryRecord {
         _new.impressions = impressions.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `record_id`.
-    pub fn with_record_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.record_id, value);
-        self
-    }
-    /// Sets `sales_agent_url`.
-    pub fn with_sales_agent_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.sales_agent_url, value);
-        self
-    }
 }
+rt::setters!(DeliveryRecord {
+    ext: with_ext(Map<Json>),
+    record_id: with_record_id(String),
+    sales_agent_url: with_sales_agent_url(String)
+});
 rt::object!(DeliveryRecord [] {
     identifier: "identifier",
     impressions: "impressions"

@@ -2,10 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRef;
-use crate::collection::get_collection_list_request::GetCollectionListRequestPagination;
-use crate::content_standards::get_media_buy_artifacts_request::GetMediaBuyArtifactsRequestPagination;
-use crate::core_types::pagination_request::PaginationRequest;
+use ::adcp_v3_2_part1::AccountRef;
+use ::adcp_v3_2_part1::GetPropertyListRequestPagination;
 
 /// The request of `get_property_list`. Reads a property list and what is in it.
 ///
@@ -41,45 +39,16 @@ impl GetPropertyListRequest {
         _new.list_id = list_id.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(mut self, value: impl Into<AccountRef>) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `pagination`.
-    pub fn with_pagination(
-        mut self,
-        value: impl Into<GetPropertyListRequestPagination>,
-    ) -> Self {
-        rt::set(&mut self.pagination, value);
-        self
-    }
-    /// Sets `resolve`.
-    pub fn with_resolve(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.resolve, value);
-        self
-    }
 }
+rt::setters!(GetPropertyListRequest {
+    account: with_account(AccountRef),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    pagination: with_pagination(GetPropertyListRequestPagination),
+    resolve: with_resolve(bool)
+});
 rt::object!(GetPropertyListRequest [] {
     list_id: "list_id"
 } {
@@ -92,47 +61,3 @@ rt::object!(GetPropertyListRequest [] {
     resolve: "resolve"
 } required: 1 conditional: 0);
 rt::message!(GetPropertyListRequest);
-
-/// The schema `/properties/pagination` in `property/get-property-list-request.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/property/get-property-list-request.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetPropertyListRequestPagination {
-    /// Optional: text.
-    pub cursor: Option<String>,
-    /// Optional: a whole number. At least 1, at most 10000. Defaults to `1000`.
-    pub max_results: Option<Integer>,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetPropertyListRequestPagination {
-    /// Takes the required members. Every other is absent.
-    #[inline]
-    pub fn new() -> Self {
-        rt::Codec::blank()
-    }
-    /// Sets `cursor`.
-    pub fn with_cursor(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.cursor, value);
-        self
-    }
-    /// Sets `max_results`.
-    pub fn with_max_results(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_results, value);
-        self
-    }
-}
-impl Default for GetPropertyListRequestPagination {
-    #[inline]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-rt::object!(GetPropertyListRequestPagination [] {} {
-    cursor: "cursor",
-    max_results: "max_results"
-} required: 0 conditional: 0);
-impl From<GetCollectionListRequestPagination> for GetPropertyListRequestPagination { #[inline] fn from(twin: GetCollectionListRequestPagination) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }
-impl From<GetMediaBuyArtifactsRequestPagination> for GetPropertyListRequestPagination { #[inline] fn from(twin: GetMediaBuyArtifactsRequestPagination) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }
-impl From<PaginationRequest> for GetPropertyListRequestPagination { #[inline] fn from(twin: PaginationRequest) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }

@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::property::Property;
+use ::adcp_v3_2_part1::Property;
 
 /// The schema `property/property-error.json`.
 ///
@@ -27,12 +27,10 @@ impl PropertyError {
         _new.message = message.into();
         _new
     }
-    /// Sets `property`.
-    pub fn with_property(mut self, value: impl Into<Property>) -> Self {
-        rt::set(&mut self.property, value);
-        self
-    }
 }
+rt::setters!(PropertyError {
+    property: with_property(Property)
+});
 rt::object!(PropertyError [] {
     code: "code",
     message: "message"

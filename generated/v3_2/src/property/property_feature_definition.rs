@@ -4,7 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType;
 use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseGovernancePropertyFeatureType;
-use crate::core_types::signal_listing::SignalListingRange;
+use ::adcp_v3_2_part1::PropertyFeatureDefinitionRange;
 
 /// The schema `property/property-feature-definition.json`.
 ///
@@ -50,43 +50,15 @@ impl PropertyFeatureDefinition {
         _new.methodology_url = methodology_url.into();
         _new
     }
-    /// Sets `allowed_values`.
-    pub fn with_allowed_values(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.allowed_values, value);
-        self
-    }
-    /// Sets `coverage`.
-    pub fn with_coverage(
-        mut self,
-        value: impl Into<PropertyFeatureDefinitionCoverage>,
-    ) -> Self {
-        rt::set(&mut self.coverage, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `methodology_version`.
-    pub fn with_methodology_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_version, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(
-        mut self,
-        value: impl Into<PropertyFeatureDefinitionRange>,
-    ) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
 }
+rt::setters!(PropertyFeatureDefinition {
+    allowed_values: with_allowed_values(Vec<String>),
+    coverage: with_coverage(PropertyFeatureDefinitionCoverage),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    methodology_version: with_methodology_version(String),
+    range: with_range(PropertyFeatureDefinitionRange)
+});
 rt::object!(PropertyFeatureDefinition [] {
     feature_id: "feature_id",
     name: "name",
@@ -126,16 +98,6 @@ impl PropertyFeatureDefinitionCoverage {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `countries`.
-    pub fn with_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.countries, value);
-        self
-    }
-    /// Sets `property_types`.
-    pub fn with_property_types(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.property_types, value);
-        self
-    }
 }
 impl Default for PropertyFeatureDefinitionCoverage {
     #[inline]
@@ -143,6 +105,10 @@ impl Default for PropertyFeatureDefinitionCoverage {
         Self::new()
     }
 }
+rt::setters!(PropertyFeatureDefinitionCoverage {
+    countries: with_countries(Vec<String>),
+    property_types: with_property_types(Vec<String>)
+});
 rt::object!(PropertyFeatureDefinitionCoverage [] {} {
     countries: "countries",
     property_types: "property_types"
@@ -155,34 +121,6 @@ rt::text_lists!(PropertyFeatureDefinitionCoverage {
     countries: with_countries_from,
     property_types: with_property_types_from
 });
-
-/// The schema `/properties/range` in `property/property-feature-definition.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/property/property-feature-definition.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct PropertyFeatureDefinitionRange {
-    /// Required: a number.
-    pub min: Number,
-    /// Required: a number.
-    pub max: Number,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl PropertyFeatureDefinitionRange {
-    /// Takes the required members. Every other is absent.
-    pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.min = min.into();
-        _new.max = max.into();
-        _new
-    }
-}
-rt::object!(PropertyFeatureDefinitionRange [] {
-    min: "min",
-    max: "max"
-} {} required: 2 conditional: 0);
-impl From<SignalListingRange> for PropertyFeatureDefinitionRange { #[inline] fn from(twin: SignalListingRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
 /// The schema `/properties/type` in `property/property-feature-definition.json`.
 ///

@@ -3,73 +3,70 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::governance::accepted_governance_agents::AcceptedGovernanceAgents;
-use crate::core_types::account::Account;
+use ::adcp_v3_2_part1::Account;
 use crate::enums::account_currency_mode::AccountCurrencyMode;
-use crate::core_types::account_timezone_capability::AccountTimezoneCapability;
-use crate::enums::action_source::ActionSource;
-use crate::enums::age_verification_method::AgeVerificationMethod;
+use ::adcp_v3_2_part1::AccountTimezoneCapability;
+use ::adcp_v3_2_part1::ActionSource;
+use ::adcp_v3_2_part1::AgeVerificationMethod;
 use crate::core_types::attestation_capabilities::AttestationCapabilities;
-use crate::core_types::audience_activation_method::AudienceActivationMethod;
+use ::adcp_v3_2_part1::AudienceActivationMethod;
 use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsEvidencePresence;
 use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsRequirementMode;
-use crate::enums::billing_party::BillingParty;
+use ::adcp_v3_2_part1::BillingParty;
 use crate::media_buy::build_creative_request::BuildCreativeRequestVariantAxisDimension;
-use crate::enums::channels::Channels;
-use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
+use ::adcp_v3_2_part1::Channels;
+use ::adcp_v3_2_part1::CloudStorageProtocol;
 use crate::core_types::creative_operation_format_declaration::CreativeOperationFormatDeclaration;
 use crate::enums::creative_selection_strategy::CreativeSelectionStrategy;
-use crate::core_types::duration::Duration;
-use crate::core_types::error::Error;
-use crate::enums::event_type::EventType;
-use crate::core_types::frequency_cap_constraints::FrequencyCapConstraints;
+use ::adcp_v3_2_part1::Duration;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::EventType;
+use ::adcp_v3_2_part1::FrequencyCapConstraints;
 use crate::core_types::geo_place_support::GeoPlaceSupport;
-use crate::core_types::geo_region_support::GeoRegionSupport;
-use crate::core_types::geo_region_support::GeoRegionSupportCountriesEntry;
+use ::adcp_v3_2_part1::GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat;
+use ::adcp_v3_2_part1::GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange;
+use ::adcp_v3_2_part1::GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange;
+use ::adcp_v3_2_part1::GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget;
+use ::adcp_v3_2_part1::GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions;
+use ::adcp_v3_2_part1::GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude;
+use ::adcp_v3_2_part1::GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric;
+use ::adcp_v3_2_part1::GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget;
 use crate::media_buy::get_products_request::GetProductsRequestBuyingMode;
 use crate::signals::get_signals_request::GetSignalsRequestDiscoveryMode;
 use crate::enums::indicator_type::IndicatorType;
-use crate::core_types::macro_resolution_capability::MacroResolutionCapability;
-use crate::enums::match_type::MatchType;
-use crate::core_types::media_buy::MediaBuy;
+use ::adcp_v3_2_part1::MacroResolutionCapability;
+use ::adcp_v3_2_part1::MatchType;
+use ::adcp_v3_2_part1::MediaBuy;
 use crate::core_types::media_buy_features::MediaBuyFeatures;
-use crate::enums::notification_type::NotificationType;
-use crate::core_types::operator_unit::OperatorUnit;
-use crate::core_types::optimization_goal::OptimizationGoalMetricMetric;
-use crate::core_types::package::Package;
-use crate::core_types::postal_area_support::PostalAreaSupport;
+use ::adcp_v3_2_part1::NotificationType;
+use ::adcp_v3_2_part1::OperatorUnit;
+use ::adcp_v3_2_part1::Package;
+use ::adcp_v3_2_part1::PostalAreaSupport;
 use crate::core_types::preview_renderer_metadata::PreviewRendererMetadataRenderingOrigin;
-use crate::enums::pricing_model::PricingModel;
+use ::adcp_v3_2_part1::PricingModel;
 use crate::core_types::principal_declarations::PrincipalDeclarationsWebhookSigningAlgorithm;
 use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsEvidencePresence;
 use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsRequirementMode;
-use crate::core_types::product::ProductConversionTrackingSupportedTarget;
-use crate::core_types::product::ProductMetricOptimizationSupportedMetric;
-use crate::core_types::product::ProductMetricOptimizationSupportedTarget;
 use crate::property::property_feature_definition::PropertyFeatureDefinitionType;
-use crate::enums::property_type::PropertyType;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::enums::reach_unit::ReachUnit;
+use ::adcp_v3_2_part1::PropertyType;
+use ::adcp_v3_2_part1::PushNotificationConfig;
+use ::adcp_v3_2_part1::ReachUnit;
 use crate::core_types::reporting_delivery_capabilities::ReportingDeliveryCapabilities;
 use crate::core_types::reporting_delivery_offering::ReportingDeliveryPattern;
-use crate::core_types::reporting_file_manifest::ReportingFileManifestFormat;
 use crate::core_types::reporting_materialization::ReportingMaterializationMethod;
-use crate::core_types::reporting_verification_profile_set::ReportingVerificationProfileSetItem;
+use ::adcp_v3_2_part1::ReportingVerificationProfileSetItem;
 use crate::enums::representation_selection_strategy::RepresentationSelectionStrategy;
-use crate::enums::right_type::RightType;
-use crate::enums::right_use::RightUse;
+use ::adcp_v3_2_part1::RightType;
+use ::adcp_v3_2_part1::RightUse;
 use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
-use crate::core_types::signal_listing::SignalListingRange;
 use crate::enums::specialism::Specialism;
 use crate::core_types::targeting_overlay_requirements::TargetingOverlayRequirementsGeoProximityObject;
 use crate::core_types::targeting_overlay_requirements::TargetingOverlayRequirementsKeywordRequirementObject;
-use crate::core_types::targeting_overlay_support::TargetingOverlaySupportGeoRegions;
-use crate::core_types::targeting_overlay_support::TargetingOverlaySupportGeoRegionsExclude;
-use crate::enums::task_status::TaskStatus;
+use ::adcp_v3_2_part1::TaskStatus;
 use crate::core_types::transformer::TransformerMultiplicityVariantDimension;
-use crate::enums::transport_mode::TransportMode;
-use crate::enums::uid_type::UidType;
-use crate::enums::vast_version::VastVersion;
-use crate::core_types::vendor_metric_optimization_supported_metric::VendorMetricOptimizationSupportedMetricSupportedTarget;
+use ::adcp_v3_2_part1::TransportMode;
+use ::adcp_v3_2_part1::UidType;
+use ::adcp_v3_2_part1::VastVersion;
 use crate::core_types::wholesale_feed_webhook::WholesaleFeedWebhookNotificationType;
 
 /// The schema `/definitions/BudgetCappingTimezoneBasis` in `protocol/get-adcp-capabilities-response.json`.
@@ -214,228 +211,43 @@ impl GetAdcpCapabilitiesResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseAccount>,
-    ) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `brand`.
-    pub fn with_brand(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseBrand>,
-    ) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `compliance_testing`.
-    pub fn with_compliance_testing(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseComplianceTesting>,
-    ) -> Self {
-        rt::set(&mut self.compliance_testing, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `creative`.
-    pub fn with_creative(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseCreative>,
-    ) -> Self {
-        rt::set(&mut self.creative, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `experimental_features`.
-    pub fn with_experimental_features(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.experimental_features, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `extensions_supported`.
-    pub fn with_extensions_supported(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.extensions_supported, value);
-        self
-    }
-    /// Sets `governance`.
-    pub fn with_governance(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseGovernance>,
-    ) -> Self {
-        rt::set(&mut self.governance, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `identity`.
-    pub fn with_identity(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseIdentity>,
-    ) -> Self {
-        rt::set(&mut self.identity, value);
-        self
-    }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
-    /// Sets `measurement`.
-    pub fn with_measurement(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMeasurement>,
-    ) -> Self {
-        rt::set(&mut self.measurement, value);
-        self
-    }
-    /// Sets `measurement_gateway`.
-    pub fn with_measurement_gateway(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMeasurementGateway>,
-    ) -> Self {
-        rt::set(&mut self.measurement_gateway, value);
-        self
-    }
-    /// Sets `media_buy`.
-    pub fn with_media_buy(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuy>,
-    ) -> Self {
-        rt::set(&mut self.media_buy, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `oauth`.
-    pub fn with_oauth(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseOauth>,
-    ) -> Self {
-        rt::set(&mut self.oauth, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `request_signing`.
-    pub fn with_request_signing(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseRequestSigning>,
-    ) -> Self {
-        rt::set(&mut self.request_signing, value);
-        self
-    }
-    /// Sets `signals`.
-    pub fn with_signals(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseSignals>,
-    ) -> Self {
-        rt::set(&mut self.signals, value);
-        self
-    }
-    /// Sets `specialisms`.
-    pub fn with_specialisms(mut self, value: impl Into<Vec<Specialism>>) -> Self {
-        rt::set(&mut self.specialisms, value);
-        self
-    }
-    /// Sets `sponsored_intelligence`.
-    pub fn with_sponsored_intelligence(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseSponsoredIntelligence>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_intelligence, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
-    /// Sets `webhook_signing`.
-    pub fn with_webhook_signing(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseWebhookSigning>,
-    ) -> Self {
-        rt::set(&mut self.webhook_signing, value);
-        self
-    }
-    /// Sets `wholesale_feed_versioning`.
-    pub fn with_wholesale_feed_versioning(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseWholesaleFeedVersioning>,
-    ) -> Self {
-        rt::set(&mut self.wholesale_feed_versioning, value);
-        self
-    }
-    /// Sets `wholesale_feed_webhooks`.
-    pub fn with_wholesale_feed_webhooks(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseWholesaleFeedWebhooks>,
-    ) -> Self {
-        rt::set(&mut self.wholesale_feed_webhooks, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponse {
+    account: with_account(GetAdcpCapabilitiesResponseAccount),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    brand: with_brand(GetAdcpCapabilitiesResponseBrand),
+    compliance_testing: with_compliance_testing(GetAdcpCapabilitiesResponseComplianceTesting),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    creative: with_creative(GetAdcpCapabilitiesResponseCreative),
+    errors: with_errors(Vec<Error>),
+    experimental_features: with_experimental_features(Vec<String>),
+    ext: with_ext(Map<Json>),
+    extensions_supported: with_extensions_supported(Vec<String>),
+    governance: with_governance(GetAdcpCapabilitiesResponseGovernance),
+    governance_context: with_governance_context(String),
+    identity: with_identity(GetAdcpCapabilitiesResponseIdentity),
+    last_updated: with_last_updated(String),
+    measurement: with_measurement(GetAdcpCapabilitiesResponseMeasurement),
+    measurement_gateway: with_measurement_gateway(GetAdcpCapabilitiesResponseMeasurementGateway),
+    media_buy: with_media_buy(GetAdcpCapabilitiesResponseMediaBuy),
+    message: with_message(String),
+    oauth: with_oauth(GetAdcpCapabilitiesResponseOauth),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    request_signing: with_request_signing(GetAdcpCapabilitiesResponseRequestSigning),
+    signals: with_signals(GetAdcpCapabilitiesResponseSignals),
+    specialisms: with_specialisms(Vec<Specialism>),
+    sponsored_intelligence: with_sponsored_intelligence(GetAdcpCapabilitiesResponseSponsoredIntelligence),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String),
+    webhook_signing: with_webhook_signing(GetAdcpCapabilitiesResponseWebhookSigning),
+    wholesale_feed_versioning: with_wholesale_feed_versioning(GetAdcpCapabilitiesResponseWholesaleFeedVersioning),
+    wholesale_feed_webhooks: with_wholesale_feed_webhooks(GetAdcpCapabilitiesResponseWholesaleFeedWebhooks)
+});
 rt::object!(GetAdcpCapabilitiesResponse [] {
     adcp: "adcp",
     supported_protocols: "supported_protocols",
@@ -541,69 +353,19 @@ impl GetAdcpCapabilitiesResponseAccount {
         _new.supported_billing = supported_billing.into();
         _new
     }
-    /// Sets `account_financials`.
-    pub fn with_account_financials(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.account_financials, value);
-        self
-    }
-    /// Sets `authorization_endpoint`.
-    pub fn with_authorization_endpoint(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.authorization_endpoint, value);
-        self
-    }
-    /// Sets `change_feed`.
-    pub fn with_change_feed(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseAccountChangeFeed>,
-    ) -> Self {
-        rt::set(&mut self.change_feed, value);
-        self
-    }
-    /// Sets `identity_updates`.
-    pub fn with_identity_updates(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseAccountIdentityUpdates>,
-    ) -> Self {
-        rt::set(&mut self.identity_updates, value);
-        self
-    }
-    /// Sets `notifications`.
-    pub fn with_notifications(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseAccountNotifications>,
-    ) -> Self {
-        rt::set(&mut self.notifications, value);
-        self
-    }
-    /// Sets `require_operator_auth`.
-    pub fn with_require_operator_auth(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.require_operator_auth, value);
-        self
-    }
-    /// Sets `required_for_products`.
-    pub fn with_required_for_products(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.required_for_products, value);
-        self
-    }
-    /// Sets `sandbox`.
-    pub fn with_sandbox(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.sandbox, value);
-        self
-    }
-    /// Sets `supported_account_currency_modes`.
-    pub fn with_supported_account_currency_modes(
-        mut self,
-        value: impl Into<Vec<AccountCurrencyMode>>,
-    ) -> Self {
-        rt::set(&mut self.supported_account_currency_modes, value);
-        self
-    }
-    /// Sets `timezone`.
-    pub fn with_timezone(mut self, value: impl Into<AccountTimezoneCapability>) -> Self {
-        rt::set(&mut self.timezone, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseAccount {
+    account_financials: with_account_financials(bool),
+    authorization_endpoint: with_authorization_endpoint(String),
+    change_feed: with_change_feed(GetAdcpCapabilitiesResponseAccountChangeFeed),
+    identity_updates: with_identity_updates(GetAdcpCapabilitiesResponseAccountIdentityUpdates),
+    notifications: with_notifications(GetAdcpCapabilitiesResponseAccountNotifications),
+    require_operator_auth: with_require_operator_auth(bool),
+    required_for_products: with_required_for_products(bool),
+    sandbox: with_sandbox(bool),
+    supported_account_currency_modes: with_supported_account_currency_modes(Vec<AccountCurrencyMode>),
+    timezone: with_timezone(AccountTimezoneCapability)
+});
 rt::object!(GetAdcpCapabilitiesResponseAccount [] {
     supported_billing: "supported_billing"
 } {
@@ -1032,12 +794,10 @@ impl GetAdcpCapabilitiesResponseAccountNotificationsSupported {
         _new.event_types = event_types.into();
         _new
     }
-    /// Sets `supports_webhook_activity`.
-    pub fn with_supports_webhook_activity(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_webhook_activity, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseAccountNotificationsSupported {
+    supports_webhook_activity: with_supports_webhook_activity(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseAccountNotificationsSupported ["read_task" = Text("list_accounts"), "registration_task" = Text("sync_accounts"), "supported" = Flag(true)] {
     event_types: "event_types"
 } {
@@ -1087,49 +847,15 @@ impl GetAdcpCapabilitiesResponseAdcp {
         _new.idempotency = idempotency.into();
         _new
     }
-    /// Sets `attestations`.
-    pub fn with_attestations(
-        mut self,
-        value: impl Into<AttestationCapabilities>,
-    ) -> Self {
-        rt::set(&mut self.attestations, value);
-        self
-    }
-    /// Sets `build_version`.
-    pub fn with_build_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.build_version, value);
-        self
-    }
-    /// Sets `capability_changes`.
-    pub fn with_capability_changes(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseAdcpCapabilityChanges>,
-    ) -> Self {
-        rt::set(&mut self.capability_changes, value);
-        self
-    }
-    /// Sets `governance_enforcement`.
-    pub fn with_governance_enforcement(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcement>,
-    ) -> Self {
-        rt::set(&mut self.governance_enforcement, value);
-        self
-    }
-    /// Sets `principal`.
-    pub fn with_principal(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseAdcpPrincipal>,
-    ) -> Self {
-        rt::set(&mut self.principal, value);
-        self
-    }
-    /// Sets `supported_versions`.
-    pub fn with_supported_versions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.supported_versions, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseAdcp {
+    attestations: with_attestations(AttestationCapabilities),
+    build_version: with_build_version(String),
+    capability_changes: with_capability_changes(GetAdcpCapabilitiesResponseAdcpCapabilityChanges),
+    governance_enforcement: with_governance_enforcement(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcement),
+    principal: with_principal(GetAdcpCapabilitiesResponseAdcpPrincipal),
+    supported_versions: with_supported_versions(Vec<String>)
+});
 rt::object!(GetAdcpCapabilitiesResponseAdcp [] {
     major_versions: "major_versions",
     idempotency: "idempotency"
@@ -1175,29 +901,6 @@ impl GetAdcpCapabilitiesResponseAdcpCapabilityChanges {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `cache_ttl_seconds`.
-    pub fn with_cache_ttl_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.cache_ttl_seconds, value);
-        self
-    }
-    /// Sets `capabilities_version`.
-    pub fn with_capabilities_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.capabilities_version, value);
-        self
-    }
-    /// Sets `last_modified`.
-    pub fn with_last_modified(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_modified, value);
-        self
-    }
-    /// Sets `notifications`.
-    pub fn with_notifications(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications>,
-    ) -> Self {
-        rt::set(&mut self.notifications, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseAdcpCapabilityChanges {
     #[inline]
@@ -1205,6 +908,12 @@ impl Default for GetAdcpCapabilitiesResponseAdcpCapabilityChanges {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseAdcpCapabilityChanges {
+    cache_ttl_seconds: with_cache_ttl_seconds(Integer),
+    capabilities_version: with_capabilities_version(String),
+    last_modified: with_last_modified(String),
+    notifications: with_notifications(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications)
+});
 rt::object!(GetAdcpCapabilitiesResponseAdcpCapabilityChanges [] {} {
     cache_ttl_seconds: "cache_ttl_seconds",
     capabilities_version: "capabilities_version",
@@ -1350,12 +1059,10 @@ impl GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupported {
         _new.event_types = event_types.into();
         _new
     }
-    /// Sets `coalescence_window_seconds`.
-    pub fn with_coalescence_window_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.coalescence_window_seconds, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupported {
+    coalescence_window_seconds: with_coalescence_window_seconds(Integer)
+});
 rt::object!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupported ["supported" = Flag(true)] {
     registration_task: "registration_task",
     event_types: "event_types"
@@ -1411,15 +1118,10 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcement {
         _new.tasks = tasks.into();
         _new
     }
-    /// Sets `accepted_governance_agents`.
-    pub fn with_accepted_governance_agents(
-        mut self,
-        value: impl Into<AcceptedGovernanceAgents>,
-    ) -> Self {
-        rt::set(&mut self.accepted_governance_agents, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcement {
+    accepted_governance_agents: with_accepted_governance_agents(AcceptedGovernanceAgents)
+});
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcement [] {
     tasks: "tasks"
 } {
@@ -2175,17 +1877,11 @@ impl GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
         _new.replay_ttl_seconds = replay_ttl_seconds.into();
         _new
     }
-    /// Sets `account_id_is_opaque`.
-    pub fn with_account_id_is_opaque(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.account_id_is_opaque, value);
-        self
-    }
-    /// Sets `in_flight_max_seconds`.
-    pub fn with_in_flight_max_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.in_flight_max_seconds, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
+    account_id_is_opaque: with_account_id_is_opaque(bool),
+    in_flight_max_seconds: with_in_flight_max_seconds(Integer)
+});
 rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencySupported ["supported" = Flag(true)] {
     replay_ttl_seconds: "replay_ttl_seconds"
 } {
@@ -2233,38 +1929,13 @@ impl GetAdcpCapabilitiesResponseAdcpPrincipal {
         _new.optimistic_concurrency = optimistic_concurrency.into();
         _new
     }
-    /// Sets `caller_event_types`.
-    pub fn with_caller_event_types(
-        mut self,
-        value: impl Into<Vec<NotificationType>>,
-    ) -> Self {
-        rt::set(&mut self.caller_event_types, value);
-        self
-    }
-    /// Sets `max_reporting_destinations`.
-    pub fn with_max_reporting_destinations(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_reporting_destinations, value);
-        self
-    }
-    /// Sets `reporting_destination_offerings`.
-    pub fn with_reporting_destination_offerings(
-        mut self,
-        value: impl Into<
-            Vec<GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.reporting_destination_offerings, value);
-        self
-    }
-    /// Sets `suspension_interval_seconds`.
-    pub fn with_suspension_interval_seconds(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.suspension_interval_seconds, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseAdcpPrincipal {
+    caller_event_types: with_caller_event_types(Vec<NotificationType>),
+    max_reporting_destinations: with_max_reporting_destinations(Integer),
+    reporting_destination_offerings: with_reporting_destination_offerings(Vec<GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering>),
+    suspension_interval_seconds: with_suspension_interval_seconds(Integer)
+});
 rt::object!(GetAdcpCapabilitiesResponseAdcpPrincipal ["read_task" = Text("get_principal"), "supported" = Flag(true), "sync_task" = Text("sync_principal")] {
     supported_sections: "supported_sections",
     optimistic_concurrency: "optimistic_concurrency"
@@ -2315,24 +1986,11 @@ impl GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering {
         _new.verification_profiles = verification_profiles.into();
         _new
     }
-    /// Sets `access_modes`.
-    pub fn with_access_modes(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.access_modes, value);
-        self
-    }
-    /// Sets `formats`.
-    pub fn with_formats(
-        mut self,
-        value: impl Into<
-            Vec<
-                GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat,
-            >,
-        >,
-    ) -> Self {
-        rt::set(&mut self.formats, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering {
+    access_modes: with_access_modes(Vec<String>),
+    formats: with_formats(Vec<GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat>)
+});
 rt::object!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering [] {
     pattern: "pattern",
     transports: "transports",
@@ -2349,35 +2007,6 @@ rt::text_lists!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffe
     transports: with_transports_from,
     access_modes: with_access_modes_from
 });
-
-/// The schema `/properties/adcp/properties/principal/properties/reporting_destination_offerings/items/properties/formats/items` in `protocol/get-adcp-capabilities-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat {
-    /// `"avro"`.
-    Avro,
-    /// `"csv"`.
-    Csv,
-    /// `"jsonl"`.
-    Jsonl,
-    /// `"orc"`.
-    Orc,
-    /// `"parquet"`.
-    Parquet,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat {
-    Avro: "avro",
-    Csv: "csv",
-    Jsonl: "jsonl",
-    Orc: "orc",
-    Parquet: "parquet"
-});
-rt::ordered!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat);
-impl From<ReportingFileManifestFormat> for GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat { #[inline] fn from(twin: ReportingFileManifestFormat) -> Self { Self::from(twin.as_str()) } }
 
 /// Whether they come as files, a share, or warehouse tables.
 ///
@@ -2454,31 +2083,6 @@ impl GetAdcpCapabilitiesResponseBrand {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `available_uses`.
-    pub fn with_available_uses(mut self, value: impl Into<Vec<RightUse>>) -> Self {
-        rt::set(&mut self.available_uses, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `generation_providers`.
-    pub fn with_generation_providers(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.generation_providers, value);
-        self
-    }
-    /// Sets `right_types`.
-    pub fn with_right_types(mut self, value: impl Into<Vec<RightType>>) -> Self {
-        rt::set(&mut self.right_types, value);
-        self
-    }
-    /// Sets `rights`.
-    pub fn with_rights(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.rights, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseBrand {
     #[inline]
@@ -2486,6 +2090,13 @@ impl Default for GetAdcpCapabilitiesResponseBrand {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseBrand {
+    available_uses: with_available_uses(Vec<RightUse>),
+    description: with_description(String),
+    generation_providers: with_generation_providers(Vec<String>),
+    right_types: with_right_types(Vec<RightType>),
+    rights: with_rights(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseBrand [] {} {
     available_uses: "available_uses",
     description: "description",
@@ -2585,109 +2196,6 @@ impl GetAdcpCapabilitiesResponseCreative {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `bills_through_adcp`.
-    pub fn with_bills_through_adcp(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.bills_through_adcp, value);
-        self
-    }
-    /// Sets `canonical_catalog_version`.
-    pub fn with_canonical_catalog_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.canonical_catalog_version, value);
-        self
-    }
-    /// Sets `has_creative_library`.
-    pub fn with_has_creative_library(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.has_creative_library, value);
-        self
-    }
-    /// Sets `localization`.
-    pub fn with_localization(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseCreativeLocalization>,
-    ) -> Self {
-        rt::set(&mut self.localization, value);
-        self
-    }
-    /// Sets `multiplicity`.
-    pub fn with_multiplicity(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseCreativeMultiplicity>,
-    ) -> Self {
-        rt::set(&mut self.multiplicity, value);
-        self
-    }
-    /// Sets `preview`.
-    pub fn with_preview(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseCreativePreview>,
-    ) -> Self {
-        rt::set(&mut self.preview, value);
-        self
-    }
-    /// Sets `refinable_retention_seconds`.
-    pub fn with_refinable_retention_seconds(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.refinable_retention_seconds, value);
-        self
-    }
-    /// Sets `representation_resolution`.
-    pub fn with_representation_resolution(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseCreativeRepresentationResolution>,
-    ) -> Self {
-        rt::set(&mut self.representation_resolution, value);
-        self
-    }
-    /// Sets `supported_formats`.
-    pub fn with_supported_formats(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseCreativeSupportedFormat>>,
-    ) -> Self {
-        rt::set(&mut self.supported_formats, value);
-        self
-    }
-    /// Sets `supports_compliance`.
-    pub fn with_supports_compliance(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_compliance, value);
-        self
-    }
-    /// Sets `supports_evaluator`.
-    pub fn with_supports_evaluator(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_evaluator, value);
-        self
-    }
-    /// Sets `supports_generation`.
-    pub fn with_supports_generation(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_generation, value);
-        self
-    }
-    /// Sets `supports_refinement`.
-    pub fn with_supports_refinement(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_refinement, value);
-        self
-    }
-    /// Sets `supports_revisions`.
-    pub fn with_supports_revisions(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_revisions, value);
-        self
-    }
-    /// Sets `supports_spend_controls`.
-    pub fn with_supports_spend_controls(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_spend_controls, value);
-        self
-    }
-    /// Sets `supports_transformation`.
-    pub fn with_supports_transformation(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_transformation, value);
-        self
-    }
-    /// Sets `supports_transformers`.
-    pub fn with_supports_transformers(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_transformers, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseCreative {
     #[inline]
@@ -2695,6 +2203,25 @@ impl Default for GetAdcpCapabilitiesResponseCreative {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseCreative {
+    bills_through_adcp: with_bills_through_adcp(bool),
+    canonical_catalog_version: with_canonical_catalog_version(String),
+    has_creative_library: with_has_creative_library(bool),
+    localization: with_localization(GetAdcpCapabilitiesResponseCreativeLocalization),
+    multiplicity: with_multiplicity(GetAdcpCapabilitiesResponseCreativeMultiplicity),
+    preview: with_preview(GetAdcpCapabilitiesResponseCreativePreview),
+    refinable_retention_seconds: with_refinable_retention_seconds(Integer),
+    representation_resolution: with_representation_resolution(GetAdcpCapabilitiesResponseCreativeRepresentationResolution),
+    supported_formats: with_supported_formats(Vec<GetAdcpCapabilitiesResponseCreativeSupportedFormat>),
+    supports_compliance: with_supports_compliance(bool),
+    supports_evaluator: with_supports_evaluator(bool),
+    supports_generation: with_supports_generation(bool),
+    supports_refinement: with_supports_refinement(bool),
+    supports_revisions: with_supports_revisions(bool),
+    supports_spend_controls: with_supports_spend_controls(bool),
+    supports_transformation: with_supports_transformation(bool),
+    supports_transformers: with_supports_transformers(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseCreative [] {} {
     bills_through_adcp: "bills_through_adcp",
     canonical_catalog_version: "canonical_catalog_version",
@@ -2737,11 +2264,6 @@ impl GetAdcpCapabilitiesResponseCreativeLocalization {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_target_variants`.
-    pub fn with_max_target_variants(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_target_variants, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseCreativeLocalization {
     #[inline]
@@ -2749,6 +2271,9 @@ impl Default for GetAdcpCapabilitiesResponseCreativeLocalization {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseCreativeLocalization {
+    max_target_variants: with_max_target_variants(Integer)
+});
 rt::object!(GetAdcpCapabilitiesResponseCreativeLocalization ["locale_matching" = Text("rfc4647_lookup")] {} {
     max_target_variants: "max_target_variants"
 } required: 0 conditional: 0);
@@ -2788,57 +2313,6 @@ impl GetAdcpCapabilitiesResponseCreativeMultiplicity {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max_creatives_limit`.
-    pub fn with_max_creatives_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_creatives_limit, value);
-        self
-    }
-    /// Sets `max_signal_conditions_limit`.
-    pub fn with_max_signal_conditions_limit(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.max_signal_conditions_limit, value);
-        self
-    }
-    /// Sets `max_variants_limit`.
-    pub fn with_max_variants_limit(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_variants_limit, value);
-        self
-    }
-    /// Sets `selection_strategies`.
-    pub fn with_selection_strategies(
-        mut self,
-        value: impl Into<Vec<CreativeSelectionStrategy>>,
-    ) -> Self {
-        rt::set(&mut self.selection_strategies, value);
-        self
-    }
-    /// Sets `supports_catalog_fanout`.
-    pub fn with_supports_catalog_fanout(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_catalog_fanout, value);
-        self
-    }
-    /// Sets `supports_signal_fanout`.
-    pub fn with_supports_signal_fanout(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_signal_fanout, value);
-        self
-    }
-    /// Sets `supports_variants`.
-    pub fn with_supports_variants(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_variants, value);
-        self
-    }
-    /// Sets `variant_dimensions`.
-    pub fn with_variant_dimensions(
-        mut self,
-        value: impl Into<
-            Vec<GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.variant_dimensions, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseCreativeMultiplicity {
     #[inline]
@@ -2846,6 +2320,16 @@ impl Default for GetAdcpCapabilitiesResponseCreativeMultiplicity {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseCreativeMultiplicity {
+    max_creatives_limit: with_max_creatives_limit(Integer),
+    max_signal_conditions_limit: with_max_signal_conditions_limit(Integer),
+    max_variants_limit: with_max_variants_limit(Integer),
+    selection_strategies: with_selection_strategies(Vec<CreativeSelectionStrategy>),
+    supports_catalog_fanout: with_supports_catalog_fanout(bool),
+    supports_signal_fanout: with_supports_signal_fanout(bool),
+    supports_variants: with_supports_variants(bool),
+    variant_dimensions: with_variant_dimensions(Vec<GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension>)
+});
 rt::object!(GetAdcpCapabilitiesResponseCreativeMultiplicity [] {} {
     max_creatives_limit: "max_creatives_limit",
     max_signal_conditions_limit: "max_signal_conditions_limit",
@@ -3021,22 +2505,11 @@ impl GetAdcpCapabilitiesResponseCreativeSupportedFormat {
         _new.format = format.into();
         _new
     }
-    /// Sets `capability_id`.
-    pub fn with_capability_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.capability_id, value);
-        self
-    }
-    /// Sets `operations`.
-    pub fn with_operations(
-        mut self,
-        value: impl Into<
-            Vec<GetAdcpCapabilitiesResponseCreativeSupportedFormatOperation>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.operations, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseCreativeSupportedFormat {
+    capability_id: with_capability_id(String),
+    operations: with_operations(Vec<GetAdcpCapabilitiesResponseCreativeSupportedFormatOperation>)
+});
 rt::object!(GetAdcpCapabilitiesResponseCreativeSupportedFormat [] {
     format: "format"
 } {
@@ -3100,35 +2573,6 @@ impl GetAdcpCapabilitiesResponseGovernance {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `aggregation_window_days`.
-    pub fn with_aggregation_window_days(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.aggregation_window_days, value);
-        self
-    }
-    /// Sets `creative_features`.
-    pub fn with_creative_features(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseGovernanceCreativeFeature>>,
-    ) -> Self {
-        rt::set(&mut self.creative_features, value);
-        self
-    }
-    /// Sets `property_features`.
-    pub fn with_property_features(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseGovernancePropertyFeature>>,
-    ) -> Self {
-        rt::set(&mut self.property_features, value);
-        self
-    }
-    /// Sets `runtime_attestations`.
-    pub fn with_runtime_attestations(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseGovernanceRuntimeAttestations>,
-    ) -> Self {
-        rt::set(&mut self.runtime_attestations, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseGovernance {
     #[inline]
@@ -3136,6 +2580,12 @@ impl Default for GetAdcpCapabilitiesResponseGovernance {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseGovernance {
+    aggregation_window_days: with_aggregation_window_days(Integer),
+    creative_features: with_creative_features(Vec<GetAdcpCapabilitiesResponseGovernanceCreativeFeature>),
+    property_features: with_property_features(Vec<GetAdcpCapabilitiesResponseGovernancePropertyFeature>),
+    runtime_attestations: with_runtime_attestations(GetAdcpCapabilitiesResponseGovernanceRuntimeAttestations)
+});
 rt::object!(GetAdcpCapabilitiesResponseGovernance [] {} {
     aggregation_window_days: "aggregation_window_days",
     creative_features: "creative_features",
@@ -3179,30 +2629,13 @@ impl GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
         _new.type_ = type_.into();
         _new
     }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange>,
-    ) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
+    categories: with_categories(Vec<String>),
+    description: with_description(String),
+    methodology_url: with_methodology_url(String),
+    range: with_range(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange)
+});
 rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature [] {
     feature_id: "feature_id",
     type_: "type"
@@ -3219,37 +2652,6 @@ rt::text_lists!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
     categories: with_categories_from
 });
 impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeature> for GetAdcpCapabilitiesResponseGovernanceCreativeFeature { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeature) -> Self { Self { feature_id: twin.feature_id, type_: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType::from(twin.type_), categories: twin.categories, description: twin.description, methodology_url: twin.methodology_url, range: twin.range.map(|value| GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange::from(value)), extra: twin.extra } } }
-
-/// The range of a numeric feature.
-///
-/// Its schema is `/properties/governance/properties/creative_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange {
-    /// The lowest value.
-    pub min: Number,
-    /// The highest value.
-    pub max: Number,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange {
-    /// Takes the required members. Every other is absent.
-    pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.min = min.into();
-        _new.max = max.into();
-        _new
-    }
-}
-rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange [] {
-    min: "min",
-    max: "max"
-} {} required: 2 conditional: 0);
-impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
-impl From<SignalListingRange> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange { #[inline] fn from(twin: SignalListingRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
 /// Whether the feature is yes or no, a number, or a category.
 ///
@@ -3309,30 +2711,13 @@ impl GetAdcpCapabilitiesResponseGovernancePropertyFeature {
         _new.type_ = type_.into();
         _new
     }
-    /// Sets `categories`.
-    pub fn with_categories(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.categories, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `range`.
-    pub fn with_range(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange>,
-    ) -> Self {
-        rt::set(&mut self.range, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseGovernancePropertyFeature {
+    categories: with_categories(Vec<String>),
+    description: with_description(String),
+    methodology_url: with_methodology_url(String),
+    range: with_range(GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange)
+});
 rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeature [] {
     feature_id: "feature_id",
     type_: "type"
@@ -3349,37 +2734,6 @@ rt::text_lists!(GetAdcpCapabilitiesResponseGovernancePropertyFeature {
     categories: with_categories_from
 });
 impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeature> for GetAdcpCapabilitiesResponseGovernancePropertyFeature { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeature) -> Self { Self { feature_id: twin.feature_id, type_: GetAdcpCapabilitiesResponseGovernancePropertyFeatureType::from(twin.type_), categories: twin.categories, description: twin.description, methodology_url: twin.methodology_url, range: twin.range.map(|value| GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange::from(value)), extra: twin.extra } } }
-
-/// The range of a numeric feature.
-///
-/// Its schema is `/properties/governance/properties/property_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange {
-    /// The lowest value.
-    pub min: Number,
-    /// The highest value.
-    pub max: Number,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange {
-    /// Takes the required members. Every other is absent.
-    pub fn new(min: impl Into<Number>, max: impl Into<Number>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.min = min.into();
-        _new.max = max.into();
-        _new
-    }
-}
-rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange [] {
-    min: "min",
-    max: "max"
-} {} required: 2 conditional: 0);
-impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
-impl From<SignalListingRange> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange { #[inline] fn from(twin: SignalListingRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
 /// Whether the feature is yes or no, a number, or a category.
 ///
@@ -3522,32 +2876,6 @@ impl GetAdcpCapabilitiesResponseIdentity {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `brand_json_url`.
-    pub fn with_brand_json_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_json_url, value);
-        self
-    }
-    /// Sets `compromise_notification`.
-    pub fn with_compromise_notification(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseIdentityCompromiseNotification>,
-    ) -> Self {
-        rt::set(&mut self.compromise_notification, value);
-        self
-    }
-    /// Sets `key_origins`.
-    pub fn with_key_origins(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseIdentityKeyOrigins>,
-    ) -> Self {
-        rt::set(&mut self.key_origins, value);
-        self
-    }
-    /// Sets `per_principal_key_isolation`.
-    pub fn with_per_principal_key_isolation(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.per_principal_key_isolation, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentity {
     #[inline]
@@ -3555,6 +2883,12 @@ impl Default for GetAdcpCapabilitiesResponseIdentity {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseIdentity {
+    brand_json_url: with_brand_json_url(String),
+    compromise_notification: with_compromise_notification(GetAdcpCapabilitiesResponseIdentityCompromiseNotification),
+    key_origins: with_key_origins(GetAdcpCapabilitiesResponseIdentityKeyOrigins),
+    per_principal_key_isolation: with_per_principal_key_isolation(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseIdentity [] {} {
     brand_json_url: "brand_json_url",
     compromise_notification: "compromise_notification",
@@ -3583,16 +2917,6 @@ impl GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `accepts`.
-    pub fn with_accepts(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.accepts, value);
-        self
-    }
-    /// Sets `emits`.
-    pub fn with_emits(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.emits, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
     #[inline]
@@ -3600,6 +2924,10 @@ impl Default for GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
+    accepts: with_accepts(bool),
+    emits: with_emits(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseIdentityCompromiseNotification [] {} {
     accepts: "accepts",
     emits: "emits"
@@ -3630,26 +2958,6 @@ impl GetAdcpCapabilitiesResponseIdentityKeyOrigins {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `governance_signing`.
-    pub fn with_governance_signing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_signing, value);
-        self
-    }
-    /// Sets `request_signing`.
-    pub fn with_request_signing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.request_signing, value);
-        self
-    }
-    /// Sets `tmp_signing`.
-    pub fn with_tmp_signing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.tmp_signing, value);
-        self
-    }
-    /// Sets `webhook_signing`.
-    pub fn with_webhook_signing(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.webhook_signing, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseIdentityKeyOrigins {
     #[inline]
@@ -3657,6 +2965,12 @@ impl Default for GetAdcpCapabilitiesResponseIdentityKeyOrigins {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseIdentityKeyOrigins {
+    governance_signing: with_governance_signing(String),
+    request_signing: with_request_signing(String),
+    tmp_signing: with_tmp_signing(String),
+    webhook_signing: with_webhook_signing(String)
+});
 rt::object!(GetAdcpCapabilitiesResponseIdentityKeyOrigins [] {} {
     governance_signing: "governance_signing",
     request_signing: "request_signing",
@@ -3688,12 +3002,10 @@ impl GetAdcpCapabilitiesResponseMeasurement {
         _new.metrics = metrics.into();
         _new
     }
-    /// Sets `produces_performance_feedback`.
-    pub fn with_produces_performance_feedback(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.produces_performance_feedback, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMeasurement {
+    produces_performance_feedback: with_produces_performance_feedback(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMeasurement [] {
     metrics: "metrics"
 } {
@@ -3760,45 +3072,16 @@ impl GetAdcpCapabilitiesResponseMeasurementMetric {
         _new.metric_id = metric_id.into();
         _new
     }
-    /// Sets `accreditations`.
-    pub fn with_accreditations(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseMeasurementMetricAccreditation>>,
-    ) -> Self {
-        rt::set(&mut self.accreditations, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `methodology_url`.
-    pub fn with_methodology_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_url, value);
-        self
-    }
-    /// Sets `methodology_version`.
-    pub fn with_methodology_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.methodology_version, value);
-        self
-    }
-    /// Sets `standard_reference`.
-    pub fn with_standard_reference(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.standard_reference, value);
-        self
-    }
-    /// Sets `unit`.
-    pub fn with_unit(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.unit, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMeasurementMetric {
+    accreditations: with_accreditations(Vec<GetAdcpCapabilitiesResponseMeasurementMetricAccreditation>),
+    description: with_description(String),
+    ext: with_ext(Map<Json>),
+    methodology_url: with_methodology_url(String),
+    methodology_version: with_methodology_version(String),
+    standard_reference: with_standard_reference(String),
+    unit: with_unit(String)
+});
 rt::object!(GetAdcpCapabilitiesResponseMeasurementMetric [] {
     metric_id: "metric_id"
 } {
@@ -3838,22 +3121,12 @@ impl GetAdcpCapabilitiesResponseMeasurementMetricAccreditation {
         _new.accrediting_body = accrediting_body.into();
         _new
     }
-    /// Sets `certification_id`.
-    pub fn with_certification_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.certification_id, value);
-        self
-    }
-    /// Sets `evidence_url`.
-    pub fn with_evidence_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.evidence_url, value);
-        self
-    }
-    /// Sets `valid_until`.
-    pub fn with_valid_until(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.valid_until, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMeasurementMetricAccreditation {
+    certification_id: with_certification_id(String),
+    evidence_url: with_evidence_url(String),
+    valid_until: with_valid_until(String)
+});
 rt::object!(GetAdcpCapabilitiesResponseMeasurementMetricAccreditation [] {
     accrediting_body: "accrediting_body"
 } {
@@ -3966,243 +3239,6 @@ impl GetAdcpCapabilitiesResponseMediaBuy {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `acceptance_policy_discovery`.
-    pub fn with_acceptance_policy_discovery(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery>,
-    ) -> Self {
-        rt::set(&mut self.acceptance_policy_discovery, value);
-        self
-    }
-    /// Sets `aggregate_frequency_capping`.
-    pub fn with_aggregate_frequency_capping(
-        mut self,
-        value: impl Into<FrequencyCapConstraints>,
-    ) -> Self {
-        rt::set(&mut self.aggregate_frequency_capping, value);
-        self
-    }
-    /// Sets `anonymous_discovery`.
-    pub fn with_anonymous_discovery(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.anonymous_discovery, value);
-        self
-    }
-    /// Sets `audience_evidence`.
-    pub fn with_audience_evidence(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyAudienceEvidence>,
-    ) -> Self {
-        rt::set(&mut self.audience_evidence, value);
-        self
-    }
-    /// Sets `audience_targeting`.
-    pub fn with_audience_targeting(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting>,
-    ) -> Self {
-        rt::set(&mut self.audience_targeting, value);
-        self
-    }
-    /// Sets `availability_horizon`.
-    pub fn with_availability_horizon(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.availability_horizon, value);
-        self
-    }
-    /// Sets `budget_capping`.
-    pub fn with_budget_capping(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyBudgetCapping>,
-    ) -> Self {
-        rt::set(&mut self.budget_capping, value);
-        self
-    }
-    /// Sets `buying_modes`.
-    pub fn with_buying_modes(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseMediaBuyBuyingMode>>,
-    ) -> Self {
-        rt::set(&mut self.buying_modes, value);
-        self
-    }
-    /// Sets `content_standards`.
-    pub fn with_content_standards(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyContentStandards>,
-    ) -> Self {
-        rt::set(&mut self.content_standards, value);
-        self
-    }
-    /// Sets `conversion_tracking`.
-    pub fn with_conversion_tracking(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyConversionTracking>,
-    ) -> Self {
-        rt::set(&mut self.conversion_tracking, value);
-        self
-    }
-    /// Sets `creative_approval_mode`.
-    pub fn with_creative_approval_mode(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyCreativeApprovalMode>,
-    ) -> Self {
-        rt::set(&mut self.creative_approval_mode, value);
-        self
-    }
-    /// Sets `execution`.
-    pub fn with_execution(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecution>,
-    ) -> Self {
-        rt::set(&mut self.execution, value);
-        self
-    }
-    /// Sets `features`.
-    pub fn with_features(mut self, value: impl Into<MediaBuyFeatures>) -> Self {
-        rt::set(&mut self.features, value);
-        self
-    }
-    /// Sets `frequency_capping`.
-    pub fn with_frequency_capping(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping>,
-    ) -> Self {
-        rt::set(&mut self.frequency_capping, value);
-        self
-    }
-    /// Sets `governance_aware`.
-    pub fn with_governance_aware(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.governance_aware, value);
-        self
-    }
-    /// Sets `lifecycle_tools`.
-    pub fn with_lifecycle_tools(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseMediaBuyLifecycleTool>>,
-    ) -> Self {
-        rt::set(&mut self.lifecycle_tools, value);
-        self
-    }
-    /// Sets `measurement_terms_acceptance`.
-    pub fn with_measurement_terms_acceptance(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.measurement_terms_acceptance, value);
-        self
-    }
-    /// Sets `offline_delivery_protocols`.
-    pub fn with_offline_delivery_protocols(
-        mut self,
-        value: impl Into<Vec<CloudStorageProtocol>>,
-    ) -> Self {
-        rt::set(&mut self.offline_delivery_protocols, value);
-        self
-    }
-    /// Sets `outcome_target`.
-    pub fn with_outcome_target(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.outcome_target, value);
-        self
-    }
-    /// Sets `performance_feedback`.
-    pub fn with_performance_feedback(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback>,
-    ) -> Self {
-        rt::set(&mut self.performance_feedback, value);
-        self
-    }
-    /// Sets `portfolio`.
-    pub fn with_portfolio(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyPortfolio>,
-    ) -> Self {
-        rt::set(&mut self.portfolio, value);
-        self
-    }
-    /// Sets `propagation_surfaces`.
-    pub fn with_propagation_surfaces(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseMediaBuyPropagationSurface>>,
-    ) -> Self {
-        rt::set(&mut self.propagation_surfaces, value);
-        self
-    }
-    /// Sets `proposal_refinement`.
-    pub fn with_proposal_refinement(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyProposalRefinement>,
-    ) -> Self {
-        rt::set(&mut self.proposal_refinement, value);
-        self
-    }
-    /// Sets `relationship_notifications`.
-    pub fn with_relationship_notifications(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications>,
-    ) -> Self {
-        rt::set(&mut self.relationship_notifications, value);
-        self
-    }
-    /// Sets `reporting_delivery`.
-    pub fn with_reporting_delivery(
-        mut self,
-        value: impl Into<ReportingDeliveryCapabilities>,
-    ) -> Self {
-        rt::set(&mut self.reporting_delivery, value);
-        self
-    }
-    /// Sets `reporting_delivery_methods`.
-    pub fn with_reporting_delivery_methods(
-        mut self,
-        value: impl Into<Vec<CapabilityReportingDeliveryMethod>>,
-    ) -> Self {
-        rt::set(&mut self.reporting_delivery_methods, value);
-        self
-    }
-    /// Sets `rights_attestations`.
-    pub fn with_rights_attestations(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyRightsAttestations>,
-    ) -> Self {
-        rt::set(&mut self.rights_attestations, value);
-        self
-    }
-    /// Sets `supported_indicator_types`.
-    pub fn with_supported_indicator_types(
-        mut self,
-        value: impl Into<Vec<IndicatorType>>,
-    ) -> Self {
-        rt::set(&mut self.supported_indicator_types, value);
-        self
-    }
-    /// Sets `supported_optimization_metrics`.
-    pub fn with_supported_optimization_metrics(
-        mut self,
-        value: impl Into<
-            Vec<GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.supported_optimization_metrics, value);
-        self
-    }
-    /// Sets `supported_pricing_models`.
-    pub fn with_supported_pricing_models(
-        mut self,
-        value: impl Into<Vec<PricingModel>>,
-    ) -> Self {
-        rt::set(&mut self.supported_pricing_models, value);
-        self
-    }
-    /// Sets `supports_proposals`.
-    pub fn with_supports_proposals(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_proposals, value);
-        self
-    }
-    /// Sets `vendor_metric_optimization`.
-    pub fn with_vendor_metric_optimization(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization>,
-    ) -> Self {
-        rt::set(&mut self.vendor_metric_optimization, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuy {
     #[inline]
@@ -4210,6 +3246,40 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuy {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuy {
+    acceptance_policy_discovery: with_acceptance_policy_discovery(GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery),
+    aggregate_frequency_capping: with_aggregate_frequency_capping(FrequencyCapConstraints),
+    anonymous_discovery: with_anonymous_discovery(bool),
+    audience_evidence: with_audience_evidence(GetAdcpCapabilitiesResponseMediaBuyAudienceEvidence),
+    audience_targeting: with_audience_targeting(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting),
+    availability_horizon: with_availability_horizon(bool),
+    budget_capping: with_budget_capping(GetAdcpCapabilitiesResponseMediaBuyBudgetCapping),
+    buying_modes: with_buying_modes(Vec<GetAdcpCapabilitiesResponseMediaBuyBuyingMode>),
+    content_standards: with_content_standards(GetAdcpCapabilitiesResponseMediaBuyContentStandards),
+    conversion_tracking: with_conversion_tracking(GetAdcpCapabilitiesResponseMediaBuyConversionTracking),
+    creative_approval_mode: with_creative_approval_mode(GetAdcpCapabilitiesResponseMediaBuyCreativeApprovalMode),
+    execution: with_execution(GetAdcpCapabilitiesResponseMediaBuyExecution),
+    features: with_features(MediaBuyFeatures),
+    frequency_capping: with_frequency_capping(GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping),
+    governance_aware: with_governance_aware(bool),
+    lifecycle_tools: with_lifecycle_tools(Vec<GetAdcpCapabilitiesResponseMediaBuyLifecycleTool>),
+    measurement_terms_acceptance: with_measurement_terms_acceptance(bool),
+    offline_delivery_protocols: with_offline_delivery_protocols(Vec<CloudStorageProtocol>),
+    outcome_target: with_outcome_target(bool),
+    performance_feedback: with_performance_feedback(GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback),
+    portfolio: with_portfolio(GetAdcpCapabilitiesResponseMediaBuyPortfolio),
+    propagation_surfaces: with_propagation_surfaces(Vec<GetAdcpCapabilitiesResponseMediaBuyPropagationSurface>),
+    proposal_refinement: with_proposal_refinement(GetAdcpCapabilitiesResponseMediaBuyProposalRefinement),
+    relationship_notifications: with_relationship_notifications(GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications),
+    reporting_delivery: with_reporting_delivery(ReportingDeliveryCapabilities),
+    reporting_delivery_methods: with_reporting_delivery_methods(Vec<CapabilityReportingDeliveryMethod>),
+    rights_attestations: with_rights_attestations(GetAdcpCapabilitiesResponseMediaBuyRightsAttestations),
+    supported_indicator_types: with_supported_indicator_types(Vec<IndicatorType>),
+    supported_optimization_metrics: with_supported_optimization_metrics(Vec<GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric>),
+    supported_pricing_models: with_supported_pricing_models(Vec<PricingModel>),
+    supports_proposals: with_supports_proposals(bool),
+    vendor_metric_optimization: with_vendor_metric_optimization(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuy [] {} {
     acceptance_policy_discovery: "acceptance_policy_discovery",
     aggregate_frequency_capping: "aggregate_frequency_capping",
@@ -4283,12 +3353,10 @@ impl GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery {
         _new.catalog_digest = catalog_digest.into();
         _new
     }
-    /// Sets `default_profile_ids`.
-    pub fn with_default_profile_ids(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.default_profile_ids, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery {
+    default_profile_ids: with_default_profile_ids(Vec<String>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery [] {
     catalog_url: "catalog_url",
     catalog_digest: "catalog_digest"
@@ -4433,35 +3501,13 @@ impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
         _new.minimum_audience_size = minimum_audience_size.into();
         _new
     }
-    /// Sets `matching_latency_hours`.
-    pub fn with_matching_latency_hours(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours,
-        >,
-    ) -> Self {
-        rt::set(&mut self.matching_latency_hours, value);
-        self
-    }
-    /// Sets `supported_activation_methods`.
-    pub fn with_supported_activation_methods(
-        mut self,
-        value: impl Into<Vec<AudienceActivationMethod>>,
-    ) -> Self {
-        rt::set(&mut self.supported_activation_methods, value);
-        self
-    }
-    /// Sets `supported_uid_types`.
-    pub fn with_supported_uid_types(mut self, value: impl Into<Vec<UidType>>) -> Self {
-        rt::set(&mut self.supported_uid_types, value);
-        self
-    }
-    /// Sets `supports_platform_customer_id`.
-    pub fn with_supports_platform_customer_id(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_platform_customer_id, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
+    matching_latency_hours: with_matching_latency_hours(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours),
+    supported_activation_methods: with_supported_activation_methods(Vec<AudienceActivationMethod>),
+    supported_uid_types: with_supported_uid_types(Vec<UidType>),
+    supports_platform_customer_id: with_supports_platform_customer_id(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting [] {
     supported_identifier_types: "supported_identifier_types",
     minimum_audience_size: "minimum_audience_size"
@@ -4497,16 +3543,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `max`.
-    pub fn with_max(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max, value);
-        self
-    }
-    /// Sets `min`.
-    pub fn with_min(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.min, value);
-        self
-    }
 }
 impl Default
 for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
@@ -4515,6 +3551,10 @@ for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
+    max: with_max(Integer),
+    min: with_min(Integer)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours [] {} {
     max: "max",
     min: "min"
@@ -4578,17 +3618,11 @@ impl GetAdcpCapabilitiesResponseMediaBuyBudgetCapping {
         _new.timezone_basis = timezone_basis.into();
         _new
     }
-    /// Sets `buyer_timezone_override`.
-    pub fn with_buyer_timezone_override(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.buyer_timezone_override, value);
-        self
-    }
-    /// Sets `fixed_timezone`.
-    pub fn with_fixed_timezone(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.fixed_timezone, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyBudgetCapping {
+    buyer_timezone_override: with_buyer_timezone_override(bool),
+    fixed_timezone: with_fixed_timezone(String)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyBudgetCapping [] {
     supported_scopes: "supported_scopes",
     supported_periods: "supported_periods",
@@ -4666,21 +3700,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyContentStandards {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `supported_channels`.
-    pub fn with_supported_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.supported_channels, value);
-        self
-    }
-    /// Sets `supports_local_evaluation`.
-    pub fn with_supports_local_evaluation(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_local_evaluation, value);
-        self
-    }
-    /// Sets `supports_webhook_delivery`.
-    pub fn with_supports_webhook_delivery(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_webhook_delivery, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyContentStandards {
     #[inline]
@@ -4688,6 +3707,11 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyContentStandards {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyContentStandards {
+    supported_channels: with_supported_channels(Vec<Channels>),
+    supports_local_evaluation: with_supports_local_evaluation(bool),
+    supports_webhook_delivery: with_supports_webhook_delivery(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyContentStandards [] {} {
     supported_channels: "supported_channels",
     supports_local_evaluation: "supports_local_evaluation",
@@ -4738,69 +3762,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `attribution_windows`.
-    pub fn with_attribution_windows(
-        mut self,
-        value: impl Into<
-            Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.attribution_windows, value);
-        self
-    }
-    /// Sets `multi_source_event_dedup`.
-    pub fn with_multi_source_event_dedup(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.multi_source_event_dedup, value);
-        self
-    }
-    /// Sets `per_creative_attribution`.
-    pub fn with_per_creative_attribution(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.per_creative_attribution, value);
-        self
-    }
-    /// Sets `supported_action_sources`.
-    pub fn with_supported_action_sources(
-        mut self,
-        value: impl Into<Vec<ActionSource>>,
-    ) -> Self {
-        rt::set(&mut self.supported_action_sources, value);
-        self
-    }
-    /// Sets `supported_event_types`.
-    pub fn with_supported_event_types(
-        mut self,
-        value: impl Into<Vec<EventType>>,
-    ) -> Self {
-        rt::set(&mut self.supported_event_types, value);
-        self
-    }
-    /// Sets `supported_hashed_identifiers`.
-    pub fn with_supported_hashed_identifiers(
-        mut self,
-        value: impl Into<
-            Vec<
-                GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier,
-            >,
-        >,
-    ) -> Self {
-        rt::set(&mut self.supported_hashed_identifiers, value);
-        self
-    }
-    /// Sets `supported_targets`.
-    pub fn with_supported_targets(
-        mut self,
-        value: impl Into<
-            Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget>,
-        >,
-    ) -> Self {
-        rt::set(&mut self.supported_targets, value);
-        self
-    }
-    /// Sets `supported_uid_types`.
-    pub fn with_supported_uid_types(mut self, value: impl Into<Vec<UidType>>) -> Self {
-        rt::set(&mut self.supported_uid_types, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
     #[inline]
@@ -4808,6 +3769,16 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
+    attribution_windows: with_attribution_windows(Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow>),
+    multi_source_event_dedup: with_multi_source_event_dedup(bool),
+    per_creative_attribution: with_per_creative_attribution(bool),
+    supported_action_sources: with_supported_action_sources(Vec<ActionSource>),
+    supported_event_types: with_supported_event_types(Vec<EventType>),
+    supported_hashed_identifiers: with_supported_hashed_identifiers(Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier>),
+    supported_targets: with_supported_targets(Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget>),
+    supported_uid_types: with_supported_uid_types(Vec<UidType>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking [] {} {
     attribution_windows: "attribution_windows",
     multi_source_event_dedup: "multi_source_event_dedup",
@@ -4849,17 +3820,11 @@ impl GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
         _new.post_click = post_click.into();
         _new
     }
-    /// Sets `event_type`.
-    pub fn with_event_type(mut self, value: impl Into<EventType>) -> Self {
-        rt::set(&mut self.event_type, value);
-        self
-    }
-    /// Sets `post_view`.
-    pub fn with_post_view(mut self, value: impl Into<Vec<Duration>>) -> Self {
-        rt::set(&mut self.post_view, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
+    event_type: with_event_type(EventType),
+    post_view: with_post_view(Vec<Duration>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow [] {
     post_click: "post_click"
 } {
@@ -4889,29 +3854,6 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHas
 });
 rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier);
 impl From<GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType> for GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType) -> Self { Self::from(twin.as_str()) } }
-
-/// The schema `/properties/media_buy/properties/conversion_tracking/properties/supported_targets/items` in `protocol/get-adcp-capabilities-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget {
-    /// `"cost_per"`.
-    CostPer,
-    /// `"maximize_value"`.
-    MaximizeValue,
-    /// `"per_ad_spend"`.
-    PerAdSpend,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget {
-    CostPer: "cost_per",
-    MaximizeValue: "maximize_value",
-    PerAdSpend: "per_ad_spend"
-});
-rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget);
-impl From<ProductConversionTrackingSupportedTarget> for GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget { #[inline] fn from(twin: ProductConversionTrackingSupportedTarget) -> Self { Self::from(twin.as_str()) } }
 
 /// How creatives get approved; absent does not mean automatically.
 ///
@@ -4961,35 +3903,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecution {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `axe_integrations`.
-    pub fn with_axe_integrations(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.axe_integrations, value);
-        self
-    }
-    /// Sets `creative_specs`.
-    pub fn with_creative_specs(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs>,
-    ) -> Self {
-        rt::set(&mut self.creative_specs, value);
-        self
-    }
-    /// Sets `targeting`.
-    pub fn with_targeting(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting>,
-    ) -> Self {
-        rt::set(&mut self.targeting, value);
-        self
-    }
-    /// Sets `trusted_match`.
-    pub fn with_trusted_match(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch>,
-    ) -> Self {
-        rt::set(&mut self.trusted_match, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecution {
     #[inline]
@@ -4997,6 +3910,12 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecution {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecution {
+    axe_integrations: with_axe_integrations(Vec<String>),
+    creative_specs: with_creative_specs(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs),
+    targeting: with_targeting(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting),
+    trusted_match: with_trusted_match(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecution [] {} {
     axe_integrations: "axe_integrations",
     creative_specs: "creative_specs",
@@ -5041,44 +3960,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `macro_resolution_capabilities`.
-    pub fn with_macro_resolution_capabilities(
-        mut self,
-        value: impl Into<Vec<MacroResolutionCapability>>,
-    ) -> Self {
-        rt::set(&mut self.macro_resolution_capabilities, value);
-        self
-    }
-    /// Sets `mraid_versions`.
-    pub fn with_mraid_versions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.mraid_versions, value);
-        self
-    }
-    /// Sets `simid`.
-    pub fn with_simid(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.simid, value);
-        self
-    }
-    /// Sets `vast_validation`.
-    pub fn with_vast_validation(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecsVastValidation,
-        >,
-    ) -> Self {
-        rt::set(&mut self.vast_validation, value);
-        self
-    }
-    /// Sets `vast_versions`.
-    pub fn with_vast_versions(mut self, value: impl Into<Vec<VastVersion>>) -> Self {
-        rt::set(&mut self.vast_versions, value);
-        self
-    }
-    /// Sets `vpaid`.
-    pub fn with_vpaid(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.vpaid, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
     #[inline]
@@ -5086,6 +3967,14 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
+    macro_resolution_capabilities: with_macro_resolution_capabilities(Vec<MacroResolutionCapability>),
+    mraid_versions: with_mraid_versions(Vec<String>),
+    simid: with_simid(bool),
+    vast_validation: with_vast_validation(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecsVastValidation),
+    vast_versions: with_vast_versions(Vec<VastVersion>),
+    vpaid: with_vpaid(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs [] {} {
     macro_resolution_capabilities: "macro_resolution_capabilities",
     mraid_versions: "mraid_versions",
@@ -5194,130 +4083,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `age_restriction`.
-    pub fn with_age_restriction(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction,
-        >,
-    ) -> Self {
-        rt::set(&mut self.age_restriction, value);
-        self
-    }
-    /// Sets `collection_list`.
-    pub fn with_collection_list(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.collection_list, value);
-        self
-    }
-    /// Sets `collection_list_exclude`.
-    pub fn with_collection_list_exclude(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.collection_list_exclude, value);
-        self
-    }
-    /// Sets `demographics`.
-    pub fn with_demographics(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics,
-        >,
-    ) -> Self {
-        rt::set(&mut self.demographics, value);
-        self
-    }
-    /// Sets `geo_countries`.
-    pub fn with_geo_countries(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.geo_countries, value);
-        self
-    }
-    /// Sets `geo_metros`.
-    pub fn with_geo_metros(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros>,
-    ) -> Self {
-        rt::set(&mut self.geo_metros, value);
-        self
-    }
-    /// Sets `geo_places`.
-    pub fn with_geo_places(mut self, value: impl Into<Map<GeoPlaceSupport>>) -> Self {
-        rt::set(&mut self.geo_places, value);
-        self
-    }
-    /// Sets `geo_postal_areas`.
-    pub fn with_geo_postal_areas(mut self, value: impl Into<PostalAreaSupport>) -> Self {
-        rt::set(&mut self.geo_postal_areas, value);
-        self
-    }
-    /// Sets `geo_proximity`.
-    pub fn with_geo_proximity(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity,
-        >,
-    ) -> Self {
-        rt::set(&mut self.geo_proximity, value);
-        self
-    }
-    /// Sets `geo_regions`.
-    pub fn with_geo_regions(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions>,
-    ) -> Self {
-        rt::set(&mut self.geo_regions, value);
-        self
-    }
-    /// Sets `geo_regions_exclude`.
-    pub fn with_geo_regions_exclude(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude,
-        >,
-    ) -> Self {
-        rt::set(&mut self.geo_regions_exclude, value);
-        self
-    }
-    /// Sets `keyword_targets`.
-    pub fn with_keyword_targets(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets,
-        >,
-    ) -> Self {
-        rt::set(&mut self.keyword_targets, value);
-        self
-    }
-    /// Sets `language`.
-    pub fn with_language(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage>,
-    ) -> Self {
-        rt::set(&mut self.language, value);
-        self
-    }
-    /// Sets `negative_keywords`.
-    pub fn with_negative_keywords(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords,
-        >,
-    ) -> Self {
-        rt::set(&mut self.negative_keywords, value);
-        self
-    }
-    /// Sets `placement_selection`.
-    pub fn with_placement_selection(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.placement_selection, value);
-        self
-    }
-    /// Sets `property_list`.
-    pub fn with_property_list(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.property_list, value);
-        self
-    }
-    /// Sets `property_list_exclude`.
-    pub fn with_property_list_exclude(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.property_list_exclude, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
     #[inline]
@@ -5325,6 +4090,25 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
+    age_restriction: with_age_restriction(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction),
+    collection_list: with_collection_list(bool),
+    collection_list_exclude: with_collection_list_exclude(bool),
+    demographics: with_demographics(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics),
+    geo_countries: with_geo_countries(bool),
+    geo_metros: with_geo_metros(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros),
+    geo_places: with_geo_places(Map<GeoPlaceSupport>),
+    geo_postal_areas: with_geo_postal_areas(PostalAreaSupport),
+    geo_proximity: with_geo_proximity(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity),
+    geo_regions: with_geo_regions(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions),
+    geo_regions_exclude: with_geo_regions_exclude(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude),
+    keyword_targets: with_keyword_targets(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets),
+    language: with_language(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage),
+    negative_keywords: with_negative_keywords(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords),
+    placement_selection: with_placement_selection(bool),
+    property_list: with_property_list(bool),
+    property_list_exclude: with_property_list_exclude(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting [] {} {
     age_restriction: "age_restriction",
     collection_list: "collection_list",
@@ -5366,19 +4150,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `supported`.
-    pub fn with_supported(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supported, value);
-        self
-    }
-    /// Sets `verification_methods`.
-    pub fn with_verification_methods(
-        mut self,
-        value: impl Into<Vec<AgeVerificationMethod>>,
-    ) -> Self {
-        rt::set(&mut self.verification_methods, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
     #[inline]
@@ -5386,6 +4157,10 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestric
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
+    supported: with_supported(bool),
+    verification_methods: with_verification_methods(Vec<AgeVerificationMethod>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction [] {} {
     supported: "supported",
     verification_methods: "verification_methods"
@@ -5445,26 +4220,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `eurostat_nuts2`.
-    pub fn with_eurostat_nuts2(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.eurostat_nuts2, value);
-        self
-    }
-    /// Sets `nielsen_dma`.
-    pub fn with_nielsen_dma(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.nielsen_dma, value);
-        self
-    }
-    /// Sets `uk_itl1`.
-    pub fn with_uk_itl1(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.uk_itl1, value);
-        self
-    }
-    /// Sets `uk_itl2`.
-    pub fn with_uk_itl2(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.uk_itl2, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
     #[inline]
@@ -5472,6 +4227,12 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros 
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
+    eurostat_nuts2: with_eurostat_nuts2(bool),
+    nielsen_dma: with_nielsen_dma(bool),
+    uk_itl1: with_uk_itl1(bool),
+    uk_itl2: with_uk_itl2(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros [] {} {
     eurostat_nuts2: "eurostat_nuts2",
     nielsen_dma: "nielsen_dma",
@@ -5504,26 +4265,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `geometry`.
-    pub fn with_geometry(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.geometry, value);
-        self
-    }
-    /// Sets `radius`.
-    pub fn with_radius(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.radius, value);
-        self
-    }
-    /// Sets `transport_modes`.
-    pub fn with_transport_modes(mut self, value: impl Into<Vec<TransportMode>>) -> Self {
-        rt::set(&mut self.transport_modes, value);
-        self
-    }
-    /// Sets `travel_time`.
-    pub fn with_travel_time(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.travel_time, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
     #[inline]
@@ -5531,6 +4272,12 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximi
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
+    geometry: with_geometry(bool),
+    radius: with_radius(bool),
+    transport_modes: with_transport_modes(Vec<TransportMode>),
+    travel_time: with_travel_time(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity [] {} {
     geometry: "geometry",
     radius: "radius",
@@ -5541,163 +4288,6 @@ rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
     transport_modes: transport_modes -> &[TransportMode]
 });
 impl From<TargetingOverlayRequirementsGeoProximityObject> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity { #[inline] fn from(twin: TargetingOverlayRequirementsGeoProximityObject) -> Self { Self { geometry: twin.geometry, radius: twin.radius, transport_modes: twin.transport_modes, travel_time: twin.travel_time, extra: twin.extra } } }
-
-/// Its support for targeting regions.
-///
-/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions` in `protocol/get-adcp-capabilities-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
-    /// True or false.
-    Bool(bool),
-    /// An object.
-    GeoRegionSupport(GeoRegionSupport),
-}
-impl From<bool> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
-    #[inline]
-    fn from(value: bool) -> Self {
-        Self::Bool(value)
-    }
-}
-impl From<GeoRegionSupport>
-for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
-    #[inline]
-    fn from(value: GeoRegionSupport) -> Self {
-        Self::GeoRegionSupport(value)
-    }
-}
-impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
-    const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions/anyOf/0", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 2,
-                tags: &[],
-                lists: &[],
-                required: &[],
-                forbidden: &[],
-                own: &[],
-                is_closed: false
-            }
-        ] },
-        rt::Arm { name: "GeoRegionSupport", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions/anyOf/1", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 64,
-                tags: &[],
-                lists: &[],
-                required: &["countries"],
-                forbidden: &[],
-                own: &[],
-                is_closed: true
-            }
-        ] }
-    ];
-}
-rt::union!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
-    0 => Bool,
-    1 => GeoRegionSupport
-} blank: Bool);
-rt::arms!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
-    Bool: is_bool as_bool -> &bool,
-    GeoRegionSupport: is_geo_region_support as_geo_region_support -> &GeoRegionSupport
-});
-impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude) -> Self { match twin { GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude::Bool(arm) => Self::Bool(arm), GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
-impl From<TargetingOverlaySupportGeoRegions> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions { #[inline] fn from(twin: TargetingOverlaySupportGeoRegions) -> Self { match twin { TargetingOverlaySupportGeoRegions::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoRegions::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
-impl From<TargetingOverlaySupportGeoRegionsExclude> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions { #[inline] fn from(twin: TargetingOverlaySupportGeoRegionsExclude) -> Self { match twin { TargetingOverlaySupportGeoRegionsExclude::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoRegionsExclude::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
-impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
-    /// The arm's `as_of`, if this arm declares it and it is present.
-    #[inline] pub fn as_of(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.as_of.as_deref(), _ => None } }
-    /// The arm's `catalog_version`, if this arm declares it and it is present.
-    #[inline] pub fn catalog_version(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.catalog_version.as_deref(), _ => None } }
-    /// The arm's `countries`, if this arm declares it and it is present.
-    #[inline] pub fn countries(&self) -> Option<&Map<GeoRegionSupportCountriesEntry>> { match self { Self::GeoRegionSupport(arm) => Some(&arm.countries), _ => None } }
-    /// The arm's `ext`, if this arm declares it and it is present.
-    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::GeoRegionSupport(arm) => arm.ext.as_ref(), _ => None } }
-    /// The arm's `max_packages`, if this arm declares it and it is present.
-    #[inline] pub fn max_packages(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_packages.as_ref(), _ => None } }
-    /// The arm's `max_values_per_package`, if this arm declares it and it is present.
-    #[inline] pub fn max_values_per_package(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_values_per_package.as_ref(), _ => None } }
-}
-
-/// Its support for excluding regions, which targeting them does not imply.
-///
-/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude` in `protocol/get-adcp-capabilities-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
-    /// True or false.
-    Bool(bool),
-    /// An object.
-    GeoRegionSupport(GeoRegionSupport),
-}
-impl From<bool>
-for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
-    #[inline]
-    fn from(value: bool) -> Self {
-        Self::Bool(value)
-    }
-}
-impl From<GeoRegionSupport>
-for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
-    #[inline]
-    fn from(value: GeoRegionSupport) -> Self {
-        Self::GeoRegionSupport(value)
-    }
-}
-impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
-    const ARMS: &'static [rt::Arm] = &[
-        rt::Arm { name: "Bool", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude/anyOf/0", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 2,
-                tags: &[],
-                lists: &[],
-                required: &[],
-                forbidden: &[],
-                own: &[],
-                is_closed: false
-            }
-        ] },
-        rt::Arm { name: "GeoRegionSupport", schema: "protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude/anyOf/1", is_unlisted: false, tests: &[
-            rt::ArmTest {
-                types: 64,
-                tags: &[],
-                lists: &[],
-                required: &["countries"],
-                forbidden: &[],
-                own: &[],
-                is_closed: true
-            }
-        ] }
-    ];
-}
-rt::union!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
-    0 => Bool,
-    1 => GeoRegionSupport
-} blank: Bool);
-rt::arms!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
-    Bool: is_bool as_bool -> &bool,
-    GeoRegionSupport: is_geo_region_support as_geo_region_support -> &GeoRegionSupport
-});
-impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions) -> Self { match twin { GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions::Bool(arm) => Self::Bool(arm), GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
-impl From<TargetingOverlaySupportGeoRegions> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude { #[inline] fn from(twin: TargetingOverlaySupportGeoRegions) -> Self { match twin { TargetingOverlaySupportGeoRegions::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoRegions::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
-impl From<TargetingOverlaySupportGeoRegionsExclude> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude { #[inline] fn from(twin: TargetingOverlaySupportGeoRegionsExclude) -> Self { match twin { TargetingOverlaySupportGeoRegionsExclude::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoRegionsExclude::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
-impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
-    /// The arm's `as_of`, if this arm declares it and it is present.
-    #[inline] pub fn as_of(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.as_of.as_deref(), _ => None } }
-    /// The arm's `catalog_version`, if this arm declares it and it is present.
-    #[inline] pub fn catalog_version(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.catalog_version.as_deref(), _ => None } }
-    /// The arm's `countries`, if this arm declares it and it is present.
-    #[inline] pub fn countries(&self) -> Option<&Map<GeoRegionSupportCountriesEntry>> { match self { Self::GeoRegionSupport(arm) => Some(&arm.countries), _ => None } }
-    /// The arm's `ext`, if this arm declares it and it is present.
-    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::GeoRegionSupport(arm) => arm.ext.as_ref(), _ => None } }
-    /// The arm's `max_packages`, if this arm declares it and it is present.
-    #[inline] pub fn max_packages(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_packages.as_ref(), _ => None } }
-    /// The arm's `max_values_per_package`, if this arm declares it and it is present.
-    #[inline] pub fn max_values_per_package(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_values_per_package.as_ref(), _ => None } }
-}
 
 /// Present if it can target keywords.
 ///
@@ -5814,16 +4404,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `supported`.
-    pub fn with_supported(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supported, value);
-        self
-    }
-    /// Sets `supported_languages`.
-    pub fn with_supported_languages(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.supported_languages, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject {
     #[inline]
@@ -5831,6 +4411,10 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageOb
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject {
+    supported: with_supported(bool),
+    supported_languages: with_supported_languages(Vec<String>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject [] {} {
     supported: "supported",
     supported_languages: "supported_languages"
@@ -5888,11 +4472,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `surfaces`.
-    pub fn with_surfaces(mut self, value: impl Into<Vec<PropertyType>>) -> Self {
-        rt::set(&mut self.surfaces, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
     #[inline]
@@ -5900,6 +4479,9 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
+    surfaces: with_surfaces(Vec<PropertyType>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch [] {} {
     surfaces: "surfaces"
 } required: 0 conditional: 0);
@@ -5928,16 +4510,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `supported_per_units`.
-    pub fn with_supported_per_units(mut self, value: impl Into<Vec<ReachUnit>>) -> Self {
-        rt::set(&mut self.supported_per_units, value);
-        self
-    }
-    /// Sets `supported_window_units`.
-    pub fn with_supported_window_units(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.supported_window_units, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
     #[inline]
@@ -5945,6 +4517,10 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
+    supported_per_units: with_supported_per_units(Vec<ReachUnit>),
+    supported_window_units: with_supported_window_units(Vec<String>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping [] {} {
     supported_per_units: "supported_per_units",
     supported_window_units: "supported_window_units"
@@ -6010,11 +4586,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `reports_application_status`.
-    pub fn with_reports_application_status(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.reports_application_status, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback {
     #[inline]
@@ -6022,6 +4593,9 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback {
+    reports_application_status: with_reports_application_status(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback [] {} {
     reports_application_status: "reports_application_status"
 } required: 0 conditional: 0);
@@ -6054,27 +4628,13 @@ impl GetAdcpCapabilitiesResponseMediaBuyPortfolio {
         _new.publisher_domains = publisher_domains.into();
         _new
     }
-    /// Sets `advertising_policies`.
-    pub fn with_advertising_policies(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.advertising_policies, value);
-        self
-    }
-    /// Sets `description`.
-    pub fn with_description(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.description, value);
-        self
-    }
-    /// Sets `primary_channels`.
-    pub fn with_primary_channels(mut self, value: impl Into<Vec<Channels>>) -> Self {
-        rt::set(&mut self.primary_channels, value);
-        self
-    }
-    /// Sets `primary_countries`.
-    pub fn with_primary_countries(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.primary_countries, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyPortfolio {
+    advertising_policies: with_advertising_policies(String),
+    description: with_description(String),
+    primary_channels: with_primary_channels(Vec<Channels>),
+    primary_countries: with_primary_countries(Vec<String>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyPortfolio [] {
     publisher_domains: "publisher_domains"
 } {
@@ -6142,12 +4702,10 @@ impl GetAdcpCapabilitiesResponseMediaBuyProposalRefinement {
         _new.supported_dimensions = supported_dimensions.into();
         _new
     }
-    /// Sets `max_alternatives`.
-    pub fn with_max_alternatives(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_alternatives, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyProposalRefinement {
+    max_alternatives: with_max_alternatives(Integer)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyProposalRefinement [] {
     supported_dimensions: "supported_dimensions"
 } {
@@ -6222,17 +4780,11 @@ impl GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications {
         _new.repair_tasks = repair_tasks.into();
         _new
     }
-    /// Sets `projection_tasks`.
-    pub fn with_projection_tasks(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.projection_tasks, value);
-        self
-    }
-    /// Sets `supports_webhook_activity`.
-    pub fn with_supports_webhook_activity(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supports_webhook_activity, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications {
+    projection_tasks: with_projection_tasks(Vec<String>),
+    supports_webhook_activity: with_supports_webhook_activity(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications ["registration_task" = Text("sync_accounts"), "supported" = Flag(true)] {
     event_types: "event_types",
     repair_tasks: "repair_tasks"
@@ -6318,57 +4870,6 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement 
 rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement);
 impl From<GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivationRequirement> for GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivationRequirement) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy/properties/supported_optimization_metrics/items` in `protocol/get-adcp-capabilities-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric {
-    /// `"attention_score"`.
-    AttentionScore,
-    /// `"attention_seconds"`.
-    AttentionSeconds,
-    /// `"clicks"`.
-    Clicks,
-    /// `"completed_views"`.
-    CompletedViews,
-    /// `"engagements"`.
-    Engagements,
-    /// `"follows"`.
-    Follows,
-    /// `"profile_visits"`.
-    ProfileVisits,
-    /// `"reach"`.
-    Reach,
-    /// `"saves"`.
-    Saves,
-    /// `"viewable_rate"`. Added in 3.2.
-    ViewableRate,
-    /// `"viewed_seconds"`.
-    ViewedSeconds,
-    /// `"views"`.
-    Views,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric {
-    AttentionScore: "attention_score",
-    AttentionSeconds: "attention_seconds",
-    Clicks: "clicks",
-    CompletedViews: "completed_views",
-    Engagements: "engagements",
-    Follows: "follows",
-    ProfileVisits: "profile_visits",
-    Reach: "reach",
-    Saves: "saves",
-    ViewableRate: "viewable_rate",
-    ViewedSeconds: "viewed_seconds",
-    Views: "views"
-});
-rt::ordered!(GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric);
-impl From<OptimizationGoalMetricMetric> for GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric { #[inline] fn from(twin: OptimizationGoalMetricMetric) -> Self { Self::from(twin.as_str()) } }
-impl From<ProductMetricOptimizationSupportedMetric> for GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric { #[inline] fn from(twin: ProductMetricOptimizationSupportedMetric) -> Self { Self::from(twin.as_str()) } }
-
 /// Its support for optimising vendors' metrics, over all products.
 ///
 /// Its schema is `/properties/media_buy/properties/vendor_metric_optimization` in `protocol/get-adcp-capabilities-response.json`.
@@ -6390,18 +4891,6 @@ impl GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `supported_targets`.
-    pub fn with_supported_targets(
-        mut self,
-        value: impl Into<
-            Vec<
-                GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget,
-            >,
-        >,
-    ) -> Self {
-        rt::set(&mut self.supported_targets, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
     #[inline]
@@ -6409,33 +4898,15 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
+    supported_targets: with_supported_targets(Vec<GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget>)
+});
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization [] {} {
     supported_targets: "supported_targets"
 } required: 0 conditional: 0);
 rt::lists!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
     supported_targets: supported_targets -> &[GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget]
 });
-
-/// The schema `/properties/media_buy/properties/vendor_metric_optimization/properties/supported_targets/items` in `protocol/get-adcp-capabilities-response.json`.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget {
-    /// `"cost_per"`.
-    CostPer,
-    /// `"threshold_rate"`.
-    ThresholdRate,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget {
-    CostPer: "cost_per",
-    ThresholdRate: "threshold_rate"
-});
-rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget);
-impl From<ProductMetricOptimizationSupportedTarget> for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget { #[inline] fn from(twin: ProductMetricOptimizationSupportedTarget) -> Self { Self::from(twin.as_str()) } }
-impl From<VendorMetricOptimizationSupportedMetricSupportedTarget> for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget { #[inline] fn from(twin: VendorMetricOptimizationSupportedMetricSupportedTarget) -> Self { Self::from(twin.as_str()) } }
 
 /// Its support for OAuth 2.0.
 ///
@@ -6499,54 +4970,16 @@ impl GetAdcpCapabilitiesResponseRequestSigning {
         _new.supported = supported.into();
         _new
     }
-    /// Sets `covers_content_digest`.
-    pub fn with_covers_content_digest(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest>,
-    ) -> Self {
-        rt::set(&mut self.covers_content_digest, value);
-        self
-    }
-    /// Sets `protocol_methods_required_for`.
-    pub fn with_protocol_methods_required_for(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.protocol_methods_required_for, value);
-        self
-    }
-    /// Sets `protocol_methods_supported_for`.
-    pub fn with_protocol_methods_supported_for(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.protocol_methods_supported_for, value);
-        self
-    }
-    /// Sets `protocol_methods_warn_for`.
-    pub fn with_protocol_methods_warn_for(
-        mut self,
-        value: impl Into<Vec<String>>,
-    ) -> Self {
-        rt::set(&mut self.protocol_methods_warn_for, value);
-        self
-    }
-    /// Sets `required_for`.
-    pub fn with_required_for(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.required_for, value);
-        self
-    }
-    /// Sets `supported_for`.
-    pub fn with_supported_for(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.supported_for, value);
-        self
-    }
-    /// Sets `warn_for`.
-    pub fn with_warn_for(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.warn_for, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseRequestSigning {
+    covers_content_digest: with_covers_content_digest(GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest),
+    protocol_methods_required_for: with_protocol_methods_required_for(Vec<String>),
+    protocol_methods_supported_for: with_protocol_methods_supported_for(Vec<String>),
+    protocol_methods_warn_for: with_protocol_methods_warn_for(Vec<String>),
+    required_for: with_required_for(Vec<String>),
+    supported_for: with_supported_for(Vec<String>),
+    warn_for: with_warn_for(Vec<String>)
+});
 rt::object!(GetAdcpCapabilitiesResponseRequestSigning [] {
     supported: "supported"
 } {
@@ -6624,32 +5057,6 @@ impl GetAdcpCapabilitiesResponseSignals {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `anonymous_discovery`.
-    pub fn with_anonymous_discovery(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.anonymous_discovery, value);
-        self
-    }
-    /// Sets `data_provider_domains`.
-    pub fn with_data_provider_domains(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.data_provider_domains, value);
-        self
-    }
-    /// Sets `discovery_modes`.
-    pub fn with_discovery_modes(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseSignalsDiscoveryMode>>,
-    ) -> Self {
-        rt::set(&mut self.discovery_modes, value);
-        self
-    }
-    /// Sets `features`.
-    pub fn with_features(
-        mut self,
-        value: impl Into<GetAdcpCapabilitiesResponseSignalsFeatures>,
-    ) -> Self {
-        rt::set(&mut self.features, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseSignals {
     #[inline]
@@ -6657,6 +5064,12 @@ impl Default for GetAdcpCapabilitiesResponseSignals {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseSignals {
+    anonymous_discovery: with_anonymous_discovery(bool),
+    data_provider_domains: with_data_provider_domains(Vec<String>),
+    discovery_modes: with_discovery_modes(Vec<GetAdcpCapabilitiesResponseSignalsDiscoveryMode>),
+    features: with_features(GetAdcpCapabilitiesResponseSignalsFeatures)
+});
 rt::object!(GetAdcpCapabilitiesResponseSignals [] {} {
     anonymous_discovery: "anonymous_discovery",
     data_provider_domains: "data_provider_domains",
@@ -6710,11 +5123,6 @@ impl GetAdcpCapabilitiesResponseSignalsFeatures {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `catalog_signals`.
-    pub fn with_catalog_signals(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.catalog_signals, value);
-        self
-    }
 }
 impl Default for GetAdcpCapabilitiesResponseSignalsFeatures {
     #[inline]
@@ -6722,6 +5130,9 @@ impl Default for GetAdcpCapabilitiesResponseSignalsFeatures {
         Self::new()
     }
 }
+rt::setters!(GetAdcpCapabilitiesResponseSignalsFeatures {
+    catalog_signals: with_catalog_signals(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseSignalsFeatures [] {} {
     catalog_signals: "catalog_signals"
 } required: 0 conditional: 0);
@@ -6754,12 +5165,10 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligence {
         _new.capabilities = capabilities.into();
         _new
     }
-    /// Sets `brand_url`.
-    pub fn with_brand_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.brand_url, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseSponsoredIntelligence {
+    brand_url: with_brand_url(String)
+});
 rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligence [] {
     endpoint: "endpoint",
     capabilities: "capabilities"
@@ -6797,17 +5206,10 @@ impl GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint {
         _new.transports = transports.into();
         _new
     }
-    /// Sets `preferred`.
-    pub fn with_preferred(
-        mut self,
-        value: impl Into<
-            GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred,
-        >,
-    ) -> Self {
-        rt::set(&mut self.preferred, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint {
+    preferred: with_preferred(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred)
+});
 rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint [] {
     transports: "transports"
 } {
@@ -6952,33 +5354,13 @@ impl GetAdcpCapabilitiesResponseWebhookSigning {
         _new.supported = supported.into();
         _new
     }
-    /// Sets `algorithms`.
-    pub fn with_algorithms(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseWebhookSigningAlgorithm>>,
-    ) -> Self {
-        rt::set(&mut self.algorithms, value);
-        self
-    }
-    /// Sets `delivery_retry_horizon_seconds`.
-    pub fn with_delivery_retry_horizon_seconds(
-        mut self,
-        value: impl Into<Integer>,
-    ) -> Self {
-        rt::set(&mut self.delivery_retry_horizon_seconds, value);
-        self
-    }
-    /// Sets `legacy_hmac_fallback`.
-    pub fn with_legacy_hmac_fallback(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.legacy_hmac_fallback, value);
-        self
-    }
-    /// Sets `profile`.
-    pub fn with_profile(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.profile, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseWebhookSigning {
+    algorithms: with_algorithms(Vec<GetAdcpCapabilitiesResponseWebhookSigningAlgorithm>),
+    delivery_retry_horizon_seconds: with_delivery_retry_horizon_seconds(Integer),
+    legacy_hmac_fallback: with_legacy_hmac_fallback(bool),
+    profile: with_profile(String)
+});
 rt::object!(GetAdcpCapabilitiesResponseWebhookSigning [] {
     supported: "supported"
 } {
@@ -7035,17 +5417,11 @@ impl GetAdcpCapabilitiesResponseWholesaleFeedVersioning {
         _new.supported = supported.into();
         _new
     }
-    /// Sets `cache_scope_account`.
-    pub fn with_cache_scope_account(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.cache_scope_account, value);
-        self
-    }
-    /// Sets `pricing_version_separate`.
-    pub fn with_pricing_version_separate(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.pricing_version_separate, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseWholesaleFeedVersioning {
+    cache_scope_account: with_cache_scope_account(bool),
+    pricing_version_separate: with_pricing_version_separate(bool)
+});
 rt::object!(GetAdcpCapabilitiesResponseWholesaleFeedVersioning [] {
     supported: "supported"
 } {
@@ -7077,15 +5453,10 @@ impl GetAdcpCapabilitiesResponseWholesaleFeedWebhooks {
         _new.supported = supported.into();
         _new
     }
-    /// Sets `event_types`.
-    pub fn with_event_types(
-        mut self,
-        value: impl Into<Vec<GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType>>,
-    ) -> Self {
-        rt::set(&mut self.event_types, value);
-        self
-    }
 }
+rt::setters!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooks {
+    event_types: with_event_types(Vec<GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType>)
+});
 rt::object!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooks [] {
     supported: "supported"
 } {

@@ -28,26 +28,6 @@ impl GetPrincipalRequest {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
 impl Default for GetPrincipalRequest {
     #[inline]
@@ -55,6 +35,12 @@ impl Default for GetPrincipalRequest {
         Self::new()
     }
 }
+rt::setters!(GetPrincipalRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(GetPrincipalRequest [] {} {
     adcp_major_version: "adcp_major_version",
     adcp_version: "adcp_version",

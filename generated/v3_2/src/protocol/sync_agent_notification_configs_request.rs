@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::agent_notification_config::AgentNotificationConfig;
+use ::adcp_v3_2_part1::AgentNotificationConfig;
 
 /// The request of `sync_agent_notification_configs`. Sets the caller's webhooks for news of the agent itself.
 ///
@@ -40,32 +40,14 @@ impl SyncAgentNotificationConfigsRequest {
         _new.notification_configs = notification_configs.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncAgentNotificationConfigsRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    dry_run: with_dry_run(bool),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncAgentNotificationConfigsRequest [] {
     idempotency_key: "idempotency_key",
     notification_configs: "notification_configs"

@@ -2,8 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::agent_notification_config::AgentNotificationConfig;
-use crate::core_types::agent_reporting_destination::AgentReportingDestination;
+use ::adcp_v3_2_part1::AgentNotificationConfig;
+use ::adcp_v3_2_part1::AgentReportingDestination;
 use crate::core_types::principal_declarations::PrincipalDeclarations;
 use crate::enums::principal_kind::PrincipalKind;
 
@@ -47,48 +47,16 @@ impl SyncPrincipalRequest {
         _new.configuration = configuration.into();
         _new
     }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `dry_run`.
-    pub fn with_dry_run(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.dry_run, value);
-        self
-    }
-    /// Sets `expected_configuration_version`.
-    pub fn with_expected_configuration_version(
-        mut self,
-        value: impl Into<String>,
-    ) -> Self {
-        rt::set(&mut self.expected_configuration_version, value);
-        self
-    }
-    /// Sets `expected_principal_kind`.
-    pub fn with_expected_principal_kind(
-        mut self,
-        value: impl Into<PrincipalKind>,
-    ) -> Self {
-        rt::set(&mut self.expected_principal_kind, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SyncPrincipalRequest {
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    dry_run: with_dry_run(bool),
+    expected_configuration_version: with_expected_configuration_version(String),
+    expected_principal_kind: with_expected_principal_kind(PrincipalKind),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SyncPrincipalRequest [] {
     idempotency_key: "idempotency_key",
     configuration: "configuration"
@@ -126,27 +94,6 @@ impl SyncPrincipalRequestConfiguration {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `declarations`.
-    pub fn with_declarations(mut self, value: impl Into<PrincipalDeclarations>) -> Self {
-        rt::set(&mut self.declarations, value);
-        self
-    }
-    /// Sets `notification_configs`.
-    pub fn with_notification_configs(
-        mut self,
-        value: impl Into<Vec<AgentNotificationConfig>>,
-    ) -> Self {
-        rt::set(&mut self.notification_configs, value);
-        self
-    }
-    /// Sets `reporting_destinations`.
-    pub fn with_reporting_destinations(
-        mut self,
-        value: impl Into<Vec<AgentReportingDestination>>,
-    ) -> Self {
-        rt::set(&mut self.reporting_destinations, value);
-        self
-    }
 }
 impl Default for SyncPrincipalRequestConfiguration {
     #[inline]
@@ -154,6 +101,11 @@ impl Default for SyncPrincipalRequestConfiguration {
         Self::new()
     }
 }
+rt::setters!(SyncPrincipalRequestConfiguration {
+    declarations: with_declarations(PrincipalDeclarations),
+    notification_configs: with_notification_configs(Vec<AgentNotificationConfig>),
+    reporting_destinations: with_reporting_destinations(Vec<AgentReportingDestination>)
+});
 rt::object!(SyncPrincipalRequestConfiguration [] {} {
     declarations: "declarations",
     notification_configs: "notification_configs",

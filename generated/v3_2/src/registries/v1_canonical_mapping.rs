@@ -2,7 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use ::adcp_v3_2_part1::CanonicalFormatKind;
 
 /// The schema `registries/v1-canonical-mapping.json`.
 ///
@@ -32,12 +32,10 @@ impl V1CanonicalMapping {
         _new.mappings = mappings.into();
         _new
     }
-    /// Sets `last_updated`.
-    pub fn with_last_updated(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.last_updated, value);
-        self
-    }
 }
+rt::setters!(V1CanonicalMapping {
+    last_updated: with_last_updated(String)
+});
 rt::object!(V1CanonicalMapping [] {
     version: "version",
     mappings: "mappings"
@@ -78,17 +76,11 @@ impl V1CanonicalMappingMapping {
         _new.v2 = v2.into();
         _new
     }
-    /// Sets `deprecated`.
-    pub fn with_deprecated(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.deprecated, value);
-        self
-    }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
 }
+rt::setters!(V1CanonicalMappingMapping {
+    deprecated: with_deprecated(bool),
+    notes: with_notes(String)
+});
 rt::object!(V1CanonicalMappingMapping [] {
     v1_pattern: "v1_pattern",
     v2: "v2"
@@ -244,31 +236,6 @@ impl V1CanonicalMappingMappingV1PatternStructuralStructural {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `asset_types`.
-    pub fn with_asset_types(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.asset_types, value);
-        self
-    }
-    /// Sets `daast_versions`.
-    pub fn with_daast_versions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.daast_versions, value);
-        self
-    }
-    /// Sets `dimensions`.
-    pub fn with_dimensions(
-        mut self,
-        value: impl Into<
-            V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions,
-        >,
-    ) -> Self {
-        rt::set(&mut self.dimensions, value);
-        self
-    }
-    /// Sets `vast_versions`.
-    pub fn with_vast_versions(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.vast_versions, value);
-        self
-    }
 }
 impl Default for V1CanonicalMappingMappingV1PatternStructuralStructural {
     #[inline]
@@ -276,6 +243,12 @@ impl Default for V1CanonicalMappingMappingV1PatternStructuralStructural {
         Self::new()
     }
 }
+rt::setters!(V1CanonicalMappingMappingV1PatternStructuralStructural {
+    asset_types: with_asset_types(Vec<String>),
+    daast_versions: with_daast_versions(Vec<String>),
+    dimensions: with_dimensions(V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions),
+    vast_versions: with_vast_versions(Vec<String>)
+});
 rt::object!(V1CanonicalMappingMappingV1PatternStructuralStructural [] {} {
     asset_types: "asset_types",
     daast_versions: "daast_versions",
@@ -314,16 +287,6 @@ impl V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `height`.
-    pub fn with_height(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.height, value);
-        self
-    }
-    /// Sets `width`.
-    pub fn with_width(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.width, value);
-        self
-    }
 }
 impl Default for V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions {
     #[inline]
@@ -331,6 +294,10 @@ impl Default for V1CanonicalMappingMappingV1PatternStructuralStructuralDimension
         Self::new()
     }
 }
+rt::setters!(V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions {
+    height: with_height(Integer),
+    width: with_width(Integer)
+});
 rt::object!(V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions [] {} {
     height: "height",
     width: "width"
@@ -360,20 +327,11 @@ impl V1CanonicalMappingMappingV2 {
         _new.canonical = canonical.into();
         _new
     }
-    /// Sets `parameter_mappings`.
-    pub fn with_parameter_mappings(
-        mut self,
-        value: impl Into<Vec<V1CanonicalMappingMappingV2ParameterMapping>>,
-    ) -> Self {
-        rt::set(&mut self.parameter_mappings, value);
-        self
-    }
-    /// Sets `parameters`.
-    pub fn with_parameters(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.parameters, value);
-        self
-    }
 }
+rt::setters!(V1CanonicalMappingMappingV2 {
+    parameter_mappings: with_parameter_mappings(Vec<V1CanonicalMappingMappingV2ParameterMapping>),
+    parameters: with_parameters(Map<Json>)
+});
 rt::object!(V1CanonicalMappingMappingV2 [] {
     canonical: "canonical"
 } {
@@ -412,15 +370,10 @@ impl V1CanonicalMappingMappingV2ParameterMapping {
         _new.target_parameter = target_parameter.into();
         _new
     }
-    /// Sets `transform`.
-    pub fn with_transform(
-        mut self,
-        value: impl Into<V1CanonicalMappingMappingV2ParameterMappingTransform>,
-    ) -> Self {
-        rt::set(&mut self.transform, value);
-        self
-    }
 }
+rt::setters!(V1CanonicalMappingMappingV2ParameterMapping {
+    transform: with_transform(V1CanonicalMappingMappingV2ParameterMappingTransform)
+});
 rt::object!(V1CanonicalMappingMappingV2ParameterMapping [] {
     source_field: "source_field",
     target_parameter: "target_parameter"

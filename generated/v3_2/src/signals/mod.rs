@@ -5,11 +5,9 @@ pub(crate) mod activate_signal_response;
 pub(crate) mod get_signals_async_response_submitted;
 pub(crate) mod get_signals_async_response_working;
 pub(crate) mod get_signals_request;
-pub(crate) mod get_signals_response;
 
 pub use self::activate_signal_request::*;
 pub use self::activate_signal_response::*;
 pub use self::get_signals_async_response_submitted::*;
 pub use self::get_signals_async_response_working::*;
 pub use self::get_signals_request::*;
-pub use self::get_signals_response::*;

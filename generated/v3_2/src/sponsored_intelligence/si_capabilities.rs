@@ -30,37 +30,6 @@ impl SiCapabilities {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `a2ui`.
-    pub fn with_a2ui(mut self, value: impl Into<SiCapabilitiesA2ui>) -> Self {
-        rt::set(&mut self.a2ui, value);
-        self
-    }
-    /// Sets `commerce`.
-    pub fn with_commerce(mut self, value: impl Into<SiCapabilitiesCommerce>) -> Self {
-        rt::set(&mut self.commerce, value);
-        self
-    }
-    /// Sets `components`.
-    pub fn with_components(
-        mut self,
-        value: impl Into<SiCapabilitiesComponents>,
-    ) -> Self {
-        rt::set(&mut self.components, value);
-        self
-    }
-    /// Sets `mcp_apps`.
-    pub fn with_mcp_apps(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.mcp_apps, value);
-        self
-    }
-    /// Sets `modalities`.
-    pub fn with_modalities(
-        mut self,
-        value: impl Into<SiCapabilitiesModalities>,
-    ) -> Self {
-        rt::set(&mut self.modalities, value);
-        self
-    }
 }
 impl Default for SiCapabilities {
     #[inline]
@@ -68,6 +37,13 @@ impl Default for SiCapabilities {
         Self::new()
     }
 }
+rt::setters!(SiCapabilities {
+    a2ui: with_a2ui(SiCapabilitiesA2ui),
+    commerce: with_commerce(SiCapabilitiesCommerce),
+    components: with_components(SiCapabilitiesComponents),
+    mcp_apps: with_mcp_apps(bool),
+    modalities: with_modalities(SiCapabilitiesModalities)
+});
 rt::object!(SiCapabilities [] {} {
     a2ui: "a2ui",
     commerce: "commerce",
@@ -97,16 +73,6 @@ impl SiCapabilitiesA2ui {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `catalogs`.
-    pub fn with_catalogs(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.catalogs, value);
-        self
-    }
-    /// Sets `supported`.
-    pub fn with_supported(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.supported, value);
-        self
-    }
 }
 impl Default for SiCapabilitiesA2ui {
     #[inline]
@@ -114,6 +80,10 @@ impl Default for SiCapabilitiesA2ui {
         Self::new()
     }
 }
+rt::setters!(SiCapabilitiesA2ui {
+    catalogs: with_catalogs(Vec<String>),
+    supported: with_supported(bool)
+});
 rt::object!(SiCapabilitiesA2ui [] {} {
     catalogs: "catalogs",
     supported: "supported"
@@ -144,11 +114,6 @@ impl SiCapabilitiesCommerce {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `acp_checkout`.
-    pub fn with_acp_checkout(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.acp_checkout, value);
-        self
-    }
 }
 impl Default for SiCapabilitiesCommerce {
     #[inline]
@@ -156,6 +121,9 @@ impl Default for SiCapabilitiesCommerce {
         Self::new()
     }
 }
+rt::setters!(SiCapabilitiesCommerce {
+    acp_checkout: with_acp_checkout(bool)
+});
 rt::object!(SiCapabilitiesCommerce [] {} {
     acp_checkout: "acp_checkout"
 } required: 0 conditional: 0);
@@ -181,19 +149,6 @@ impl SiCapabilitiesComponents {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `extensions`.
-    pub fn with_extensions(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.extensions, value);
-        self
-    }
-    /// Sets `standard`.
-    pub fn with_standard(
-        mut self,
-        value: impl Into<Vec<SiCapabilitiesComponentsStandardItem>>,
-    ) -> Self {
-        rt::set(&mut self.standard, value);
-        self
-    }
 }
 impl Default for SiCapabilitiesComponents {
     #[inline]
@@ -201,6 +156,10 @@ impl Default for SiCapabilitiesComponents {
         Self::new()
     }
 }
+rt::setters!(SiCapabilitiesComponents {
+    extensions: with_extensions(Map<Json>),
+    standard: with_standard(Vec<SiCapabilitiesComponentsStandardItem>)
+});
 rt::object!(SiCapabilitiesComponents [] {} {
     extensions: "extensions",
     standard: "standard"
@@ -265,35 +224,6 @@ impl SiCapabilitiesModalities {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `avatar`.
-    pub fn with_avatar(
-        mut self,
-        value: impl Into<SiCapabilitiesModalitiesAvatar>,
-    ) -> Self {
-        rt::set(&mut self.avatar, value);
-        self
-    }
-    /// Sets `conversational`.
-    pub fn with_conversational(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.conversational, value);
-        self
-    }
-    /// Sets `video`.
-    pub fn with_video(
-        mut self,
-        value: impl Into<SiCapabilitiesModalitiesVideo>,
-    ) -> Self {
-        rt::set(&mut self.video, value);
-        self
-    }
-    /// Sets `voice`.
-    pub fn with_voice(
-        mut self,
-        value: impl Into<SiCapabilitiesModalitiesVoice>,
-    ) -> Self {
-        rt::set(&mut self.voice, value);
-        self
-    }
 }
 impl Default for SiCapabilitiesModalities {
     #[inline]
@@ -301,6 +231,12 @@ impl Default for SiCapabilitiesModalities {
         Self::new()
     }
 }
+rt::setters!(SiCapabilitiesModalities {
+    avatar: with_avatar(SiCapabilitiesModalitiesAvatar),
+    conversational: with_conversational(bool),
+    video: with_video(SiCapabilitiesModalitiesVideo),
+    voice: with_voice(SiCapabilitiesModalitiesVoice)
+});
 rt::object!(SiCapabilitiesModalities [] {} {
     avatar: "avatar",
     conversational: "conversational",
@@ -393,16 +329,6 @@ impl SiCapabilitiesModalitiesAvatarObject {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `avatar_id`.
-    pub fn with_avatar_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.avatar_id, value);
-        self
-    }
-    /// Sets `provider`.
-    pub fn with_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.provider, value);
-        self
-    }
 }
 impl Default for SiCapabilitiesModalitiesAvatarObject {
     #[inline]
@@ -410,6 +336,10 @@ impl Default for SiCapabilitiesModalitiesAvatarObject {
         Self::new()
     }
 }
+rt::setters!(SiCapabilitiesModalitiesAvatarObject {
+    avatar_id: with_avatar_id(String),
+    provider: with_provider(String)
+});
 rt::object!(SiCapabilitiesModalitiesAvatarObject [] {} {
     avatar_id: "avatar_id",
     provider: "provider"
@@ -500,16 +430,6 @@ impl SiCapabilitiesModalitiesVideoObject {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `formats`.
-    pub fn with_formats(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.formats, value);
-        self
-    }
-    /// Sets `max_duration_seconds`.
-    pub fn with_max_duration_seconds(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.max_duration_seconds, value);
-        self
-    }
 }
 impl Default for SiCapabilitiesModalitiesVideoObject {
     #[inline]
@@ -517,6 +437,10 @@ impl Default for SiCapabilitiesModalitiesVideoObject {
         Self::new()
     }
 }
+rt::setters!(SiCapabilitiesModalitiesVideoObject {
+    formats: with_formats(Vec<String>),
+    max_duration_seconds: with_max_duration_seconds(Integer)
+});
 rt::object!(SiCapabilitiesModalitiesVideoObject [] {} {
     formats: "formats",
     max_duration_seconds: "max_duration_seconds"
@@ -613,16 +537,6 @@ impl SiCapabilitiesModalitiesVoiceObject {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `provider`.
-    pub fn with_provider(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.provider, value);
-        self
-    }
-    /// Sets `voice_id`.
-    pub fn with_voice_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.voice_id, value);
-        self
-    }
 }
 impl Default for SiCapabilitiesModalitiesVoiceObject {
     #[inline]
@@ -630,6 +544,10 @@ impl Default for SiCapabilitiesModalitiesVoiceObject {
         Self::new()
     }
 }
+rt::setters!(SiCapabilitiesModalitiesVoiceObject {
+    provider: with_provider(String),
+    voice_id: with_voice_id(String)
+});
 rt::object!(SiCapabilitiesModalitiesVoiceObject [] {} {
     provider: "provider",
     voice_id: "voice_id"

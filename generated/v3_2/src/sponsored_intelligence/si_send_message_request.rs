@@ -44,48 +44,16 @@ impl SiSendMessageRequest {
         _new.session_id = session_id.into();
         _new
     }
-    /// Sets `action_response`.
-    pub fn with_action_response(
-        mut self,
-        value: impl Into<SiSendMessageRequestActionResponse>,
-    ) -> Self {
-        rt::set(&mut self.action_response, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `sponsored_context_receipt`.
-    pub fn with_sponsored_context_receipt(
-        mut self,
-        value: impl Into<SiSponsoredContextReceipt>,
-    ) -> Self {
-        rt::set(&mut self.sponsored_context_receipt, value);
-        self
-    }
 }
+rt::setters!(SiSendMessageRequest {
+    action_response: with_action_response(SiSendMessageRequestActionResponse),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    ext: with_ext(Map<Json>),
+    message: with_message(String),
+    sponsored_context_receipt: with_sponsored_context_receipt(SiSponsoredContextReceipt)
+});
 rt::object!(SiSendMessageRequest [] {
     idempotency_key: "idempotency_key",
     session_id: "session_id"
@@ -119,16 +87,6 @@ impl SiSendMessageRequestActionResponse {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `action`.
-    pub fn with_action(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
 }
 impl Default for SiSendMessageRequestActionResponse {
     #[inline]
@@ -136,6 +94,10 @@ impl Default for SiSendMessageRequestActionResponse {
         Self::new()
     }
 }
+rt::setters!(SiSendMessageRequestActionResponse {
+    action: with_action(String),
+    payload: with_payload(Map<Json>)
+});
 rt::object!(SiSendMessageRequestActionResponse [] {} {
     action: "action",
     payload: "payload"

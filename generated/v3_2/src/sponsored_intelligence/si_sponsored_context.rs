@@ -2,10 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::account_ref::AccountRefAccountId;
-use crate::core_types::brand_ref::BrandRef;
-use crate::core_types::canonical_account_ref::CanonicalAccountRefAccountId;
+use ::adcp_v3_2_part1::BrandRef;
 use crate::sponsored_intelligence::si_context_use::SiContextUse;
+use ::adcp_v3_2_part1::SiSponsoredContextPayingPrincipalAccount;
 
 /// The schema `sponsored-intelligence/si-sponsored-context.json`.
 ///
@@ -43,25 +42,12 @@ impl SiSponsoredContext {
         _new.disclosure_obligation = disclosure_obligation.into();
         _new
     }
-    /// Sets `declared_at`.
-    pub fn with_declared_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.declared_at, value);
-        self
-    }
-    /// Sets `declared_by`.
-    pub fn with_declared_by(
-        mut self,
-        value: impl Into<SiSponsoredContextDeclaredBy>,
-    ) -> Self {
-        rt::set(&mut self.declared_by, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContext {
+    declared_at: with_declared_at(String),
+    declared_by: with_declared_by(SiSponsoredContextDeclaredBy),
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SiSponsoredContext [] {
     paying_principal: "paying_principal",
     context_use: "context_use",
@@ -97,12 +83,10 @@ impl SiSponsoredContextDeclaredBy {
         _new.role = role.into();
         _new
     }
-    /// Sets `agent_url`.
-    pub fn with_agent_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.agent_url, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContextDeclaredBy {
+    agent_url: with_agent_url(String)
+});
 rt::object!(SiSponsoredContextDeclaredBy [] {
     role: "role"
 } {
@@ -164,36 +148,13 @@ impl SiSponsoredContextDisclosureObligation {
         _new.required = required.into();
         _new
     }
-    /// Sets `jurisdictions`.
-    pub fn with_jurisdictions(
-        mut self,
-        value: impl Into<Vec<SiSponsoredContextDisclosureObligationJurisdiction>>,
-    ) -> Self {
-        rt::set(&mut self.jurisdictions, value);
-        self
-    }
-    /// Sets `label_text`.
-    pub fn with_label_text(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label_text, value);
-        self
-    }
-    /// Sets `proximity`.
-    pub fn with_proximity(
-        mut self,
-        value: impl Into<SiSponsoredContextDisclosureObligationProximity>,
-    ) -> Self {
-        rt::set(&mut self.proximity, value);
-        self
-    }
-    /// Sets `timing`.
-    pub fn with_timing(
-        mut self,
-        value: impl Into<SiSponsoredContextDisclosureObligationTiming>,
-    ) -> Self {
-        rt::set(&mut self.timing, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContextDisclosureObligation {
+    jurisdictions: with_jurisdictions(Vec<SiSponsoredContextDisclosureObligationJurisdiction>),
+    label_text: with_label_text(String),
+    proximity: with_proximity(SiSponsoredContextDisclosureObligationProximity),
+    timing: with_timing(SiSponsoredContextDisclosureObligationTiming)
+});
 rt::object!(SiSponsoredContextDisclosureObligation [] {
     required: "required"
 } {
@@ -231,12 +192,10 @@ impl SiSponsoredContextDisclosureObligationJurisdiction {
         _new.regulation = regulation.into();
         _new
     }
-    /// Sets `region`.
-    pub fn with_region(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.region, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContextDisclosureObligationJurisdiction {
+    region: with_region(String)
+});
 rt::object!(SiSponsoredContextDisclosureObligationJurisdiction [] {
     country: "country",
     regulation: "regulation"
@@ -318,25 +277,12 @@ impl SiSponsoredContextPayingPrincipal {
         _new.brand = brand.into();
         _new
     }
-    /// Sets `account`.
-    pub fn with_account(
-        mut self,
-        value: impl Into<SiSponsoredContextPayingPrincipalAccount>,
-    ) -> Self {
-        rt::set(&mut self.account, value);
-        self
-    }
-    /// Sets `display_name`.
-    pub fn with_display_name(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.display_name, value);
-        self
-    }
-    /// Sets `operator`.
-    pub fn with_operator(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.operator, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContextPayingPrincipal {
+    account: with_account(SiSponsoredContextPayingPrincipalAccount),
+    display_name: with_display_name(String),
+    operator: with_operator(String)
+});
 rt::object!(SiSponsoredContextPayingPrincipal [] {
     brand: "brand"
 } {
@@ -344,30 +290,3 @@ rt::object!(SiSponsoredContextPayingPrincipal [] {
     display_name: "display_name",
     operator: "operator"
 } required: 1 conditional: 0);
-
-/// The schema `/properties/paying_principal/properties/account` in `sponsored-intelligence/si-sponsored-context.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/sponsored-intelligence/si-sponsored-context.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct SiSponsoredContextPayingPrincipalAccount {
-    /// Required: text.
-    pub account_id: String,
-    /// The members that have no field.
-    pub extra: Map<Json>,
-}
-impl SiSponsoredContextPayingPrincipalAccount {
-    /// Takes the required members. Every other is absent.
-    pub fn new(account_id: impl Into<String>) -> Self {
-        let mut _new: Self = rt::Codec::blank();
-        _new.account_id = account_id.into();
-        _new
-    }
-}
-rt::object!(SiSponsoredContextPayingPrincipalAccount [] {
-    account_id: "account_id"
-} {} required: 1 conditional: 0);
-impl From<AccountRefAccountId> for SiSponsoredContextPayingPrincipalAccount { #[inline] fn from(twin: AccountRefAccountId) -> Self { Self { account_id: twin.account_id, extra: twin.extra } } }
-impl From<CanonicalAccountRefAccountId> for SiSponsoredContextPayingPrincipalAccount { #[inline] fn from(twin: CanonicalAccountRefAccountId) -> Self { Self { account_id: twin.account_id, extra: twin.extra } } }

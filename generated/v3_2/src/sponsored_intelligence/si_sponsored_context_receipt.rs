@@ -2,9 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::reporting_receipt::ReportingReceiptStatus;
 use crate::sponsored_intelligence::si_context_use::SiContextUse;
 use crate::sponsored_intelligence::si_sponsored_context::SiSponsoredContext;
+use ::adcp_v3_2_part1::SiSponsoredContextReceiptHostReceiptStatus;
 
 /// The schema `sponsored-intelligence/si-sponsored-context-receipt.json`.
 ///
@@ -34,12 +34,10 @@ impl SiSponsoredContextReceipt {
         _new.host_receipt = host_receipt.into();
         _new
     }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContextReceipt {
+    ext: with_ext(Map<Json>)
+});
 rt::object!(SiSponsoredContextReceipt [] {
     sponsored_context: "sponsored_context",
     host_receipt: "host_receipt"
@@ -83,30 +81,13 @@ impl SiSponsoredContextReceiptHostReceipt {
         _new.received_at = received_at.into();
         _new
     }
-    /// Sets `accepted_context_use`.
-    pub fn with_accepted_context_use(mut self, value: impl Into<SiContextUse>) -> Self {
-        rt::set(&mut self.accepted_context_use, value);
-        self
-    }
-    /// Sets `disclosure_commitment`.
-    pub fn with_disclosure_commitment(
-        mut self,
-        value: impl Into<SiSponsoredContextReceiptHostReceiptDisclosureCommitment>,
-    ) -> Self {
-        rt::set(&mut self.disclosure_commitment, value);
-        self
-    }
-    /// Sets `host_surface`.
-    pub fn with_host_surface(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.host_surface, value);
-        self
-    }
-    /// Sets `rejection_reason`.
-    pub fn with_rejection_reason(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.rejection_reason, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContextReceiptHostReceipt {
+    accepted_context_use: with_accepted_context_use(SiContextUse),
+    disclosure_commitment: with_disclosure_commitment(SiSponsoredContextReceiptHostReceiptDisclosureCommitment),
+    host_surface: with_host_surface(String),
+    rejection_reason: with_rejection_reason(String)
+});
 rt::object!(SiSponsoredContextReceiptHostReceipt [] {
     status: "status",
     received_at: "received_at"
@@ -146,17 +127,11 @@ impl SiSponsoredContextReceiptHostReceiptDisclosureCommitment {
         _new.status = status.into();
         _new
     }
-    /// Sets `label_text`.
-    pub fn with_label_text(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.label_text, value);
-        self
-    }
-    /// Sets `notes`.
-    pub fn with_notes(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.notes, value);
-        self
-    }
 }
+rt::setters!(SiSponsoredContextReceiptHostReceiptDisclosureCommitment {
+    label_text: with_label_text(String),
+    notes: with_notes(String)
+});
 rt::object!(SiSponsoredContextReceiptHostReceiptDisclosureCommitment [] {
     status: "status"
 } {
@@ -184,25 +159,3 @@ rt::text_enum!(SiSponsoredContextReceiptHostReceiptDisclosureCommitmentStatus {
     NotRequired: "not_required"
 });
 rt::ordered!(SiSponsoredContextReceiptHostReceiptDisclosureCommitmentStatus);
-
-/// The schema `/properties/host_receipt/properties/status` in `sponsored-intelligence/si-sponsored-context-receipt.json`.
-///
-/// Added in 3.1.
-///
-/// <https://adcontextprotocol.org/schemas/3.2.7/sponsored-intelligence/si-sponsored-context-receipt.json>
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum SiSponsoredContextReceiptHostReceiptStatus {
-    /// `"accepted"`.
-    Accepted,
-    /// `"rejected"`.
-    Rejected,
-    /// A value that this release does not list.
-    Other(String),
-}
-rt::text_enum!(SiSponsoredContextReceiptHostReceiptStatus {
-    Accepted: "accepted",
-    Rejected: "rejected"
-});
-rt::ordered!(SiSponsoredContextReceiptHostReceiptStatus);
-impl From<ReportingReceiptStatus> for SiSponsoredContextReceiptHostReceiptStatus { #[inline] fn from(twin: ReportingReceiptStatus) -> Self { Self::from(twin.as_str()) } }

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::error::Error;
-use crate::core_types::push_notification_config::PushNotificationConfig;
+use ::adcp_v3_2_part1::Error;
+use ::adcp_v3_2_part1::PushNotificationConfig;
 use crate::enums::si_session_status::SiSessionStatus;
-use crate::enums::task_status::TaskStatus;
+use ::adcp_v3_2_part1::TaskStatus;
 
 /// The response of `si_terminate_session`.
 ///
@@ -71,101 +71,26 @@ impl SiTerminateSessionResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `acp_handoff`.
-    pub fn with_acp_handoff(
-        mut self,
-        value: impl Into<SiTerminateSessionResponseAcpHandoff>,
-    ) -> Self {
-        rt::set(&mut self.acp_handoff, value);
-        self
-    }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `errors`.
-    pub fn with_errors(mut self, value: impl Into<Vec<Error>>) -> Self {
-        rt::set(&mut self.errors, value);
-        self
-    }
-    /// Sets `ext`.
-    pub fn with_ext(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.ext, value);
-        self
-    }
-    /// Sets `follow_up`.
-    pub fn with_follow_up(
-        mut self,
-        value: impl Into<SiTerminateSessionResponseFollowUp>,
-    ) -> Self {
-        rt::set(&mut self.follow_up, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `session_status`.
-    pub fn with_session_status(mut self, value: impl Into<SiSessionStatus>) -> Self {
-        rt::set(&mut self.session_status, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(SiTerminateSessionResponse {
+    acp_handoff: with_acp_handoff(SiTerminateSessionResponseAcpHandoff),
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    errors: with_errors(Vec<Error>),
+    ext: with_ext(Map<Json>),
+    follow_up: with_follow_up(SiTerminateSessionResponseFollowUp),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    session_status: with_session_status(SiSessionStatus),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(SiTerminateSessionResponse [] {
     session_id: "session_id",
     terminated: "terminated",
@@ -229,26 +154,6 @@ impl SiTerminateSessionResponseAcpHandoff {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `checkout_token`.
-    pub fn with_checkout_token(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.checkout_token, value);
-        self
-    }
-    /// Sets `checkout_url`.
-    pub fn with_checkout_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.checkout_url, value);
-        self
-    }
-    /// Sets `expires_at`.
-    pub fn with_expires_at(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.expires_at, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
 }
 impl Default for SiTerminateSessionResponseAcpHandoff {
     #[inline]
@@ -256,6 +161,12 @@ impl Default for SiTerminateSessionResponseAcpHandoff {
         Self::new()
     }
 }
+rt::setters!(SiTerminateSessionResponseAcpHandoff {
+    checkout_token: with_checkout_token(String),
+    checkout_url: with_checkout_url(String),
+    expires_at: with_expires_at(String),
+    payload: with_payload(Map<Json>)
+});
 rt::object!(SiTerminateSessionResponseAcpHandoff [] {} {
     checkout_token: "checkout_token",
     checkout_url: "checkout_url",
@@ -285,19 +196,6 @@ impl SiTerminateSessionResponseFollowUp {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `action`.
-    pub fn with_action(
-        mut self,
-        value: impl Into<SiTerminateSessionResponseFollowUpAction>,
-    ) -> Self {
-        rt::set(&mut self.action, value);
-        self
-    }
-    /// Sets `data`.
-    pub fn with_data(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.data, value);
-        self
-    }
 }
 impl Default for SiTerminateSessionResponseFollowUp {
     #[inline]
@@ -305,6 +203,10 @@ impl Default for SiTerminateSessionResponseFollowUp {
         Self::new()
     }
 }
+rt::setters!(SiTerminateSessionResponseFollowUp {
+    action: with_action(SiTerminateSessionResponseFollowUpAction),
+    data: with_data(Map<Json>)
+});
 rt::object!(SiTerminateSessionResponseFollowUp [] {} {
     action: "action",
     data: "data"

@@ -27,17 +27,11 @@ impl SiUiElement {
         _new.type_ = type_.into();
         _new
     }
-    /// Sets `data`.
-    pub fn with_data(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.data, value);
-        self
-    }
-    /// Sets `apps`.
-    pub fn with_apps(mut self, value: impl Into<Map<SiUiElementAppsEntry>>) -> Self {
-        rt::set(&mut self.apps, value);
-        self
-    }
 }
+rt::setters!(SiUiElement {
+    data: with_data(Map<Json>),
+    apps: with_apps(Map<SiUiElementAppsEntry>)
+});
 rt::object!(SiUiElement [] {
     type_: "type"
 } {
@@ -66,21 +60,6 @@ impl SiUiElementAppsEntry {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `app_id`.
-    pub fn with_app_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.app_id, value);
-        self
-    }
-    /// Sets `deep_link`.
-    pub fn with_deep_link(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.deep_link, value);
-        self
-    }
-    /// Sets `url`.
-    pub fn with_url(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.url, value);
-        self
-    }
 }
 impl Default for SiUiElementAppsEntry {
     #[inline]
@@ -88,6 +67,11 @@ impl Default for SiUiElementAppsEntry {
         Self::new()
     }
 }
+rt::setters!(SiUiElementAppsEntry {
+    app_id: with_app_id(String),
+    deep_link: with_deep_link(String),
+    url: with_url(String)
+});
 rt::object!(SiUiElementAppsEntry [] {} {
     app_id: "app_id",
     deep_link: "deep_link",

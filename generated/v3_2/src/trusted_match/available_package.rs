@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::catalog::Catalog;
-use crate::core_types::format_id::FormatId;
-use crate::core_types::package_format_snapshot::PackageFormatSnapshot;
-use crate::core_types::seller_agent_ref::SellerAgentRef;
+use ::adcp_v3_2_part1::Catalog;
+use ::adcp_v3_2_part1::FormatId;
+use ::adcp_v3_2_part1::PackageFormatSnapshot;
+use ::adcp_v3_2_part1::SellerAgentRef;
 
 /// The schema `trusted-match/available-package.json`.
 ///
@@ -43,25 +43,12 @@ impl AvailablePackage {
         _new.seller_agent = seller_agent.into();
         _new
     }
-    /// Sets `catalogs`.
-    pub fn with_catalogs(mut self, value: impl Into<Vec<Catalog>>) -> Self {
-        rt::set(&mut self.catalogs, value);
-        self
-    }
-    /// Sets `format_ids`.
-    pub fn with_format_ids(mut self, value: impl Into<Vec<FormatId>>) -> Self {
-        rt::set(&mut self.format_ids, value);
-        self
-    }
-    /// Sets `format_options`.
-    pub fn with_format_options(
-        mut self,
-        value: impl Into<Vec<PackageFormatSnapshot>>,
-    ) -> Self {
-        rt::set(&mut self.format_options, value);
-        self
-    }
 }
+rt::setters!(AvailablePackage {
+    catalogs: with_catalogs(Vec<Catalog>),
+    format_ids: with_format_ids(Vec<FormatId>),
+    format_options: with_format_options(Vec<PackageFormatSnapshot>)
+});
 rt::object!(AvailablePackage [] {
     package_id: "package_id",
     media_buy_id: "media_buy_id",

@@ -2,11 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::error::Error;
+use ::adcp_v3_2_part1::Error;
 use crate::trusted_match::offer::Offer;
 use crate::trusted_match::provider_context_match_response::ProviderContextMatchResponseTargetingKv;
-use crate::core_types::push_notification_config::PushNotificationConfig;
-use crate::enums::task_status::TaskStatus;
+use ::adcp_v3_2_part1::PushNotificationConfig;
+use ::adcp_v3_2_part1::TaskStatus;
 
 /// The schema `trusted-match/context-match-response.json`.
 ///
@@ -67,87 +67,24 @@ impl ContextMatchResponse {
         _new.status = status.into();
         _new
     }
-    /// Sets `adcp_error`.
-    pub fn with_adcp_error(mut self, value: impl Into<Error>) -> Self {
-        rt::set(&mut self.adcp_error, value);
-        self
-    }
-    /// Sets `adcp_major_version`.
-    pub fn with_adcp_major_version(mut self, value: impl Into<Integer>) -> Self {
-        rt::set(&mut self.adcp_major_version, value);
-        self
-    }
-    /// Sets `adcp_version`.
-    pub fn with_adcp_version(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.adcp_version, value);
-        self
-    }
-    /// Sets `context`.
-    #[deprecated = "the schema forbids this member here, so validation refuses it"]
-    pub fn with_context(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.context, value);
-        self
-    }
-    /// Sets `context_id`.
-    pub fn with_context_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.context_id, value);
-        self
-    }
-    /// Sets `governance_context`.
-    pub fn with_governance_context(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.governance_context, value);
-        self
-    }
-    /// Sets `message`.
-    pub fn with_message(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.message, value);
-        self
-    }
-    /// Sets `payload`.
-    pub fn with_payload(mut self, value: impl Into<Map<Json>>) -> Self {
-        rt::set(&mut self.payload, value);
-        self
-    }
-    /// Sets `push_notification_config`.
-    pub fn with_push_notification_config(
-        mut self,
-        value: impl Into<PushNotificationConfig>,
-    ) -> Self {
-        rt::set(&mut self.push_notification_config, value);
-        self
-    }
-    /// Sets `replayed`.
-    pub fn with_replayed(mut self, value: impl Into<bool>) -> Self {
-        rt::set(&mut self.replayed, value);
-        self
-    }
-    /// Sets `signals`.
-    pub fn with_signals(
-        mut self,
-        value: impl Into<ContextMatchResponseSignals>,
-    ) -> Self {
-        rt::set(&mut self.signals, value);
-        self
-    }
-    /// Sets `signals_by_provider`.
-    pub fn with_signals_by_provider(
-        mut self,
-        value: impl Into<Map<ContextMatchResponseSignalsByProviderEntry>>,
-    ) -> Self {
-        rt::set(&mut self.signals_by_provider, value);
-        self
-    }
-    /// Sets `task_id`.
-    pub fn with_task_id(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.task_id, value);
-        self
-    }
-    /// Sets `timestamp`.
-    pub fn with_timestamp(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.timestamp, value);
-        self
-    }
 }
+rt::setters!(ContextMatchResponse {
+    adcp_error: with_adcp_error(Error),
+    adcp_major_version: with_adcp_major_version(Integer),
+    adcp_version: with_adcp_version(String),
+    #[deprecated = "the schema forbids this member here, so validation refuses it"]
+    context: with_context(Map<Json>),
+    context_id: with_context_id(String),
+    governance_context: with_governance_context(String),
+    message: with_message(String),
+    payload: with_payload(Map<Json>),
+    push_notification_config: with_push_notification_config(PushNotificationConfig),
+    replayed: with_replayed(bool),
+    signals: with_signals(ContextMatchResponseSignals),
+    signals_by_provider: with_signals_by_provider(Map<ContextMatchResponseSignalsByProviderEntry>),
+    task_id: with_task_id(String),
+    timestamp: with_timestamp(String)
+});
 rt::object!(ContextMatchResponse ["type" = Text("context_match_response")] {
     request_id: "request_id",
     offers: "offers",
@@ -191,11 +128,6 @@ impl ContextMatchResponseSignals {
     pub fn new() -> Self {
         rt::Codec::blank()
     }
-    /// Sets `segments`.
-    pub fn with_segments(mut self, value: impl Into<Vec<String>>) -> Self {
-        rt::set(&mut self.segments, value);
-        self
-    }
 }
 impl Default for ContextMatchResponseSignals {
     #[inline]
@@ -203,6 +135,9 @@ impl Default for ContextMatchResponseSignals {
         Self::new()
     }
 }
+rt::setters!(ContextMatchResponseSignals {
+    segments: with_segments(Vec<String>)
+});
 rt::object!(ContextMatchResponseSignals [] {} {
     segments: "segments"
 } required: 0 conditional: 0);

@@ -2,10 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
-use crate::core_types::brand_ref::BrandRef;
+use ::adcp_v3_2_part1::BrandRef;
 use crate::core_types::creative_manifest::CreativeManifest;
 use crate::trusted_match::offer_price::OfferPrice;
-use crate::core_types::seller_agent_ref::SellerAgentRef;
+use ::adcp_v3_2_part1::SellerAgentRef;
 
 /// The schema `trusted-match/offer.json`.
 ///
@@ -39,37 +39,15 @@ impl Offer {
         _new.package_id = package_id.into();
         _new
     }
-    /// Sets `brand`.
-    pub fn with_brand(mut self, value: impl Into<BrandRef>) -> Self {
-        rt::set(&mut self.brand, value);
-        self
-    }
-    /// Sets `creative_data`.
-    pub fn with_creative_data(mut self, value: impl Into<Map<String>>) -> Self {
-        rt::set(&mut self.creative_data, value);
-        self
-    }
-    /// Sets `creative_manifest`.
-    pub fn with_creative_manifest(mut self, value: impl Into<CreativeManifest>) -> Self {
-        rt::set(&mut self.creative_manifest, value);
-        self
-    }
-    /// Sets `price`.
-    pub fn with_price(mut self, value: impl Into<OfferPrice>) -> Self {
-        rt::set(&mut self.price, value);
-        self
-    }
-    /// Sets `seller_agent`.
-    pub fn with_seller_agent(mut self, value: impl Into<SellerAgentRef>) -> Self {
-        rt::set(&mut self.seller_agent, value);
-        self
-    }
-    /// Sets `summary`.
-    pub fn with_summary(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.summary, value);
-        self
-    }
 }
+rt::setters!(Offer {
+    brand: with_brand(BrandRef),
+    creative_data: with_creative_data(Map<String>),
+    creative_manifest: with_creative_manifest(CreativeManifest),
+    price: with_price(OfferPrice),
+    seller_agent: with_seller_agent(SellerAgentRef),
+    summary: with_summary(String)
+});
 rt::object!(Offer [] {
     package_id: "package_id"
 } {

@@ -28,12 +28,10 @@ impl OfferPrice {
         _new.model = model.into();
         _new
     }
-    /// Sets `currency`.
-    pub fn with_currency(mut self, value: impl Into<String>) -> Self {
-        rt::set(&mut self.currency, value);
-        self
-    }
 }
+rt::setters!(OfferPrice {
+    currency: with_currency(String)
+});
 rt::object!(OfferPrice [] {
     amount: "amount",
     model: "model"
