@@ -42,19 +42,22 @@
 //! # The types that matter
 //!
 //! A tool's messages are named after it, as `GetProductsRequest` and `GetProductsResponse` are. The page
-//! of [`v3_2`] lists every tool.
+//! of [`v3_2`] lists every tool. A type that only one other holds is named after the way to it: a response's
+//! success arm is `CreateMediaBuyResponseSuccess`, and a report's row for a buy is
+//! `GetMediaBuyDeliveryResponseMediaBuyDelivery`, whose `status` is `…MediaBuyDeliveryStatus`. Import
+//! such a type under a short name of your own.
 //!
 //! | To | Use | Which holds |
 //! |---|---|---|
 //! | Find products | [`GetProductsRequest`](v3_2::GetProductsRequest), [`GetProductsResponse`](v3_2::GetProductsResponse) | [`Product`](v3_2::Product), whose prices are [`PricingOption`](v3_2::PricingOption)s such as [`CpmOption`](v3_2::CpmOption) |
 //! | Buy | [`CreateMediaBuyRequest`](v3_2::CreateMediaBuyRequest), [`CreateMediaBuyResponse`](v3_2::CreateMediaBuyResponse) | A [`PackageRequest`](v3_2::PackageRequest) for each product, which comes back as a [`Package`](v3_2::Package) |
 //! | Say who buys | [`AccountRef`](v3_2::AccountRef), [`BrandRef`](v3_2::BrandRef) | |
-//! | Change a buy | [`UpdateMediaBuyRequest`](v3_2::UpdateMediaBuyRequest) | A [`PackageUpdate`](v3_2::PackageUpdate) for each package that changes |
+//! | Change a buy | [`UpdateMediaBuyRequest`](v3_2::UpdateMediaBuyRequest) | A [`PackageUpdate`](v3_2::PackageUpdate) for each package that changes. Its `budget` is [`Nullable`], and a null removes the limit |
 //! | Target | [`TargetingInput`](v3_2::TargetingInput) in a request | A patch to the [`Targeting`](v3_2::Targeting) that a package has |
 //! | Upload ads | [`SyncCreativesRequest`](v3_2::SyncCreativesRequest) | The members of a [`CreativeAsset`](v3_2::CreativeAsset), for each creative |
-//! | Read delivery | [`GetMediaBuyDeliveryResponse`](v3_2::GetMediaBuyDeliveryResponse) | A row for each buy, and in it one for each package |
+//! | Read delivery | [`GetMediaBuyDeliveryResponse`](v3_2::GetMediaBuyDeliveryResponse) | A [row for each buy](v3_2::GetMediaBuyDeliveryResponseMediaBuyDelivery), and in it [one for each package](v3_2::GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem) |
 //! | Learn what a seller can do | [`GetAdcpCapabilitiesResponse`](v3_2::GetAdcpCapabilitiesResponse) | |
-//! | Learn why a call failed | [`v3_2::Error`], which is not this crate's [`Error`] | A `code` as text, which [`ErrorCode`](v3_2::ErrorCode) lists |
+//! | Learn why a call failed | [`v3_2::Error`], which is not this crate's [`Error`] | A `code` as text, which [`ErrorCode`](v3_2::ErrorCode) lists. Make one with `Error::new(code.as_str(), message)` |
 //!
 //! Every release has `get_products`, `create_media_buy` and `update_media_buy`. 3.2 deprecates them for
 //! [`list_products`](v3_2::ListProductsRequest), [`buy_products`](v3_2::BuyProductsRequest) and
@@ -68,16 +71,18 @@
 //! | Read a struct | Its fields, which are public. An optional member is an `Option`, and an optional list also has a getter of a slice, such as `products()` |
 //! | Set a list of strings | `with_geo_countries_from(["US", "CA"])` |
 //! | Read a union | `is_cpm()`, `as_cpm()`, or `match`. A member of the arms has a getter: `currency()` if all require it, and `fixed_price()`, an `Option`, if not |
-//! | Tell null from absent | `Option<Nullable<T>>`: `None` is absent, and [`Nullable::Null`] is null |
-//! | Check a response | `into_result()`, which gives the success, or else an [`Unsuccessful`] with the errors or the pending task |
-//! | Use a number | A [`Number`] keeps its digits, and has `Ord`, `to_f64()` and `{:.2}`. It has no arithmetic: for money, use the feature `rust_decimal` |
-//! | Use a time | It is a `String`. The feature `jiff` adds `end_time_as_timestamp()` and `with_end_time_from(timestamp)` |
+//! | Use a listed string | It is an enum with `as_str()`, `Display` and `From<&str>`. An unlisted value is `Other(text)` |
+//! | Tell null from absent | What an update can clear is an `Option<Nullable<T>>`: `None` is absent, and [`Nullable::Null`] is null. `value()` gives an `Option<&T>` |
+//! | Check a response | `into_result()`, which gives the success arm (or the response, if it is a struct), or else an [`Unsuccessful`] with the errors or the pending task |
+//! | Use a number | A [`Number`] keeps its digits, compares by value, and has `from(500)`, `Ord`, `to_f64()` and `{:.2}`. It has no arithmetic: for money, use the feature `rust_decimal` |
+//! | Use a time | It is a `String`. The feature `jiff` adds `end_time_as_timestamp()?` and `with_end_time_from(timestamp)`. Give `new` a timestamp's `to_string()` |
 //! | Read and write JSON | `from_json` and `to_json`. For a type that is not a message, import [`Model`] |
 //! | Check bounds and conditions | `validate()`, from [`Message`]. Parsing checks only the shape |
 //! | Read a value as a similar type | `brand.cast::<v3_2::BrandKey>()?`, from [`Model`] |
 //!
 //! Structs and enums are `#[non_exhaustive]`, so there are no struct literals and a `match` needs a `_` arm.
 //! Every one is `Clone`, `Debug`, `Eq` and `Hash`. To send and serve messages, use the crate `adcp-agent`.
+//! The package's `examples/` has each of the next three tasks as a whole program.
 //!
 //! ## Buying the cheapest CPM product
 //!
@@ -156,7 +161,8 @@
 //!
 //! ## Applying a targeting patch
 //!
-//! In a patch, an absent member keeps what is stored, a null clears it, and a value replaces it.
+//! In a patch, an absent member keeps what is stored, a null clears it, and a value replaces it. If
+//! a value does not fit the stored type, `apply` fails and changes nothing.
 //!
 //! ```
 //! # #[cfg(feature = "v3_2")] {

@@ -5,6 +5,5 @@ fn main() -> Result<(), adcp_codegen::Error> {
         .release("../../schemas/3.0")
         .release("../../schemas/3.1")
         .tools(["list_accounts", "report_usage"])
-        .trim_tables()
         .generate()
 }
