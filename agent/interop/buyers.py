@@ -58,8 +58,13 @@ def our_buyer() -> Iterator[Buyer]:
             return Outcome(error=ended.stdout)
         if tool == "get_products":
             products.write_text(ended.stdout)
-        release = result["metadata"]["adcp_version_conversion"]["wire_version"]
-        return Outcome(result["data"], release=release, task_id=result["metadata"].get("task_id"))
+        metadata = result["metadata"]
+        sent, read = metadata["sent_version"], metadata["adcp_version_conversion"]["wire_version"]
+        # A seller may add a 3.1 member to a 3.0 reply, which is then read as 3.1 with a warning.
+        warned = {warning["pointer"] for warning in metadata.get("warnings", [])}
+        is_explained = (sent, read) == ("3.0", "3.1") and "/cache_scope" in warned
+        release = sent if is_explained else read
+        return Outcome(result["data"], release=release, task_id=metadata.get("task_id"))
 
     with tempfile.TemporaryDirectory() as folder:
         yield call
