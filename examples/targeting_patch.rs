@@ -44,7 +44,10 @@ fn apply_update(
     Ok(())
 }
 
-fn apply_all(store: &mut Store, request: &v3_2::UpdateMediaBuyRequest) -> Result<(), v3_2::Error> {
+fn apply_all(
+    store: &mut Store,
+    request: &v3_2::UpdateMediaBuyRequest,
+) -> Result<(), Box<v3_2::Error>> {
     // Changes go to a copy, so a late failure leaves the store as it was.
     let mut staged = store.clone();
     for (index, update) in request.packages().iter().enumerate() {
