@@ -42,7 +42,7 @@ pub(super) fn root_files(
 pub(super) fn files(
     version: &Version,
     models: &Models,
-    workspace_version: &str,
+    requirement: &str,
 ) -> BTreeMap<String, String> {
     let parts = parts::split(&models.types, parts::MAX_TYPES);
     let mut files = BTreeMap::from([(API_FILE.to_owned(), models.api.to_text())]);
@@ -55,10 +55,10 @@ pub(super) fn files(
         };
         let folder = (package.part).map_or_else(String::new, |part| format!("part{part}/"));
         let mut own = sources(types, imports.clone(), package.head(&models.tool_list));
-        own.push(("Cargo.toml".to_owned(), package.manifest(workspace_version)));
+        own.push(("Cargo.toml".to_owned(), package.manifest(requirement)));
         files.extend((own.into_iter()).map(|(path, text)| (format!("{folder}{path}"), text)));
 
-        let library = package.name(package.part).replace('-', "_");
+        let library = package.library(package.part);
         imports.extend(
             types
                 .iter()
@@ -159,6 +159,11 @@ impl Package<'_> {
         part.map_or_else(|| release.clone(), |part| format!("{release}-part{part}"))
     }
 
+    /// The name in Rust paths.
+    fn library(&self, part: Option<usize>) -> String {
+        self.name(part).replace('-', "_")
+    }
+
     fn summary(&self) -> String {
         let share = self.part.map_or("The", |_| "Some of the");
         let release = self.version.release();
@@ -178,14 +183,14 @@ impl Package<'_> {
         );
         if self.part.is_none() {
             for part in 1..=self.below {
-                let library = self.name(Some(part)).replace('-', "_");
+                let library = self.library(Some(part));
                 head += &format!("\npub use ::{library}::*;\n");
             }
         }
         head
     }
 
-    fn manifest(&self, workspace_version: &str) -> String {
+    fn manifest(&self, requirement: &str) -> String {
         let inherited = [
             "version",
             "edition",
@@ -198,9 +203,7 @@ impl Package<'_> {
         let up = self.part.map_or("", |_| "../");
         let parts = (1..=self.below).map(|part| {
             let name = self.name(Some(part));
-            format!(
-                "{name} = {{ path = \"{up}part{part}\", version = \"={workspace_version}\" }}\n"
-            )
+            format!("{name} = {{ path = \"{up}part{part}\", version = \"{requirement}\" }}\n")
         });
         format!(
             "# {NOTICE}\n\n\

@@ -64,7 +64,7 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
     let manifest = files::read_text(&path)?
         .parse()
         .map_err(Error::in_file(&path))?;
-    let workspace_version = workspace_version(&path, &manifest)?;
+    let requirement = exact_version(&path, &manifest)?;
 
     // `cargo fmt` would otherwise reformat what prettyplease wrote.
     let mut wanted = BTreeMap::from([(
@@ -72,7 +72,7 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
         "disable_all_formatting = true\n".to_owned(),
     )]);
     for (release, models) in releases.iter().zip(&models) {
-        let files = crates::files(&release.version, models, &workspace_version).into_iter();
+        let files = crates::files(&release.version, models, &requirement).into_iter();
         wanted.extend(files.map(|(path, text)| {
             (
                 format!("{GENERATED}/{}/{path}", release.version.module()),
@@ -84,7 +84,7 @@ pub(super) fn run(arguments: &Args) -> Result<String> {
     let included = crates::root_files(tables, &typed, format_registry(root, &releases));
     wanted
         .extend(included.map(|(name, text)| (format!("{GENERATED}/{ROOT_PACKAGE}/{name}"), text)));
-    let manifest = with_releases(&path, manifest, &releases)?;
+    let manifest = with_releases(&path, manifest, &releases, &requirement)?;
 
     let mut stray = BTreeSet::new();
     list_files(root, GENERATED, &mut stray)?;
@@ -184,18 +184,23 @@ fn refuse_breaking(releases: &[Release], pinned: &[Api], models: &[Models]) -> R
     }
 }
 
-fn workspace_version(path: &Path, manifest: &DocumentMut) -> Result<String> {
+/// The requirement by which the workspace's crates pin each other.
+fn exact_version(path: &Path, manifest: &DocumentMut) -> Result<String> {
     let workspace = manifest.get("workspace");
     let version =
         workspace.and_then(|workspace| workspace.get("package")?.get("version")?.as_str());
-    (version.map(String::from))
+    (version.map(|version| format!("={version}")))
         .ok_or_else(|| Error::new(path.display(), "it has no `workspace.package.version`"))
 }
 
 /// The root manifest, with a member, a dependency and a feature for each release. The default
 /// features stay, because programs rely on them.
-fn with_releases(path: &Path, mut manifest: DocumentMut, releases: &[Release]) -> Result<String> {
-    let version = format!("={}", workspace_version(path, &manifest)?);
+fn with_releases(
+    path: &Path,
+    mut manifest: DocumentMut,
+    releases: &[Release],
+    requirement: &str,
+) -> Result<String> {
     if let Some(table) = ["features", "dependencies"]
         .iter()
         .find(|table| !manifest.get(table).is_some_and(|item| item.is_table()))
@@ -218,7 +223,7 @@ fn with_releases(path: &Path, mut manifest: DocumentMut, releases: &[Release]) -
         {
             members.push(&folder);
         }
-        let mut dependency = InlineTable::from_iter([("path", &folder), ("version", &version)]);
+        let mut dependency = InlineTable::from_iter([("path", &*folder), ("version", requirement)]);
         dependency.insert("optional", true.into());
         manifest["dependencies"][&package] = value(dependency);
         manifest["features"][&module] = value(Array::from_iter([format!("dep:{package}")]));
