@@ -1,7 +1,9 @@
 //! A conversion report, with its releases by name.
 
-use adcp::{Loss, LossClass, LossReason, Releases};
+use adcp::{Loss, Releases};
 use adcp_runtime::__private::new_loss;
+use serde::de::DeserializeOwned;
+use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
 use crate::formats::Dialect;
@@ -25,8 +27,9 @@ struct SavedLoss {
     pointer: String,
     source_version: String,
     target_version: String,
-    reason: LossReason,
-    class: LossClass,
+    /// These two are text, so that an unknown name does not fail the reading of a whole result.
+    reason: String,
+    class: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -43,8 +46,8 @@ impl SavedReport {
             pointer: loss.pointer.clone(),
             source_version: loss.source_version.to_owned(),
             target_version: loss.target_version.to_owned(),
-            reason: loss.reason,
-            class: loss.class,
+            reason: loss.reason.as_str().to_owned(),
+            class: loss.class.as_str().to_owned(),
         });
         let migrations = report.account_identity_migration_pending.iter();
         let migrations = migrations.map(|migration| SavedMigration {
@@ -69,8 +72,8 @@ impl SavedReport {
             Some(new_loss(
                 loss.pointer.clone(),
                 [source?, target?],
-                loss.reason,
-                loss.class,
+                named(&loss.reason)?,
+                named(&loss.class)?,
             ))
         });
         let migrations = self.migrations.iter().map(|migration| {
@@ -93,4 +96,8 @@ impl SavedReport {
             account_identity_migration_pending: migrations.collect::<Option<_>>()?,
         })
     }
+}
+
+fn named<T: DeserializeOwned>(name: &str) -> Option<T> {
+    T::deserialize(StrDeserializer::<Error>::new(name)).ok()
 }
