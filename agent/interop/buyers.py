@@ -38,8 +38,11 @@ Buyer = Callable[[Route, str, Json], Outcome]
 
 
 @contextmanager
-def our_buyer() -> Iterator[Buyer]:
-    """Runs the example buyer for each call, with the products that it last discovered."""
+def our_buyer(stray_member: str | None = None) -> Iterator[Buyer]:
+    """Runs the example buyer for each call, with the products that it last discovered.
+
+    A 3.0 reply may be read as 3.1 only with a warning at the pointer `stray_member`.
+    """
 
     def call(route: Route, tool: str, request: Json) -> Outcome:
         file, products = Path(folder) / "request.json", Path(folder) / f"{hash(route)}.json"
@@ -60,9 +63,8 @@ def our_buyer() -> Iterator[Buyer]:
             products.write_text(ended.stdout)
         metadata = result["metadata"]
         sent, read = metadata["sent_version"], metadata["adcp_version_conversion"]["wire_version"]
-        # A seller may add a 3.1 member to a 3.0 reply, which is then read as 3.1 with a warning.
         warned = {warning["pointer"] for warning in metadata.get("warnings", [])}
-        is_explained = (sent, read) == ("3.0", "3.1") and "/cache_scope" in warned
+        is_explained = (sent, read) == ("3.0", "3.1") and stray_member in warned
         release = sent if is_explained else read
         return Outcome(result["data"], release=release, task_id=metadata.get("task_id"))
 

@@ -28,6 +28,9 @@ class Known:
         return all(map(fnmatchcase, cell, self.cells))
 
 
+# The SDKs whose sellers leave a 3.1 member in a 3.0 reply, with its pointer.
+STRAY_MEMBERS = {"6.6.0": "/cache_scope", "7.0.3": "/cache_scope"}
+
 WRONG_SCHEMAS = "It asks for 3.0, and then holds the answer to its 3.1 schemas."
 
 EXCEPTIONS = [

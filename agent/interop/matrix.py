@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from buyers import Buyer, Route, our_buyer, sdk_buyer
-from exceptions import EXCEPTIONS, Cell
+from exceptions import EXCEPTIONS, STRAY_MEMBERS, Cell
 from peers import TRANSPORTS, Seller, our_seller, python_with, running, sdk_seller
 from steps import STEPS, StepError, Visit
 
@@ -64,7 +64,7 @@ def as_buyer(sdk: str) -> list[Verdict]:
 
 
 def as_seller(sdk: str) -> list[Verdict]:
-    with running(sdk_seller(sdk)) as seller, our_buyer() as buyer:
+    with running(sdk_seller(sdk)) as seller, our_buyer(STRAY_MEMBERS.get(sdk)) as buyer:
         return list(visit_all(sdk, "seller", buyer, seller))
 
 
