@@ -52,7 +52,7 @@ mod protocol;
 mod seller;
 #[cfg(feature = "server")]
 mod server;
-mod store;
+pub mod store;
 pub mod webhook;
 mod wire;
 
@@ -61,6 +61,7 @@ pub use self::buyer::{Call, CallOptions, Metadata, Outgoing, TaskResult};
 pub use self::client::{Client, ClientBuilder};
 pub use self::convert::validation::Validation;
 pub use self::protocol::delivery::Delivery;
+pub use self::protocol::digest::{terms_digest, verify_terms_digest};
 pub use self::protocol::error::{AdcpError, ConfigError};
 pub use self::protocol::idempotency::idempotency_key;
 pub use self::protocol::identity::Identity;

@@ -19,9 +19,9 @@ pub use self::key::AccountKey;
 pub use self::registry::{AccountRecord, AccountRegistry};
 pub(crate) use self::request::{Fate, Refusal, RequestAccounts, SavedRecord, Terms, Withheld};
 #[cfg(feature = "postgres")]
-pub use crate::store::postgres::PostgresStore;
+pub use crate::store::PostgresStore;
 #[cfg(feature = "sqlite")]
-pub use crate::store::sqlite::SqliteStore;
-pub use crate::store::{
-    AccountStore, MemoryStore, StoreError, StoreErrorKind, StoreFault, Swap, check_store,
-};
+pub use crate::store::SqliteStore;
+pub use crate::store::accounts::{AccountStore, Swap};
+pub use crate::store::check::check_store;
+pub use crate::store::{MemoryStore, StoreError, StoreErrorKind, StoreFault};

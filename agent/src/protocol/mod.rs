@@ -1,6 +1,7 @@
 //! The protocol's vocabulary, which every other layer shares: errors, versions, reports and callers.
 
 pub(crate) mod delivery;
+pub(crate) mod digest;
 pub(crate) mod envelope;
 pub(crate) mod error;
 pub(crate) mod exact;

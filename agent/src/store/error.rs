@@ -10,6 +10,7 @@ type Cause = Box<dyn Error + Send + Sync>;
 pub struct StoreError {
     kind: StoreErrorKind,
     store: Option<String>,
+    is_about_rows: bool,
     cause: Cause,
 }
 
@@ -52,11 +53,18 @@ impl StoreError {
         self
     }
 
+    /// For an error of [`Store`](super::Store), which has nothing to do with accounts.
+    pub(super) fn in_rows_of(mut self, name: &str) -> Self {
+        self.is_about_rows = true;
+        self.in_store(name)
+    }
+
     #[cold]
     fn new(kind: StoreErrorKind, cause: Cause) -> Self {
         Self {
             kind,
             store: None,
+            is_about_rows: false,
             cause,
         }
     }
@@ -71,8 +79,9 @@ impl fmt::Display for StoreError {
             StoreErrorKind::NewerFormat => "was written by a newer release",
         };
         let name = name.unwrap_or_default();
+        let role = if self.is_about_rows { "" } else { "account " };
         // A path or a server's message must not steer a terminal.
-        let message = format!("the account store{name} {state}: {}", self.cause);
+        let message = format!("the {role}store{name} {state}: {}", self.cause);
         message.chars().try_for_each(|character| {
             if character.is_control() {
                 write!(f, "{}", character.escape_default())
@@ -98,6 +107,11 @@ impl From<StoreError> for AdcpError {
             StoreErrorKind::Damaged => ("CONFIGURATION_ERROR", "damaged"),
             StoreErrorKind::NewerFormat => ("CONFIGURATION_ERROR", "newer_format"),
         };
-        Self::new(code, error.to_string()).with_detail("account_store", state)
+        let detail = if error.is_about_rows {
+            "store"
+        } else {
+            "account_store"
+        };
+        Self::new(code, error.to_string()).with_detail(detail, state)
     }
 }
