@@ -45,6 +45,7 @@ mod buyer;
 #[cfg(feature = "client")]
 mod client;
 mod convert;
+pub mod fallback;
 pub mod formats;
 #[cfg(any(feature = "client", feature = "postgres"))]
 mod net;

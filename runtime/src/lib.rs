@@ -91,6 +91,12 @@ pub mod __private {
         release.siblings()
     }
 
+    /// The members that the schema at `path` declares, sorted. A schema that the release lacks has none.
+    pub fn declared_members(release: crate::Release, path: &str) -> Vec<&'static str> {
+        let node = release.schema(release.tables.name(path));
+        node.map_or_else(Vec::new, |node| release.tables.declared_members(node))
+    }
+
     pub const fn releases(tables: &'static Tables) -> crate::Releases {
         crate::Releases { tables }
     }

@@ -1,5 +1,6 @@
 //! A message that is parsed once, and then read, edited, validated and converted where it lies.
 
+mod prune;
 mod value;
 
 use std::fmt;
