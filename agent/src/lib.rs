@@ -38,7 +38,7 @@
 //! `client` and `server` are on by default, and run on tokio. Without them, [`Call`], [`Seller`]
 //! and [`webhook`] remain. Those do no I/O, so they fit behind any transport or framework.
 //!
-//! `sqlite` and `postgres` each add a durable store for a buyer's [`accounts`].
+//! `sqlite` and `postgres` each add a durable [`store`], which also holds a buyer's [`accounts`].
 
 pub mod accounts;
 mod buyer;
@@ -83,3 +83,7 @@ struct Manual;
 #[doc = include_str!("../../docs/accounts.md")]
 #[doc = include_str!("../../docs/formats.md")]
 struct ManualOfAccountsAndFormats;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/stores.md")]
+struct ManualOfStores;

@@ -23,5 +23,5 @@ pub use crate::store::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use crate::store::SqliteStore;
 pub use crate::store::accounts::{AccountStore, Swap};
-pub use crate::store::check::check_store;
+pub use crate::store::check::accounts::check_store;
 pub use crate::store::{MemoryStore, StoreError, StoreErrorKind, StoreFault};

@@ -53,6 +53,13 @@ impl StoreError {
         self
     }
 
+    #[cfg(any(feature = "postgres", feature = "sqlite"))]
+    pub(super) fn newer_tables(found: usize, known: usize) -> Self {
+        Self::newer_format(format!(
+            "its tables have version {found}, and this release reads up to {known}"
+        ))
+    }
+
     /// For an error of [`Store`](super::Store), which has nothing to do with accounts.
     pub(super) fn in_rows_of(mut self, name: &str) -> Self {
         self.is_about_rows = true;

@@ -10,8 +10,6 @@ mod error;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
-#[cfg(feature = "postgres")]
-mod postgres_pool;
 #[allow(dead_code)]
 mod records;
 mod rows;
@@ -23,6 +21,7 @@ use ring::digest::{Context, SHA256};
 
 pub(crate) use self::accounts::{AccountStore, AnyStore, Swap};
 pub use self::check::StoreFault;
+pub use self::check::rows::verify_store;
 pub use self::error::{StoreError, StoreErrorKind};
 pub use self::memory::MemoryStore;
 #[cfg(feature = "postgres")]

@@ -11,7 +11,7 @@ use super::StoreError;
 /// removes it. Times are milliseconds since the Unix epoch.
 ///
 /// Every method must reflect every commit that has returned, so do not answer from a cache or a
-/// lagging replica.
+/// lagging replica. Run [`verify_store`](super::verify_store) on a store of your own.
 pub trait Store: Send + Sync + 'static {
     /// What errors call this store, such as `sqlite:adcp.db`. It must hold no credential.
     fn label(&self) -> String;
@@ -24,7 +24,7 @@ pub trait Store: Send + Sync + 'static {
 
     /// If every row has the value that is expected, replaces them all and gives `true`. Otherwise
     /// changes nothing and gives `false`. This must be atomic across processes, and durable once it
-    /// returns. No key comes twice.
+    /// returns. No key comes twice. After an error, either all of the changes are made or none is.
     fn commit(&self, changes: &[Change]) -> impl Future<Output = Result<bool, StoreError>> + Send;
 
     /// The first `limit` rows of `after`'s table and partition whose names follow its name, in the

@@ -32,7 +32,9 @@ mod server_load;
 #[path = "../../examples/seller/shop/mod.rs"]
 mod shop;
 mod state;
+mod stores;
 mod support;
+mod terms_digest;
 mod tolerance;
 mod tools;
 mod vectors;

@@ -3,9 +3,9 @@
 mod buyer;
 mod client;
 mod exclusive;
-mod postgres;
+pub mod postgres;
 mod processes;
 mod registry;
-mod sqlite;
-mod stores;
+pub mod sqlite;
+pub mod stores;
 mod upgrading;

@@ -17,7 +17,7 @@ use super::stores::{FIRST_FORMAT, assert_holds_first_format};
 /// An empty schema, and a connection that works in it.
 pub struct Database {
     pub url: String,
-    admin: Client,
+    pub admin: Client,
 }
 
 impl Database {
@@ -35,12 +35,12 @@ impl Database {
         Self { url, admin }
     }
 
-    async fn store(&self) -> PostgresStore {
+    pub async fn store(&self) -> PostgresStore {
         PostgresStore::connect(&self.url).await.unwrap()
     }
 
     /// Makes a role that has the administrator's password, and gives its URL.
-    async fn role(&self, name: &str, attributes: &str) -> String {
+    pub async fn role(&self, name: &str, attributes: &str) -> String {
         let mut url = Url::parse(&self.url).unwrap();
         let password = url.password().unwrap();
         let create = format!(
@@ -52,7 +52,7 @@ impl Database {
     }
 
     /// Counts over the store's connections.
-    async fn count(&self, expression: &str) -> i64 {
+    pub async fn count(&self, expression: &str) -> i64 {
         let query = format!(
             "SELECT count(*) FILTER (WHERE {expression}) FROM pg_stat_activity JOIN pg_stat_ssl USING (pid)
              WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()"
@@ -78,11 +78,8 @@ async fn passes_the_suite_when_many_create_the_tables_at_once() {
     check_store(&stores[0], &stores[7]).await.unwrap();
 }
 
-/// Every later release must pass this as it stands.
-#[tokio::test]
-#[ignore = "needs a PostgreSQL server"]
-async fn tables_of_the_first_version_open_whole() {
-    let database = Database::new("first_version").await;
+/// Every later release must open this as it stands.
+pub async fn make_first_version(database: &Database) {
     let tables = r#"
         CREATE TABLE adcp_accounts_version (version integer NOT NULL);
         INSERT INTO adcp_accounts_version VALUES (1);
@@ -100,6 +97,13 @@ async fn tables_of_the_first_version_open_whole() {
             .await
             .unwrap();
     }
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn tables_of_the_first_version_open_whole() {
+    let database = Database::new("first_version").await;
+    make_first_version(&database).await;
     assert_holds_first_format(database.store().await).await;
 }
 

@@ -28,7 +28,7 @@ async fn filled() -> (TempDir, PathBuf) {
     (folder, path)
 }
 
-fn execute(path: &Path, statements: &str) {
+pub fn execute(path: &Path, statements: &str) {
     Connection::open(path)
         .unwrap()
         .execute_batch(statements)
@@ -66,9 +66,8 @@ async fn a_new_file_can_be_opened_by_many_at_once() {
     check_store(&stores[0], &stores[7]).await.unwrap();
 }
 
-/// Every later release must pass this as it stands.
-#[tokio::test]
-async fn a_file_of_the_first_version_opens_whole() {
+/// Every later release must open this as it stands.
+pub fn first_version() -> (TempDir, PathBuf) {
     let folder = tempdir().unwrap();
     let path = folder.path().join("accounts.db");
     execute(
@@ -87,6 +86,12 @@ async fn a_file_of_the_first_version_opens_whole() {
             .execute(insert, columns)
             .unwrap();
     }
+    (folder, path)
+}
+
+#[tokio::test]
+async fn a_file_of_the_first_version_opens_whole() {
+    let (_folder, path) = first_version();
     assert_holds_first_format(SqliteStore::open(&path).await.unwrap()).await;
 }
 

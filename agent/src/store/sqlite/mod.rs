@@ -1,14 +1,18 @@
-//! The SQLite store.
+//! The SQLite store: its file, its connection and its transactions.
+
+mod accounts;
+mod rows;
 
 use std::fmt;
 use std::path::{self, Path};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, Row, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 use tokio::sync::Mutex;
 
-use super::{AccountStore, StoreError, Swap, digest};
+use super::StoreError;
 
 /// "AdCP", which marks the file as ours.
 const APPLICATION_ID: i64 = 0x4164_4350;
@@ -37,11 +41,13 @@ const MIGRATIONS: [&str; 1] = ["CREATE TABLE adcp_accounts (
 pub struct SqliteStore {
     name: Arc<str>,
     connection: Arc<Mutex<Connection>>,
+    /// Whether the tables of `Store` are known to have been made.
+    has_rows: Arc<AtomicBool>,
 }
 
 impl SqliteStore {
     /// Opens the file at `path`, and checks all of it. A missing or empty file becomes a new store,
-    /// and an older one is migrated.
+    /// and an older one is migrated. The tables of [`Store`](super::Store) wait for its first use.
     ///
     /// # Errors
     ///
@@ -56,6 +62,7 @@ impl SqliteStore {
                 connection.map_err(|error| error.in_store(&name))?,
             )),
             name: name.into(),
+            has_rows: Arc::default(),
         })
     }
 
@@ -80,63 +87,6 @@ impl SqliteStore {
             Ok(outcome)
         });
         outcome.await.map_err(|error| error.in_store(&self.name))
-    }
-}
-
-impl AccountStore for SqliteStore {
-    fn name(&self) -> String {
-        self.name.to_string()
-    }
-
-    async fn read(
-        &self,
-        partition: &str,
-        names: &[String],
-    ) -> Result<Vec<Option<String>>, StoreError> {
-        let (partition, names) = (partition.to_owned(), names.to_vec());
-        self.transact(TransactionBehavior::Deferred, move |transaction| {
-            values(transaction, &partition, names.iter())
-        })
-        .await
-    }
-
-    async fn list(&self, partition: &str) -> Result<Vec<(String, String)>, StoreError> {
-        let partition = partition.to_owned();
-        self.transact(TransactionBehavior::Deferred, move |transaction| {
-            let mut select = transaction.prepare(
-                "SELECT partition, name, value, checksum FROM adcp_accounts WHERE partition = ?1",
-            )?;
-            select.query_and_then([partition], checked)?.collect()
-        })
-        .await
-    }
-
-    async fn swap(&self, partition: &str, swaps: &[Swap]) -> Result<bool, StoreError> {
-        let (partition, swaps) = (partition.to_owned(), swaps.to_vec());
-        self.transact(TransactionBehavior::Immediate, move |transaction| {
-            let current = values(transaction, &partition, swaps.iter().map(|swap| &swap.name))?;
-            if !current.iter().eq(swaps.iter().map(|swap| &swap.expected)) {
-                return Ok(false);
-            }
-            let mut put =
-                transaction.prepare("REPLACE INTO adcp_accounts VALUES (?1, ?2, ?3, ?4)")?;
-            let mut delete = transaction
-                .prepare("DELETE FROM adcp_accounts WHERE partition = ?1 AND name = ?2")?;
-            for swap in swaps
-                .iter()
-                .filter(|swap| swap.replacement != swap.expected)
-            {
-                let name = &swap.name;
-                match &swap.replacement {
-                    Some(value) => {
-                        put.execute([&partition, name, value, &digest(&[&partition, name, value])])
-                    }
-                    None => delete.execute([&partition, name]),
-                }?;
-            }
-            Ok(true)
-        })
-        .await
     }
 }
 
@@ -218,10 +168,9 @@ fn version(connection: &Connection) -> Result<usize, Failure> {
     let found = usize::try_from(number("PRAGMA user_version")?);
     match (number("PRAGMA application_id")?, found) {
         (0, Ok(0)) if number("SELECT count(*) FROM sqlite_schema")? == 0 => Ok(0),
-        (APPLICATION_ID, Ok(found)) if found > known => Err(StoreError::newer_format(format!(
-            "its tables have version {found}, and this release reads up to {known}"
-        ))
-        .into()),
+        (APPLICATION_ID, Ok(found)) if found > known => {
+            Err(StoreError::newer_tables(found, known).into())
+        }
         (APPLICATION_ID, Ok(found @ 1..)) => Ok(found),
         _ => Err(StoreError::damaged("it is a SQLite database, but not an account store").into()),
     }
@@ -234,38 +183,7 @@ fn verify(connection: &Connection) -> Result<(), Failure> {
     if verdict != "ok" {
         return Err(StoreError::damaged(verdict).into());
     }
-    let mut select =
-        connection.prepare("SELECT partition, name, value, checksum FROM adcp_accounts")?;
-    let mut rows = select.query_and_then([], checked)?;
-    rows.try_for_each(|row| row.map(drop))
-}
-
-fn values<'a>(
-    connection: &Connection,
-    partition: &str,
-    names: impl Iterator<Item = &'a String>,
-) -> Result<Vec<Option<String>>, Failure> {
-    let mut select = connection.prepare(
-        "SELECT partition, name, value, checksum FROM adcp_accounts WHERE partition = ?1 AND name = ?2",
-    )?;
-    let value = |name: &String| {
-        let entry = select.query_and_then([partition, name], checked)?.next();
-        Ok(entry.transpose()?.map(|(_, value)| value))
-    };
-    names.map(value).collect()
-}
-
-/// A row's name and value. SQLite itself does not notice when the bytes of a value change.
-fn checked(row: &Row) -> Result<(String, String), Failure> {
-    let columns = [0, 1, 2, 3].map(|index| row.get_ref(index).ok()?.as_str().ok());
-    match columns {
-        [Some(partition), Some(name), Some(value), Some(checksum)]
-            if digest(&[partition, name, value]) == checksum =>
-        {
-            Ok((name.to_owned(), value.to_owned()))
-        }
-        _ => Err(StoreError::damaged("an entry does not match its checksum").into()),
-    }
+    accounts::verify(connection)
 }
 
 async fn blocking<T: Send + 'static>(

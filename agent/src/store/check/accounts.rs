@@ -1,29 +1,14 @@
-//! The test suite that every store must pass.
+//! The promises of [`AccountStore`].
 
-use std::error::Error;
-use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 
 use futures_util::future::try_join_all;
 
-use super::{AccountStore, StoreError, Swap, digest};
+use super::{Checked, RACERS, RACES, StoreFault, require};
+use crate::store::{AccountStore, StoreError, Swap, digest};
 
 /// A `sync_accounts` request holds up to 1,000 keys, and each has two entries.
 const LARGEST_BATCH: usize = 2_000;
-const RACERS: usize = 8;
-const RACES: usize = 10;
-
-/// The first promise of [`AccountStore`] that [`check_store`] found broken.
-#[derive(Debug)]
-pub struct StoreFault(Fault);
-
-#[derive(Debug)]
-enum Fault {
-    Broken(&'static str),
-    Failed(StoreError),
-}
-
-type Checked = Result<(), StoreFault>;
 
 /// Tests a store against the promises of [`AccountStore`]. The built-in stores pass it.
 ///
@@ -259,26 +244,3 @@ fn swap(label: &str, expected: Option<&str>, replacement: Option<&str>) -> Swap 
         replacement.map(str::to_owned),
     )
 }
-
-fn require(is_kept: bool, promise: &'static str) -> Checked {
-    is_kept
-        .then_some(())
-        .ok_or(StoreFault(Fault::Broken(promise)))
-}
-
-impl From<StoreError> for StoreFault {
-    fn from(error: StoreError) -> Self {
-        Self(Fault::Failed(error))
-    }
-}
-
-impl fmt::Display for StoreFault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Fault::Broken(promise) => write!(f, "the store breaks a promise: {promise}"),
-            Fault::Failed(error) => error.fmt(f),
-        }
-    }
-}
-
-impl Error for StoreFault {}

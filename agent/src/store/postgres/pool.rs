@@ -22,8 +22,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use url::form_urlencoded;
 use webpki::{RawPublicKeyEntity, anchor_from_trusted_cert, spki_for_anchor};
 
-use super::StoreError;
 use crate::net::crypto::provider;
+use crate::store::StoreError;
 
 const MAX_CONNECTIONS: usize = 4;
 /// Short enough that a whole pool of silent connections leaves an operation most of its time.

@@ -1,5 +1,8 @@
 //! Typed records that expire, over any [`Store`].
 
+#[cfg(test)]
+mod tests;
+
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
