@@ -44,6 +44,7 @@ pub mod accounts;
 mod buyer;
 #[cfg(feature = "client")]
 mod client;
+mod continuations;
 mod convert;
 pub mod fallback;
 pub mod formats;
@@ -57,7 +58,7 @@ pub mod store;
 pub mod webhook;
 mod wire;
 
-pub use self::buyer::{Call, CallOptions, Metadata, Outgoing, TaskResult};
+pub use self::buyer::{Call, CallOptions, Metadata, Outgoing, TaskData, TaskResult};
 #[cfg(feature = "client")]
 pub use self::client::{Client, ClientBuilder};
 pub use self::convert::validation::Validation;

@@ -82,7 +82,7 @@ impl AccountRegistry {
     pub fn new(store: impl AccountStore, buyer: &str, seller: &str) -> Self {
         Self {
             store: Arc::new(AnyStore::new(store)),
-            partition: digest(&[buyer, &seller_identity(seller)]).into(),
+            partition: partition_of(buyer, seller).into(),
             turn: Arc::default(),
         }
     }
@@ -229,6 +229,11 @@ impl fmt::Debug for AccountRegistry {
             .field("partition", &self.partition)
             .finish()
     }
+}
+
+/// Where a buyer's records at a seller are kept.
+pub(crate) fn partition_of(buyer: &str, seller: &str) -> String {
+    digest(&[buyer, &seller_identity(seller)])
 }
 
 fn seller_identity(seller: &str) -> String {

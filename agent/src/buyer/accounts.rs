@@ -134,7 +134,7 @@ fn report_withheld(exchange: &mut Exchange, version: WireVersion, withheld: With
 }
 
 /// It is `None` when nobody knows whether the seller acted.
-fn fate<'a>(
+pub(crate) fn fate<'a>(
     delivery: Delivery,
     error: Option<&'a AdcpError>,
     response: Option<ValueRef<'a>>,

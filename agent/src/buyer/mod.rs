@@ -3,6 +3,7 @@
 
 mod accounts;
 mod call;
+mod data;
 mod echo;
 mod formats;
 mod options;
@@ -14,9 +15,13 @@ mod result;
 mod saved;
 mod unread;
 
+#[cfg(feature = "client")]
+pub(crate) use self::accounts::fate;
 pub use self::call::Call;
 #[cfg(feature = "client")]
 pub(crate) use self::call::UNSUPPORTED;
+pub(crate) use self::data::Readable;
+pub use self::data::TaskData;
 pub use self::options::CallOptions;
 pub(crate) use self::outcome::Outcome;
 pub use self::outgoing::Outgoing;

@@ -1,10 +1,10 @@
 //! A result whose data is still a tape, and the step that reads it as the caller's type.
 
 use adcp::v3_2::TaskStatus;
-use adcp::{Model, Recovery, Tool};
+use adcp::{Recovery, Tool};
 use adcp_runtime::__private::Payload;
 
-use super::TaskResult;
+use super::{TaskData, TaskResult};
 use crate::protocol::error::{AdcpError, Side};
 use crate::wire::answer::Answer;
 
@@ -25,10 +25,11 @@ impl Outcome {
     }
 
     /// Reads the data as the tool's response type, straight from the tape.
-    pub fn typed<T: Model>(mut self) -> TaskResult<T> {
+    pub fn typed<T: TaskData>(mut self) -> TaskResult<T> {
+        let is_view = self.result.metadata.is_view();
         let data = self.result.data.take().map(|mut data| {
             data.settle();
-            data.root().read()
+            T::read_data(data.root(), is_view)
         });
         match data.transpose() {
             Ok(data) => self.result.with_data(data),

@@ -9,6 +9,7 @@ use adcp_runtime::__private::{Payload, ValueRef};
 
 use super::{Call, Metadata, Outcome, Pending, TaskResult};
 use crate::accounts::RequestAccounts;
+use crate::continuations::progress::Progress;
 use crate::formats::Translation;
 use crate::protocol::delivery::Delivery;
 use crate::protocol::envelope::lacks_data;
@@ -33,6 +34,8 @@ pub struct Outgoing {
     /// The tape that `json` was written from.
     pub(crate) sent: Arc<Payload>,
     pub(super) json: String,
+    /// What is still to be done with the answer to a call that may have fallen back.
+    pub(crate) progress: Option<Arc<Progress>>,
 }
 
 impl Outgoing {

@@ -41,6 +41,7 @@ impl Call {
             translation,
             sent: Arc::new(sent),
             json,
+            progress: None,
         })
     }
 
@@ -60,7 +61,7 @@ impl Call {
         Ok(())
     }
 
-    fn validate_as_written(&self, part: Part) -> Result<(), AdcpError> {
+    pub(crate) fn validate_as_written(&self, part: Part) -> Result<(), AdcpError> {
         let mut written = Payload::clone(&self.request);
         written.remove_member(ValueId::ROOT, VERSION);
         part.validate(self.application, &mut written)

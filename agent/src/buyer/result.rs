@@ -7,8 +7,9 @@ use std::sync::Arc;
 use adcp::v3_2::TaskStatus;
 use adcp::{Json, Model, Recovery};
 
-use super::Outgoing;
 use super::saved::SavedCall;
+use super::{Outgoing, TaskData};
+use crate::continuations::report::FallbackReport;
 use crate::protocol::delivery::Delivery;
 use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::WireVersion;
@@ -91,6 +92,8 @@ pub struct Metadata {
     pub a2a_context_id: Option<String>,
     /// The id of the A2A task, while it is pending.
     pub a2a_task_id: Option<String>,
+    /// How the call went through an older tool, if it did.
+    pub fallback: Option<FallbackReport>,
 }
 
 impl<T> TaskResult<T> {
@@ -153,7 +156,7 @@ impl<T> TaskResult<T> {
     }
 }
 
-impl<T: Model> TaskResult<T> {
+impl<T: TaskData> TaskResult<T> {
     /// One JSON object with `status`, `data`, `adcp_error` and `metadata`. Numbers are exact.
     ///
     /// # Errors
@@ -161,7 +164,7 @@ impl<T: Model> TaskResult<T> {
     /// The data is nested too deep to write.
     pub fn to_json(&self) -> Result<String, adcp::Error> {
         // The data may be large, so it is written once and not copied.
-        let data = self.data.as_ref().map(Model::to_json).transpose()?;
+        let data = self.data.as_ref().map(T::write_data).transpose()?;
         let error = self.adcp_error.clone().map_or(Json::Null, Json::from);
         Ok(format!(
             r#"{{"status":{},"data":{},"adcp_error":{},"metadata":{}}}"#,
@@ -174,6 +177,10 @@ impl<T: Model> TaskResult<T> {
 }
 
 impl Metadata {
+    pub(crate) fn is_view(&self) -> bool {
+        self.fallback.as_ref().is_some_and(|report| report.is_view)
+    }
+
     fn members(&self) -> Object {
         let text = |text: &Option<String>| text.as_deref().map(Json::from);
         let identifiers =
@@ -210,6 +217,7 @@ impl Metadata {
             ),
             ("a2a_context_id", text(&self.a2a_context_id)),
             ("a2a_task_id", text(&self.a2a_task_id)),
+            ("fallback", self.fallback.as_ref().map(Json::from)),
         ];
         let mut members = Object::new();
         members.insert("adcp_version_conversion", &self.conversion);

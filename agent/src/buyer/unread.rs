@@ -15,7 +15,7 @@ const MAX_IDENTIFIERS: usize = 100_000;
 
 impl<T> TaskResult<T> {
     /// The error is terminal, since correcting and resending could buy twice.
-    pub(super) fn unread(
+    pub(crate) fn unread(
         tool: Tool,
         answer: &mut Answer,
         mut error: AdcpError,

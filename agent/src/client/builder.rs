@@ -16,6 +16,7 @@ use super::connection::{Connection, Link};
 use super::pins::Pins;
 use super::{Client, a2a, mcp};
 use crate::accounts::{AccountRegistry, MemoryStore};
+use crate::fallback::OperationLog;
 use crate::formats::Formats;
 use crate::net::http::Http;
 use crate::net::tls::Tls;
@@ -45,6 +46,7 @@ pub struct ClientBuilder<A = App3_2> {
     max_response_bytes: usize,
     accounts: Option<AccountRegistry>,
     account_keys: AccountKeys,
+    operations: Option<OperationLog>,
     formats: Formats,
 }
 
@@ -67,6 +69,7 @@ impl<A: Application> ClientBuilder<A> {
             max_response_bytes: MAX_MESSAGE_BYTES,
             accounts: None,
             account_keys: AccountKeys::default(),
+            operations: None,
             formats: Formats::new(),
         }
     }
@@ -167,6 +170,13 @@ impl<A: Application> ClientBuilder<A> {
         self
     }
 
+    /// Records in `log` the calls that [may fall back](Client::call_or_fall_back). By default they are
+    /// kept in memory, so a new process does not know what an earlier one sent.
+    pub fn operations(mut self, log: OperationLog) -> Self {
+        self.operations = Some(log);
+        self
+    }
+
     /// Gives what the buyer knows about creative formats, beyond what discovery shows.
     pub fn formats(mut self, formats: Formats) -> Self {
         self.formats = formats;
@@ -198,6 +208,8 @@ impl<A: Application> ClientBuilder<A> {
             accounts: (self.accounts)
                 .unwrap_or_else(|| AccountRegistry::new(MemoryStore::new(), "", &self.url)),
             account_keys: self.account_keys,
+            operations: (self.operations)
+                .unwrap_or_else(|| OperationLog::new(MemoryStore::new(), "", &self.url)),
             formats: (self.formats, self.url),
         };
         Ok(Client {

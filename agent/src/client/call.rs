@@ -19,24 +19,28 @@ impl Connection {
     async fn try_call(&self, call: &mut Call) -> Result<Outcome, Outcome> {
         let version = self.choose_version(call).await?;
         let outgoing = self.accounts.address(call, version).await?;
-        self.pin(&outgoing).await?;
-        let answer = self.send(&outgoing).await?;
-        Ok(self.read(&outgoing, answer).await)
+        self.exchange(&outgoing).await
+    }
+
+    /// Sends a request once, and reads its answer.
+    pub async fn exchange(&self, outgoing: &Outgoing) -> Result<Outcome, Outcome> {
+        self.pin(outgoing).await?;
+        let answer = self.send(outgoing).await?;
+        Ok(self.read(outgoing, answer).await)
     }
 
     /// Also gives the call what the client knows of the seller. Only discovery is sent.
     async fn choose_version(&self, call: &mut Call) -> Result<WireVersion, Outcome> {
-        call.options.ceiling = Some(self.ceiling);
         let version = (self.negotiate(call).await)
             .map_err(|error| call.refuse(error, ConversionReport::default()))?;
-        call.options.seller_lacks_3_1 = self.is_known_to_lack_3_1();
         let informed = self.inform(call, version).await;
         (informed.and_then(|()| self.check_listed(call.tool)))
             .map_err(|error| call.refuse(error, ConversionReport::new(version)))?;
         Ok(version)
     }
 
-    async fn negotiate(&self, call: &Call) -> Result<WireVersion, AdcpError> {
+    pub async fn negotiate(&self, call: &mut Call) -> Result<WireVersion, AdcpError> {
+        call.options.ceiling = Some(self.ceiling);
         let pinned = call.idempotency_key().and_then(|key| self.pins.get(key));
         match call.options.wire_version.or(pinned) {
             Some(version) => Ok(version),

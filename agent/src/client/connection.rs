@@ -12,6 +12,7 @@ use super::pins::Pins;
 use super::{a2a, mcp};
 use crate::accounts::AccountRegistry;
 use crate::buyer::CallOptions;
+use crate::fallback::OperationLog;
 use crate::formats::Formats;
 use crate::net::fault::Fault;
 use crate::protocol::negotiation::WireVersion;
@@ -32,6 +33,7 @@ pub(super) struct Connection {
     pub poll_tool: Mutex<Option<&'static str>>,
     pub accounts: AccountRegistry,
     pub account_keys: AccountKeys,
+    pub operations: OperationLog,
     /// With the name that this seller's routes are kept under.
     pub formats: (Formats, String),
 }

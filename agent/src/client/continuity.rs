@@ -29,6 +29,7 @@ impl Connection {
     /// Fills in the options that the call leaves to the client and to the seller's capabilities.
     pub async fn inform(&self, call: &mut Call, version: WireVersion) -> Result<(), AdcpError> {
         let (tool, options) = (call.tool.name(), &mut call.options);
+        options.seller_lacks_3_1 = self.is_known_to_lack_3_1();
         options.account_keys.get_or_insert(self.account_keys);
         let names_formats = Translation::covers(tool);
         if names_formats {

@@ -7,6 +7,7 @@ mod call;
 mod connection;
 mod continuity;
 mod discovery;
+mod fallback;
 mod mcp;
 mod pins;
 mod polling;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adcp::v3_2::TaskStatus;
-use adcp::{Application, Model, Recovery, V3_0};
+use adcp::{Application, Recovery, V3_0};
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -12,7 +12,8 @@ use super::Client;
 use super::cache::lock;
 use super::connection::{Connection, Link, Request};
 use super::tools::REFUSALS;
-use crate::buyer::{Metadata, Outgoing, Pending, TaskResult};
+use crate::buyer::{Metadata, Outgoing, Pending, TaskData, TaskResult};
+use crate::fallback::buyer::conclude;
 use crate::net::fault::{Fault, UNAVAILABLE};
 use crate::protocol::envelope::{MAJOR_VERSION, VERSION};
 use crate::protocol::error::AdcpError;
@@ -42,7 +43,7 @@ impl<A: Application> Client<A> {
     /// [completes by webhook](Metadata::completes_by_webhook). A poll that fails does not fail the
     /// task: a transient error is waited out, and any other ends the wait with the task still
     /// pending and [`poll_error`](Metadata::poll_error) set.
-    pub async fn wait<T: Model>(
+    pub async fn wait<T: TaskData>(
         &self,
         mut result: TaskResult<T>,
         limit: Duration,
@@ -78,13 +79,13 @@ impl<A: Application> Client<A> {
 
     /// Asks once after a pending task, in the version that it began in. The task's result is
     /// validated and converted as if the call had returned it.
-    pub async fn poll<T: Model>(&self, result: TaskResult<T>) -> TaskResult<T> {
+    pub async fn poll<T: TaskData>(&self, result: TaskResult<T>) -> TaskResult<T> {
         self.connection.poll_within(result, Duration::MAX).await
     }
 }
 
 impl Connection {
-    async fn poll_within<T: Model>(
+    async fn poll_within<T: TaskData>(
         &self,
         mut result: TaskResult<T>,
         limit: Duration,
@@ -125,30 +126,18 @@ impl Connection {
         Some(outgoing)
     }
 
-    async fn read_news<T: Model>(
+    async fn read_news<T: TaskData>(
         &self,
         outgoing: &Outgoing,
         answer: Answer,
         before: Metadata,
     ) -> TaskResult<T> {
-        let mut news = self.read(outgoing, answer).await.typed();
-        let after = &mut news.metadata;
-        after.a2a_context_id = after.a2a_context_id.take().or(before.a2a_context_id);
-        if before.a2a_task_id.is_some() {
-            after.task_id = after.task_id.take().or(before.task_id);
-            return news;
+        let mut news = self.read(outgoing, answer).await;
+        carry_over(outgoing, before, &mut news.result.metadata);
+        match &outgoing.progress {
+            Some(progress) => conclude(self, progress, outgoing, news).await.typed(),
+            None => news.typed(),
         }
-        after.task_id = before.task_id;
-        let of_request = outgoing.exchange.report.losses.len();
-        let losses = after.conversion.losses.iter_mut().skip(of_request);
-        let pointers = (losses.map(|loss| &mut loss.pointer)).chain(
-            after
-                .warnings
-                .iter_mut()
-                .map(|warning| &mut warning.pointer),
-        );
-        pointers.for_each(|pointer| pointer.insert_str(0, "/result"));
-        news
     }
 
     async fn ask(&self, outgoing: &Outgoing, pending: &Metadata) -> Result<Answer, Miss> {
@@ -239,6 +228,22 @@ impl From<Fault> for Miss {
         }
         Self::Failed(error)
     }
+}
+
+/// Keeps the ids that a poll need not repeat, and leads the answer's pointers into the polled task.
+fn carry_over(outgoing: &Outgoing, before: Metadata, after: &mut Metadata) {
+    after.a2a_context_id = after.a2a_context_id.take().or(before.a2a_context_id);
+    if before.a2a_task_id.is_some() {
+        after.task_id = after.task_id.take().or(before.task_id);
+        return;
+    }
+    after.task_id = before.task_id;
+    let of_request = outgoing.exchange.report.losses.len();
+    let losses = after.conversion.losses.iter_mut().skip(of_request);
+    let warnings = after.warnings.iter_mut();
+    (losses.map(|loss| &mut loss.pointer))
+        .chain(warnings.map(|warning| &mut warning.pointer))
+        .for_each(|pointer| pointer.insert_str(0, "/result"));
 }
 
 fn is_running(status: &TaskStatus) -> bool {

@@ -109,7 +109,7 @@ impl Connection {
         *error = named;
     }
 
-    async fn live_tools(&self) -> Result<Arc<BTreeSet<String>>, AdcpError> {
+    pub async fn live_tools(&self) -> Result<Arc<BTreeSet<String>>, AdcpError> {
         let fetch = async {
             let names = match &self.link {
                 Link::Mcp(link) => link.tools(self.timeout).await?,

@@ -34,6 +34,12 @@ pub(crate) fn warnings<'a>(report: &'a Report, prefix: &'a str) -> impl Iterator
         .map(move |problem| Warning::new(format!("{prefix}{}", problem.pointer), &problem.message))
 }
 
+/// Whether a warning is about a list item that was left out for its fault.
+#[cfg(feature = "client")]
+pub(crate) fn says_left_out(warning: &Warning) -> bool {
+    warning.message.starts_with("was left out")
+}
+
 /// Warnings for the first texts of a reply with a broken character.
 pub(crate) fn broken_characters(reply: &Payload) -> Vec<Warning> {
     let message = "has U+FFFD for a broken character, such as half of a surrogate pair";

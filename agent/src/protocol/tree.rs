@@ -56,6 +56,12 @@ pub(crate) fn whole_number(value: &Json) -> Option<u64> {
     }
 }
 
+/// The RFC 6901 pointer to a member of the value at `outer`.
+#[cfg(feature = "client")]
+pub(crate) fn member_pointer(outer: &str, key: &str) -> String {
+    format!("{outer}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
 pub(crate) fn list<T: Into<Json>>(items: impl IntoIterator<Item = T>) -> Json {
     Json::Array(items.into_iter().map(Into::into).collect())
 }

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use super::report::SavedReport;
 use crate::accounts::SavedRecord;
 use crate::buyer::Outgoing;
+use crate::continuations::progress::Progress;
 use crate::convert::validation::Validation;
 use crate::formats::SavedOffer;
 
@@ -33,6 +34,9 @@ pub(crate) struct SavedCall {
     /// What the registry knew when the call began, if the call has accounts to record.
     records: Option<Vec<SavedRecord>>,
     offers: Vec<SavedOffer>,
+    /// From format 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) progress: Option<Progress>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,6 +66,7 @@ impl SavedCall {
             timeout: options.timeout,
             records: outgoing.accounts.as_ref().map(|accounts| accounts.save()),
             offers: offers.unwrap_or_default(),
+            progress: outgoing.progress.as_deref().cloned(),
         })
     }
 }
@@ -125,6 +130,7 @@ mod restore {
                 translation,
                 sent: Arc::new(sent),
                 json: self.sent.get().to_owned(),
+                progress: self.progress.clone().map(Arc::new),
             })
         }
 

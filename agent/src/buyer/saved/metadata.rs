@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use adcp::{Json, RELEASES};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::fallback::SavedFallback;
 use super::report::SavedReport;
 use crate::buyer::Metadata;
 use crate::protocol::delivery::Delivery;
@@ -37,6 +38,9 @@ pub(super) struct SavedMetadata {
     account_store_error: Option<Exact<AdcpError>>,
     a2a_context_id: Option<String>,
     a2a_task_id: Option<String>,
+    /// From format 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fallback: Option<SavedFallback>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,6 +70,7 @@ impl SavedMetadata {
             account_store_error: metadata.account_store_error.map(Exact),
             a2a_context_id: metadata.a2a_context_id,
             a2a_task_id: metadata.a2a_task_id,
+            fallback: metadata.fallback.map(SavedFallback::of),
         }
     }
 
@@ -92,6 +97,7 @@ impl SavedMetadata {
             account_store_error: self.account_store_error.map(|error| error.0),
             a2a_context_id: self.a2a_context_id,
             a2a_task_id: self.a2a_task_id,
+            fallback: self.fallback.map(SavedFallback::restore),
         }
     }
 }
