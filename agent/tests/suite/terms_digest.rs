@@ -66,6 +66,13 @@ fn a_typed_model_is_hashed_as_it_was_received() {
 }
 
 #[test]
+fn a_null_is_refused_by_a_typed_model_and_not_dropped() {
+    let terms = TERMS.replace(r#""brand""#, r#""pacing": null, "brand""#);
+    assert!(CommercialTerms::from_json(&terms).is_err());
+    assert_ne!(digest_as::<Json>(&terms), DIGEST);
+}
+
+#[test]
 fn keys_are_sorted_by_utf_16_code_units() {
     // By code point or in UTF-8, the boot would come last.
     assert_hashed_as(

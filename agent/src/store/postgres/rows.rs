@@ -49,9 +49,24 @@ const DUE: &str = "
     SELECT value, expires_at, due_at, table_name, partition, name FROM adcp_rows
     WHERE table_name = $1 AND due_at <= $2 ORDER BY due_at LIMIT $3";
 
-// The two statements that write are committed before the client has seen the version, so they test
-// it themselves.
-const COMMIT: &str = "
+// The statements that write are committed before the client has seen the version, so they test it
+// themselves. Each counts a row if it succeeds.
+const CREATE: &str = "
+    INSERT INTO adcp_rows (table_name, partition, name, value, expires_at, due_at)
+    SELECT $1, $2, $3, $5, $6, $7 WHERE ARRAY(SELECT version FROM adcp_rows_version) = '{1}'
+    ON CONFLICT DO NOTHING";
+
+const REPLACE: &str = "
+    UPDATE adcp_rows SET value = $5, expires_at = $6, due_at = $7
+    WHERE (table_name, partition, name, value) = ($1, $2, $3, $4)
+    AND ARRAY(SELECT version FROM adcp_rows_version) = '{1}'";
+
+const REMOVE: &str = "
+    DELETE FROM adcp_rows WHERE (table_name, partition, name, value) = ($1, $2, $3, $4)
+    AND ARRAY(SELECT version FROM adcp_rows_version) = '{1}'";
+
+/// It could do the work of the three above, but the server takes several times as long to plan it.
+const CHANGE_ALL: &str = "
     WITH changes AS (
         SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)
         AS change (table_name, partition, name, expected, value, expires_at, due_at)
@@ -75,19 +90,15 @@ const COMMIT: &str = "
         ON CONFLICT (table_name, partition, name) DO UPDATE
         SET value = excluded.value, expires_at = excluded.expires_at, due_at = excluded.due_at
     )
-    SELECT holds FROM verdict";
+    SELECT FROM verdict WHERE holds";
 
 /// It never waits for a row, so it cannot deadlock with a commit.
 const PURGE: &str = "
-    WITH removed AS (
-        DELETE FROM adcp_rows
-        WHERE ARRAY(SELECT version FROM adcp_rows_version) = '{1}' AND ctid = ANY (ARRAY(
-            SELECT ctid FROM adcp_rows WHERE expires_at <= $1
-            ORDER BY expires_at LIMIT $2 FOR UPDATE SKIP LOCKED
-        ))
-        RETURNING 1
-    )
-    SELECT count(*) FROM removed";
+    DELETE FROM adcp_rows WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM adcp_rows WHERE expires_at <= $1
+        ORDER BY expires_at LIMIT $2 FOR UPDATE SKIP LOCKED
+    ))
+    AND ARRAY(SELECT version FROM adcp_rows_version) = '{1}'";
 
 type Parameters<'a> = &'a [(&'a (dyn ToSql + Sync), Type)];
 
@@ -112,24 +123,10 @@ impl Store for PostgresStore {
     }
 
     async fn commit(&self, changes: &[Change]) -> Result<bool, StoreError> {
-        let keys = changes.iter().map(|change| &change.key);
-        let [tables, partitions, names] = key_columns(keys.clone());
-        let expected: Vec<_> = changes.iter().map(|change| &change.expected).collect();
-        let rows = changes.iter().map(|change| change.replacement.as_ref());
-        let values: Vec<_> = rows.clone().map(|row| Some(&row?.value)).collect();
-        let expiries: Vec<_> = rows.clone().map(|row| row?.expires_at).collect();
-        let due_times: Vec<_> = rows.map(|row| row?.due_at).collect();
-        let parameters: Parameters = &[
-            (&tables, Type::TEXT_ARRAY),
-            (&partitions, Type::TEXT_ARRAY),
-            (&names, Type::TEXT_ARRAY),
-            (&expected, Type::TEXT_ARRAY),
-            (&values, Type::TEXT_ARRAY),
-            (&expiries, Type::INT8_ARRAY),
-            (&due_times, Type::INT8_ARRAY),
-        ];
-        let locks = keys.map(lock).collect();
-        self.write(&locks, COMMIT, parameters).await
+        match changes {
+            [change] => self.change_one(change).await,
+            _ => self.change_all(changes).await,
+        }
     }
 
     async fn page(&self, after: &Key, limit: usize) -> Result<Vec<(Key, Row)>, StoreError> {
@@ -156,12 +153,56 @@ impl Store for PostgresStore {
     async fn purge(&self, by: i64, limit: usize) -> Result<usize, StoreError> {
         let most = i64::try_from(limit).unwrap_or(i64::MAX);
         let parameters: Parameters = &[(&by, Type::INT8), (&most, Type::INT8)];
-        let removed: i64 = self.write(&BTreeSet::new(), PURGE, parameters).await?;
+        let removed = self.write(&BTreeSet::new(), PURGE, parameters).await?;
         Ok(usize::try_from(removed).unwrap_or(limit))
     }
 }
 
 impl PostgresStore {
+    async fn change_one(&self, change: &Change) -> Result<bool, StoreError> {
+        let (key, row) = (&change.key, change.replacement.as_ref());
+        let statement = match (&change.expected, row) {
+            (None, Some(_)) => CREATE,
+            (Some(_), Some(_)) => REPLACE,
+            (Some(_), None) => REMOVE,
+            (None, None) => return self.change_all(std::slice::from_ref(change)).await,
+        };
+        let parameters: Parameters = &[
+            (&key.table, Type::TEXT),
+            (&key.partition, Type::TEXT),
+            (&key.name, Type::TEXT),
+            (&change.expected, Type::TEXT),
+            (&row.map(|row| &row.value), Type::TEXT),
+            (&row.and_then(|row| row.expires_at), Type::INT8),
+            (&row.and_then(|row| row.due_at), Type::INT8),
+        ];
+        Ok(self
+            .write(&[lock(key)].into(), statement, parameters)
+            .await?
+            == 1)
+    }
+
+    async fn change_all(&self, changes: &[Change]) -> Result<bool, StoreError> {
+        let keys = changes.iter().map(|change| &change.key);
+        let [tables, partitions, names] = key_columns(keys.clone());
+        let expected: Vec<_> = changes.iter().map(|change| &change.expected).collect();
+        let rows = changes.iter().map(|change| change.replacement.as_ref());
+        let values: Vec<_> = rows.clone().map(|row| Some(&row?.value)).collect();
+        let expiries: Vec<_> = rows.clone().map(|row| row?.expires_at).collect();
+        let due_times: Vec<_> = rows.map(|row| row?.due_at).collect();
+        let parameters: Parameters = &[
+            (&tables, Type::TEXT_ARRAY),
+            (&partitions, Type::TEXT_ARRAY),
+            (&names, Type::TEXT_ARRAY),
+            (&expected, Type::TEXT_ARRAY),
+            (&values, Type::TEXT_ARRAY),
+            (&expiries, Type::INT8_ARRAY),
+            (&due_times, Type::INT8_ARRAY),
+        ];
+        let locks = keys.map(lock).collect();
+        Ok(self.write(&locks, CHANGE_ALL, parameters).await? == 1)
+    }
+
     async fn select<T>(
         &self,
         statement: &str,
@@ -178,30 +219,30 @@ impl PostgresStore {
         outcome.await.map_err(|error| error.in_rows_of(&self.name))
     }
 
-    /// Commits a statement that gives one value. The commit is sent along with it, so a future that
-    /// is dropped leaves no transaction open.
-    async fn write<T: for<'a> FromSql<'a>>(
+    /// Commits a statement, and gives its count of rows. The commit is sent along with it, so a
+    /// future that is dropped leaves no transaction open.
+    async fn write(
         &self,
         locks: &BTreeSet<u8>,
         statement: &str,
         parameters: Parameters<'_>,
-    ) -> Result<T, StoreError> {
+    ) -> Result<u64, StoreError> {
         let begin = begin(locks);
         let outcome = self.with_client(async |client| {
             self.make_tables(client).await?;
-            let (begun, version, found, committed) = join4(
+            let (begun, version, count, committed) = join4(
                 client.batch_execute(&begin),
                 LAYOUT.version(client),
-                client.query_typed_one(statement, parameters),
+                client.execute_typed(statement, parameters),
                 client.batch_execute("COMMIT"),
             )
             .await;
             // The first error is the cause of those after it.
             begun?;
             version?;
-            let found = found?;
+            let count = count?;
             committed?;
-            column(&found, 0)
+            Ok(count)
         });
         outcome.await.map_err(|error| error.in_rows_of(&self.name))
     }

@@ -27,6 +27,7 @@ enum Flaw {
     PurgesWithoutLimit,
     PurgesLastingRows,
     ChecksAndThenWrites,
+    DoesNotLockOneRow,
     LocksOnlyWhatItWrites,
     FetchesOneByOne,
     SelectsAndThenPurges,
@@ -115,7 +116,9 @@ impl Store for Flawed {
                 self.write(change);
             }
         }
-        if matches!(self.1, ChecksAndThenWrites | LocksOnlyWhatItWrites) {
+        if matches!(self.1, ChecksAndThenWrites | LocksOnlyWhatItWrites)
+            || self.1 == DoesNotLockOneRow && changes.len() == 1
+        {
             yield_now().await;
         }
         let mut writes = changes.iter().filter(|change| change.replacement.is_some());
@@ -193,6 +196,7 @@ async fn the_check_finds_each_flaw() {
         (PurgesWithoutLimit, "a purge stops at its limit"),
         (PurgesLastingRows, "and no others"),
         (ChecksAndThenWrites, "exactly one succeeds"),
+        (DoesNotLockOneRow, "race for one row"),
         (LocksOnlyWhatItWrites, "stays absent"),
         (FetchesOneByOne, "all of a commit or none"),
         (SelectsAndThenPurges, "has just renewed"),

@@ -63,7 +63,17 @@ fn creation(name: &str) -> [Change; 1] {
 
 /// Every operation fails, and with an error that does not speak of accounts.
 async fn assert_refused(store: &impl Store, kind: StoreErrorKind, case: &str) {
+    let overwrite = |row| [Change::new(key("one"), Some("1".into()), row)];
     for error in [
+        store.commit(&overwrite(None)).await.unwrap_err(),
+        store
+            .commit(&overwrite(Some(Row::new("2"))))
+            .await
+            .unwrap_err(),
+        store
+            .commit(&["a", "b"].map(creation).concat())
+            .await
+            .unwrap_err(),
         store.fetch(&[key("one")]).await.unwrap_err(),
         store.commit(&creation("refused")).await.unwrap_err(),
         store.page(&key(""), 9).await.unwrap_err(),
@@ -94,7 +104,7 @@ const EDITS: [(&str, StoreErrorKind); 8] = {
         ("DROP TABLE adcp_rows_version", Damaged),
         ("DROP TABLE adcp_rows", Damaged),
         (
-            "ALTER TABLE adcp_rows RENAME COLUMN expires_at TO other",
+            "ALTER TABLE adcp_rows RENAME value TO a; ALTER TABLE adcp_rows RENAME expires_at TO b",
             Damaged,
         ),
     ]

@@ -101,8 +101,9 @@ async fn newer_and_damaged_tables_are_refused_and_spare_the_accounts() {
         assert_refused(&in_use, kind, edit).await;
         assert_refused(&PostgresStore::connect(&url).await.unwrap(), kind, edit).await;
         if is_true(&database, "to_regclass('adcp_rows') IS NOT NULL").await {
-            let is_whole = is_true(&database, "array_agg(name) = '{one}' FROM adcp_rows");
-            assert!(is_whole.await, "{edit}");
+            let is_whole =
+                "string_agg(adcp_rows::text, '') = '(table,partition,one,1,1,)' FROM adcp_rows";
+            assert!(is_true(&database, is_whole).await, "{edit}");
         }
         assert_holds_first_format(in_use).await;
     }

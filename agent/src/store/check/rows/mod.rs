@@ -50,6 +50,7 @@ pub async fn verify_store<S: Store>(store: &S, twin: &S) -> Result<(), StoreFaul
         bench.gives_what_is_due().await?;
         bench.purges_what_has_expired().await?;
         bench.lets_one_racer_win().await?;
+        bench.lets_one_racer_win_one_row().await?;
         bench.guards_absent_rows().await?;
         bench.fetches_as_of_one_moment().await?;
         bench.spares_a_renewed_row().await

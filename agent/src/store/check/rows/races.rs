@@ -36,13 +36,34 @@ impl<S: Store> Bench<'_, S> {
         self.empty().await
     }
 
+    /// A store may take a shorter way for one change, which must exclude the longer way too.
+    pub(super) async fn lets_one_racer_win_one_row(&self) -> Checked {
+        let [key, absent] = ["one", "absent"].map(|name| self.key("a", "p", name));
+        let mut current = None::<String>;
+        for round in 0..RACES {
+            let bid = |racer| format!("[{round},{racer}]");
+            let entry = |racer| {
+                let mut changes = vec![change(&key, current.as_deref(), Some(&bid(racer)))];
+                changes.extend(((racer + round) % 3 == 0).then(|| change(&absent, None, None)));
+                changes
+            };
+            let winners = self.race((0..RACERS).map(entry).collect()).await?;
+            current = winners.first().copied().map(bid);
+            require(
+                winners.len() == 1 && self.row(&key).await? == current.as_ref().map(Row::new),
+                "of commits of any size that race for one row, exactly one succeeds",
+            )?;
+        }
+        self.empty().await
+    }
+
     /// Each creates its own row if the other's is absent. Locks on rows alone would let both do so.
     pub(super) async fn guards_absent_rows(&self) -> Checked {
         for round in 0..RACES {
             let [left, right] = ["a", "b"].map(|table| self.key(table, "p", &round.to_string()));
             let entry = |(own, other)| [change(own, None, Some("1")), change(other, None, None)];
             let winners = self
-                .race([(&left, &right), (&right, &left)].map(entry).into())
+                .race([(&left, &right), (&right, &left)].map(entry).to_vec())
                 .await?;
             require(
                 winners.len() == 1,
@@ -92,10 +113,10 @@ impl<S: Store> Bench<'_, S> {
     }
 
     /// The places of the commits that succeed. All of them end, so that none outlives the test.
-    async fn race(&self, entries: Vec<[Change; 2]>) -> Result<Vec<usize>, StoreError> {
+    async fn race(&self, entries: Vec<impl AsRef<[Change]>>) -> Result<Vec<usize>, StoreError> {
         let mut commits = Vec::new();
         for (racer, changes) in entries.iter().enumerate() {
-            commits.push(self.commit_at([self.store, self.twin][racer % 2], changes));
+            commits.push(self.commit_at([self.store, self.twin][racer % 2], changes.as_ref()));
         }
         let outcomes = join_all(commits).await.into_iter().enumerate();
         let winner = |(racer, outcome): (_, Result<bool, _>)| {
