@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use adcp::v3_2::{CreateMediaBuyResponse, LegacyPurchaseContinuationInput};
 use adcp::{App3_2, Application, Json, Map, Model};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 
 use super::Client;
 use super::connection::Connection;
+use super::discovery::Discovery;
 use crate::accounts::AccountRegistry;
 use crate::buyer::{Call, CallOptions, Metadata, Outcome, Outgoing, TaskData, TaskResult};
 use crate::fallback::buyer::{self, Declared, Line};
@@ -86,7 +89,7 @@ impl<A: Application> Client<A> {
             Ok(call) if buyer::is_new_tool(call.tool) => {
                 buyer::call(connection, call, options).await.typed()
             }
-            Ok(call) => connection.call(call).await.typed(),
+            Ok(call) => connection.call(call).boxed().await.typed(),
             Err(error) => TaskResult::failed_locally(error, Metadata::default()),
         }
     }
@@ -101,29 +104,39 @@ impl Line for Connection {
         &self.accounts
     }
 
-    async fn version_for(&self, call: &mut Call) -> Result<WireVersion, AdcpError> {
-        self.negotiate(call).await
+    fn version_for<'a>(
+        &'a self,
+        call: &'a mut Call,
+    ) -> BoxFuture<'a, Result<WireVersion, AdcpError>> {
+        self.negotiate(call).boxed()
     }
 
-    async fn declared(&self) -> Result<Declared, AdcpError> {
-        match self.discovery().await {
+    fn declared(&self) -> BoxFuture<'_, Result<Declared, AdcpError>> {
+        let declared = |discovered: Result<Arc<Discovery>, _>| match discovered {
             Ok(discovery) => Ok(Declared::by(&discovery.capabilities)),
             // Such a seller need not answer discovery. It has then promised nothing.
             Err(_) if self.server_version.is_some() => Ok(Declared::default()),
             Err(error) => Err(error),
-        }
+        };
+        self.discovery().map(declared).boxed()
     }
 
-    async fn tools(&self) -> Result<Arc<BTreeSet<String>>, AdcpError> {
-        self.live_tools().await
+    fn tools(&self) -> BoxFuture<'_, Result<Arc<BTreeSet<String>>, AdcpError>> {
+        self.live_tools().boxed()
     }
 
-    async fn fill_in(&self, call: &mut Call, version: WireVersion) -> Result<(), AdcpError> {
-        self.inform(call, version).await
+    fn fill_in<'a>(
+        &'a self,
+        call: &'a mut Call,
+        version: WireVersion,
+    ) -> BoxFuture<'a, Result<(), AdcpError>> {
+        self.inform(call, version).boxed()
     }
 
-    async fn transmit(&self, outgoing: &Outgoing) -> Outcome {
-        let (Ok(outcome) | Err(outcome)) = self.exchange(outgoing).await;
-        outcome
+    fn transmit<'a>(&'a self, outgoing: &'a Outgoing) -> BoxFuture<'a, Outcome> {
+        (self
+            .exchange(outgoing)
+            .map(|(Ok(outcome) | Err(outcome))| outcome))
+        .boxed()
     }
 }

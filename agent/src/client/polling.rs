@@ -135,7 +135,9 @@ impl Connection {
         let mut news = self.read(outgoing, answer).await;
         carry_over(outgoing, before, &mut news.result.metadata);
         match &outgoing.progress {
-            Some(progress) => conclude(self, progress, outgoing, news).await.typed(),
+            Some(progress) => Box::pin(conclude(self, progress, outgoing, news))
+                .await
+                .typed(),
             None => news.typed(),
         }
     }

@@ -29,7 +29,7 @@ pub(super) struct Translated {
 
 /// Every answer comes through here, whether at once or from a poll.
 pub(crate) async fn conclude(
-    line: &impl Line,
+    line: &dyn Line,
     progress: &Progress,
     outgoing: &Outgoing,
     mut outcome: Outcome,
@@ -93,7 +93,7 @@ pub(super) fn into_outcome(
 
 /// Gives the new tool's response where a true one can be made, and otherwise leaves a view.
 async fn translate(
-    line: &impl Line,
+    line: &dyn Line,
     progress: &Progress,
     outgoing: &Outgoing,
     mut result: TaskResult<Object>,

@@ -101,7 +101,7 @@ impl<'a> Job<'a> {
     /// Maps and converts the request, and claims its accounts.
     pub async fn prepare(
         &self,
-        line: &impl Line,
+        line: &dyn Line,
         route: &Route,
         unaccepted: Vec<FallbackLoss>,
     ) -> Result<Outgoing, Outcome> {
@@ -154,7 +154,7 @@ impl<'a> Job<'a> {
 
     async fn filled_in(
         &self,
-        line: &impl Line,
+        line: &dyn Line,
         route: &Route,
         mut call: Call,
     ) -> Result<Call, Outcome> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adcp::Json;
+use futures_util::future::BoxFuture;
 
 use crate::accounts::AccountRegistry;
 use crate::buyer::{Call, Outcome, Outgoing};
@@ -13,24 +14,32 @@ use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::WireVersion;
 use crate::protocol::tree::{Lookup, Object, whole_number};
 
-/// The connection to one seller.
-pub(crate) trait Line {
+/// The connection to one seller. Its futures are boxed, since a fallback awaits them at many places
+/// and each is large.
+pub(crate) trait Line: Sync {
     fn log(&self) -> &OperationLog;
 
     fn registry(&self) -> &AccountRegistry;
 
-    async fn version_for(&self, call: &mut Call) -> Result<WireVersion, AdcpError>;
+    fn version_for<'a>(
+        &'a self,
+        call: &'a mut Call,
+    ) -> BoxFuture<'a, Result<WireVersion, AdcpError>>;
 
-    async fn declared(&self) -> Result<Declared, AdcpError>;
+    fn declared(&self) -> BoxFuture<'_, Result<Declared, AdcpError>>;
 
     /// The live list.
-    async fn tools(&self) -> Result<Arc<BTreeSet<String>>, AdcpError>;
+    fn tools(&self) -> BoxFuture<'_, Result<Arc<BTreeSet<String>>, AdcpError>>;
 
     /// Fills in the options that the call leaves to the client.
-    async fn fill_in(&self, call: &mut Call, version: WireVersion) -> Result<(), AdcpError>;
+    fn fill_in<'a>(
+        &'a self,
+        call: &'a mut Call,
+        version: WireVersion,
+    ) -> BoxFuture<'a, Result<(), AdcpError>>;
 
     /// Sends a request once, and reads its answer.
-    async fn transmit(&self, outgoing: &Outgoing) -> Outcome;
+    fn transmit<'a>(&'a self, outgoing: &'a Outgoing) -> BoxFuture<'a, Outcome>;
 }
 
 /// What a seller's capabilities say about buying.

@@ -106,12 +106,12 @@ const FEATURES: Members = Members {
 };
 
 pub(super) const BUY_PRODUCTS: Members = Members {
-    sent: "account advertiser_industry agency_estimate_number bidding brand budget_allocation \
-           budget_cap_timezone context daily_budget_cap end_time ext frequency_cap idempotency_key \
-           invoice_recipient name pacing paused purchase_order_ref push_notification_config \
-           reporting_webhook start_time",
-    // Before 3.2 it serves only proposals, so a seller would take it and not keep to it.
-    sent_in_3_2: "total_budget",
+    sent: "account advertiser_industry agency_estimate_number bidding brand context end_time ext \
+           idempotency_key invoice_recipient name paused purchase_order_ref \
+           push_notification_config reporting_webhook start_time",
+    // An older `total_budget` serves only proposals, so a seller would take it and not keep to it.
+    sent_in_3_2: "budget_allocation budget_cap_timezone daily_budget_cap frequency_cap pacing \
+                  total_budget",
     unsent: "adcp_major_version adcp_version feed_version pricing_version",
     refused: &[
         GOVERNANCE,

@@ -43,29 +43,29 @@ pub(crate) fn is_new_tool(tool: Tool) -> bool {
     tool.legacy_fallback().is_some() || tool.name() == "decline_proposals"
 }
 
-pub(crate) async fn call(line: &impl Line, call: Call, options: &FallbackOptions) -> Outcome {
+pub(crate) async fn call(line: &dyn Line, call: Call, options: &FallbackOptions) -> Outcome {
     let part = Part::request(call.tool.name(), call.options.request_validation);
     let request = (call.validate_as_written(part))
         .and_then(|()| (call.request.root().read()).map_err(|error| part.unreadable(&error)));
     match request {
-        Ok(request) => run(line, &Job::new(Kind::Tool(options), request, call)).await,
+        Ok(request) => Box::pin(run(line, &Job::new(Kind::Tool(options), request, call))).await,
         Err(error) => call.refuse(error, Default::default()),
     }
 }
 
 pub(crate) async fn redeem<T: TaskData>(
-    line: &impl Line,
+    line: &dyn Line,
     application: Release,
     input: Result<Object, adcp::Error>,
     options: CallOptions,
 ) -> TaskResult<T> {
     match redemption::job(application, input, options) {
-        Ok(job) => run(line, &job).await.typed(),
+        Ok(job) => Box::pin(run(line, &job)).await.typed(),
         Err(error) => TaskResult::failed_locally(error, Metadata::default()),
     }
 }
 
-async fn run(line: &impl Line, job: &Job<'_>) -> Outcome {
+async fn run(line: &dyn Line, job: &Job<'_>) -> Outcome {
     for _ in 0..MAX_RACES {
         let tried = match Entry::open(line.log(), job).await {
             Ok(entry) => match entry.as_ref().and_then(|it| Some((it, it.record()?))) {
@@ -83,7 +83,7 @@ async fn run(line: &impl Line, job: &Job<'_>) -> Outcome {
 }
 
 /// An operation that has no record.
-async fn begin(line: &impl Line, job: &Job<'_>, entry: Option<&Entry>) -> Try {
+async fn begin(line: &dyn Line, job: &Job<'_>, entry: Option<&Entry>) -> Try {
     let (route, claim) = match job.kind {
         Kind::Tool(_) => (Route::choose(line, job).await?, None),
         Kind::Redemption => {
@@ -98,7 +98,7 @@ async fn begin(line: &impl Line, job: &Job<'_>, entry: Option<&Entry>) -> Try {
 }
 
 /// An operation that was sent before. It keeps its tool and its release, whatever the seller has now.
-async fn resume(line: &impl Line, job: &Job<'_>, entry: &Entry, record: &OperationRecord) -> Try {
+async fn resume(line: &dyn Line, job: &Job<'_>, entry: &Entry, record: &OperationRecord) -> Try {
     let stored = operation::stored_answer(record).map_err(|error| job.refuse(error.into()))?;
     let gives_input = stored
         .as_ref()
@@ -138,7 +138,7 @@ async fn resume(line: &impl Line, job: &Job<'_>, entry: &Entry, record: &Operati
 
 /// Nothing is sent until the changes that record it have been committed.
 async fn send(
-    line: &impl Line,
+    line: &dyn Line,
     job: &Job<'_>,
     entry: Option<&Entry>,
     route: &Route,
@@ -160,5 +160,7 @@ async fn send(
     }
     let outcome = line.transmit(&outgoing).await;
     let progress = job.progress(route, entry);
-    Ok(Some(conclude(line, &progress, &outgoing, outcome).await))
+    Ok(Some(
+        Box::pin(conclude(line, &progress, &outgoing, outcome)).await,
+    ))
 }

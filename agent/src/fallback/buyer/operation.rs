@@ -152,7 +152,7 @@ pub(super) fn stored_answer(
 
 /// Answers a repeat from its record. A pending task can be polled again.
 pub(super) async fn replay(
-    line: &impl Line,
+    line: &dyn Line,
     job: &Job<'_>,
     entry: &Entry,
     route: &Route,
@@ -178,7 +178,7 @@ pub(super) async fn replay(
 /// A mutation with no recorded answer goes again only while the seller promises to replay it, by what
 /// it said then and by what it says now.
 pub(super) async fn check_resend(
-    line: &impl Line,
+    line: &dyn Line,
     record: &OperationRecord,
 ) -> Result<(), AdcpError> {
     if is_read(record) {

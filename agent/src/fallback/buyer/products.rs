@@ -28,7 +28,7 @@ type Issued = Result<Option<PurchaseContinuation>, StoreError>;
 
 /// It gives no response where the result must stay a view.
 pub(super) async fn translate(
-    line: &impl Line,
+    line: &dyn Line,
     progress: &Progress,
     outgoing: &Outgoing,
     old: &Object,

@@ -94,7 +94,7 @@ pub(super) fn job(
 
 /// Checks a redemption against its token. The change claims the token, with the operation's record.
 pub(super) async fn claim(
-    line: &impl Line,
+    line: &dyn Line,
     job: &Job<'_>,
     entry: Option<&Entry>,
 ) -> Result<(Route, Change), Outcome> {

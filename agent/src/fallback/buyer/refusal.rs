@@ -54,7 +54,7 @@ impl Refusal {
 
     pub async fn into_outcome(
         mut self,
-        line: &impl Line,
+        line: &dyn Line,
         job: &Job<'_>,
         version: WireVersion,
     ) -> Outcome {

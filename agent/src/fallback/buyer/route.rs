@@ -27,7 +27,7 @@ pub(super) struct Route {
 
 impl Route {
     /// A new tool that the seller advertises wins. Otherwise the manifest's older one must be live.
-    pub async fn choose(line: &impl Line, job: &Job<'_>) -> Result<Self, Outcome> {
+    pub async fn choose(line: &dyn Line, job: &Job<'_>) -> Result<Self, Outcome> {
         let (mut call, refuse) = (job.call.clone(), |error| job.refuse(error));
         let version = line.version_for(&mut call).await.map_err(refuse)?;
         let declared = line.declared().await.map_err(refuse)?;

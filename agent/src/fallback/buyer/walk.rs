@@ -85,7 +85,7 @@ pub(super) fn mark(response: &mut Object, entries: impl IntoIterator<Item = Json
 
 /// Takes the result of one page. A search by id reads on, and gives its matches as one page.
 pub(super) async fn gather(
-    line: &impl Line,
+    line: &dyn Line,
     progress: &mut Progress,
     outgoing: &Outgoing,
     mut result: TaskResult<Object>,
@@ -218,7 +218,7 @@ fn finish(Walk { merged, doubts, .. }: Walk, has_found_all: bool) -> Object {
 }
 
 /// The first page's request, with a cursor. It goes without the key, which in 3.2 stands for one request.
-async fn next_page(line: &impl Line, first: &Outgoing, cursor: Json) -> TaskResult<Object> {
+async fn next_page(line: &dyn Line, first: &Outgoing, cursor: Json) -> TaskResult<Object> {
     let (call, version) = (&first.call, first.version);
     let next = async {
         let mut request = (call.request.root().read::<Json>())

@@ -12,7 +12,7 @@ use adcp::v3_2::{
 use adcp::{Json, Map, Model};
 use adcp_agent::{
     AdcpError, CallOptions, Client, ClientBuilder, Context, Invocation, Listener, Seller,
-    SellerBuilder, Server, TaskResult, Transport,
+    SellerBuilder, Server, TaskData, TaskResult, Transport,
 };
 use axum::Router;
 use serde_json::{Value, json};
@@ -138,7 +138,7 @@ pub fn details<T: std::fmt::Debug>(result: &TaskResult<T>) -> Value {
 }
 
 /// A result that has been saved and read back, by way of a store that would round its numbers.
-pub fn reloaded<T: Model>(result: &TaskResult<T>) -> TaskResult<T> {
+pub fn reloaded<T: TaskData>(result: &TaskResult<T>) -> TaskResult<T> {
     serde_json::from_value(serde_json::to_value(result).unwrap()).unwrap()
 }
 
