@@ -23,6 +23,7 @@ impl Translation {
         else {
             return Ok(None);
         };
+        translation.0.keeps_formatless_products = options.keeps_formatless_products;
         let translated = translation.0.request_to_legacy(exchange.tool, request);
         exchange.report.creative_dialect = translation.0.dialect();
         let hop = [exchange.application, exchange.peer];

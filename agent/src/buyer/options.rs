@@ -27,6 +27,8 @@ pub struct CallOptions {
     pub(crate) request_validation: Validation,
     pub(crate) response_validation: Validation,
     pub(crate) keeps_partial_results: bool,
+    /// A product stays, with its advisories, though none of its formats has a canonical form.
+    pub(crate) keeps_formatless_products: bool,
     pub(crate) stored_overlay: Option<Vec<u8>>,
     pub(crate) wire_version: Option<WireVersion>,
     pub(crate) timeout: Option<Duration>,
@@ -49,6 +51,7 @@ impl CallOptions {
             request_validation: Validation::default(),
             response_validation: Validation::Tolerant,
             keeps_partial_results: false,
+            keeps_formatless_products: false,
             stored_overlay: None,
             wire_version: None,
             timeout: None,

@@ -44,6 +44,8 @@ pub struct Translator<R> {
     declared: Option<Dialect>,
     dialect: Option<Dialect>,
     creatives: Vec<SentCreative>,
+    /// Whether a product stays in a client's response though none of its formats has a canonical form.
+    pub keeps_formatless_products: bool,
 }
 
 /// A creative of a request, with the selector and the id that it is to be known by.
@@ -76,6 +78,7 @@ impl<R: KnownRoutes> Translator<R> {
             declared,
             dialect: dialect::choose(wire, declared, tool, request),
             creatives: Vec::new(),
+            keeps_formatless_products: false,
         }
     }
 

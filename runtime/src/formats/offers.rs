@@ -64,7 +64,8 @@ impl<R: KnownRoutes> Rewriter<'_, R> {
     ) -> Translated {
         let mut listing = Listing::new(root);
         self.each(root, &["/products/*"], |this, place| {
-            if !this.canonical_product(&mut listing, place)? {
+            if !this.canonical_product(&mut listing, place)? && !this.call.keeps_formatless_products
+            {
                 this.advise(&mut listing, FORMATS_UNAVAILABLE, place, Map::new());
                 omitted.push(place.pointer(this.message()));
                 this.omit(place);

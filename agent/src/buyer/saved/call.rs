@@ -34,7 +34,9 @@ pub(crate) struct SavedCall {
     /// What the registry knew when the call began, if the call has accounts to record.
     records: Option<Vec<SavedRecord>>,
     offers: Vec<SavedOffer>,
-    /// From format 2.
+    /// From format 2, as is the next.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    keeps_formatless_products: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) progress: Option<Progress>,
 }
@@ -66,6 +68,7 @@ impl SavedCall {
             timeout: options.timeout,
             records: outgoing.accounts.as_ref().map(|accounts| accounts.save()),
             offers: offers.unwrap_or_default(),
+            keeps_formatless_products: options.keeps_formatless_products,
             progress: outgoing.progress.as_deref().cloned(),
         })
     }
@@ -120,8 +123,11 @@ mod restore {
             let accounts = self.records.as_ref().map(|records| {
                 RequestAccounts::restore(terms(&call, &exchange), &call.request, records)
             });
-            let translation = Translation::new(&exchange, || formats.clone(), None, &sent)
-                .map(|new| new.restored(exchange.report.creative_dialect, &self.offers));
+            let translation = Translation::new(&exchange, || formats.clone(), None, &sent);
+            let translation = translation.map(|mut new| {
+                new.0.keeps_formatless_products = self.keeps_formatless_products;
+                new.restored(exchange.report.creative_dialect, &self.offers)
+            });
             Ok(Outgoing {
                 call,
                 version,
@@ -144,6 +150,7 @@ mod restore {
                 keeps_partial_results: self.keeps_partial_results,
                 seller_lacks_3_1: self.seller_lacks_3_1,
                 buyer_selects_timezone: self.buyer_selects_timezone,
+                keeps_formatless_products: self.keeps_formatless_products,
                 timeout: self.timeout,
                 ..CallOptions::new()
             };

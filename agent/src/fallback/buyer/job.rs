@@ -11,6 +11,7 @@ use crate::continuations::log::OperationRecord;
 use crate::continuations::progress::Progress;
 use crate::continuations::report::FallbackLoss;
 use crate::fallback::FallbackOptions;
+use crate::fallback::rows::REQUEST_PROPOSALS;
 use crate::protocol::error::AdcpError;
 use crate::protocol::exact::Exact;
 use crate::protocol::report::ConversionReport;
@@ -127,6 +128,9 @@ impl<'a> Job<'a> {
         if options.on_loss == OnLoss::Drop {
             options.on_loss = OnLoss::Safe;
         }
+        // The protocol's vectors keep such a product, and this response has `errors` to say why it has
+        // no formats. A listing has none.
+        options.keeps_formatless_products = self.name() == REQUEST_PROPOSALS;
         let call = Call::of_model(application, route.tool.name(), &request, options);
         let call = call.map_err(|error| self.refuse(error))?;
         let call = self.filled_in(line, route, call).await?;

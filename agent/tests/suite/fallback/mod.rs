@@ -1,6 +1,7 @@
 //! 3.2's buying tools, called at sellers that have only the older ones.
 
 mod acceptance;
+mod briefs_only;
 mod continuations;
 mod controls;
 mod listings;
@@ -10,7 +11,6 @@ mod purchases;
 mod routes;
 mod searches;
 mod stage;
-mod vectors;
 
 use adcp::{Json, Map};
 use adcp_agent::fallback::FallbackLoss::{FeedVersionNotAtomic, PricingVersionNotAtomic};

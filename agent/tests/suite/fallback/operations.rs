@@ -317,7 +317,10 @@ async fn the_first_format_of_the_records_is_read() {
     assert_is_in_doubt(&stage.call(BUY, unanswered).await);
     assert!(stage.has_sent_nothing());
 
-    let input = super::continuations::input(&json!("15e11cddee8b6bf3b3849e2427521c9a"), "0b9f6f0e-operation-3");
+    let input = super::continuations::input(
+        &json!("15e11cddee8b6bf3b3849e2427521c9a"),
+        "0b9f6f0e-operation-3",
+    );
     data(&super::continuations::redeem(stage, input).await);
 }
 

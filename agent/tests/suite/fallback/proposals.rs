@@ -84,6 +84,33 @@ async fn products_are_available_and_no_proposal_is_converted() {
 }
 
 #[tokio::test]
+async fn a_product_whose_formats_are_unknown_is_offered_with_an_error_and_is_not_listed() {
+    let ids = json!([{"agent_url": "https://formats.rivers.example", "id": "buoy"}]);
+    let products = json!([with(product("river"), json!({"format_ids": ids}))]);
+    for stage in Stage::each(OLDER).await {
+        stage.task(GET_PRODUCTS, page(stage.release, products.clone()));
+        let pending = stage.call(REQUEST, brief()).await;
+        let result = stage.wait(crate::support::reloaded(&pending)).await;
+        let offer = data(&result);
+        assert_eq!(
+            offer["purchase_continuation"]["product_ids"],
+            json!(["river"])
+        );
+        assert_eq!(offer["products"][0].get("format_options"), None);
+        assert_eq!(offer["errors"][0]["code"], "FORMAT_PROJECTION_FAILED");
+        assert_eq!(
+            report(&result)["response"]["products"][0]["format_ids"],
+            ids
+        );
+
+        stage.page(products.clone(), json!({}));
+        let listed = stage.call("list_products", json!({})).await;
+        assert_eq!(data(&listed)["products"], json!([]));
+        assert_eq!(incomplete(&listed), ["products"]);
+    }
+}
+
+#[tokio::test]
 async fn no_products_or_no_account_is_a_view() {
     for stage in Stage::each(OLDER).await {
         let result = stage.call(REQUEST, without(brief(), &["account"])).await;

@@ -18,9 +18,9 @@ fn is_within(expected: &Value, found: &Value) -> bool {
 }
 
 #[tokio::test]
-#[ignore = "needs the Python SDK's vectors"]
+#[ignore = "needs ADCP_VECTORS, the test vectors of the protocol's compliance bundle"]
 async fn the_products_of_a_brief_are_projected_and_bought() {
-    let folder = env::var_os("ADCP_SDK_VECTORS").expect("ADCP_SDK_VECTORS is not set");
+    let folder = env::var_os("ADCP_VECTORS").expect("ADCP_VECTORS is not set");
     let file = Path::new(&folder).join("products-only-brief-compatibility/vectors.json");
     let vectors: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     for stage in Stage::each(OLDER).await {
