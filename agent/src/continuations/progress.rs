@@ -1,5 +1,7 @@
 //! What a pending task carries, so that its final result can be recorded and mapped.
 
+use std::time::SystemTime;
+
 use adcp::Json;
 use serde::{Deserialize, Serialize};
 
@@ -31,8 +33,12 @@ pub(crate) struct Progress {
 pub(crate) struct OperationId {
     /// The name of its row.
     pub name: String,
+    /// That of a second row, which holds the key on the wire, if that is not the caller's.
+    pub wire_name: Option<String>,
     /// The digest of its request.
     pub hash: String,
+    /// It tells this operation from a later one under the same key.
+    pub sent_at: SystemTime,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

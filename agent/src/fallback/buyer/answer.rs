@@ -8,7 +8,7 @@ use adcp_runtime::__private::{Payload, siblings};
 use tracing::Level;
 
 use super::members::has;
-use super::{Line, control, operation, products, walk};
+use super::{Line, control, products, settlement, walk};
 use crate::buyer::{Outcome, Outgoing, Pending, TaskResult};
 use crate::continuations::progress::Progress;
 use crate::continuations::report::FallbackReport;
@@ -46,7 +46,9 @@ pub(crate) async fn conclude(
     result.metadata.idempotency_key = key.map(String::from);
 
     let is_polled = answer.as_ref().is_some_and(|answer| answer.is_polled);
-    if let Err(error) = operation::settle(line.log(), &progress, &mut result, is_polled).await {
+    if let Some(id) = &progress.operation
+        && let Err(error) = settlement::settle(line.log(), id, &mut result, is_polled).await
+    {
         tracing::error!(target: "adcp::fallback", "a seller's answer was not recorded: {error}");
         let message = format!("the answer stands, but it was not recorded: {error}");
         result.metadata.warnings.push(Warning::new("", message));

@@ -10,6 +10,7 @@ use crate::buyer::{Call, Outcome, Outgoing, TaskResult};
 use crate::continuations::log::OperationRecord;
 use crate::continuations::progress::Progress;
 use crate::continuations::report::FallbackLoss;
+use crate::convert::validation::Validation;
 use crate::fallback::FallbackOptions;
 use crate::fallback::rows::REQUEST_PROPOSALS;
 use crate::protocol::error::AdcpError;
@@ -154,6 +155,29 @@ impl<'a> Job<'a> {
                 Err(refused)
             }
         }
+    }
+
+    /// What it takes to poll the task of an earlier attempt. A new process may no longer be able to map
+    /// the request, as when it lacks a format's route, and a poll needs only its account.
+    pub async fn take_up(&self, line: &dyn Line, route: &Route) -> Result<Outgoing, AdcpError> {
+        if let Ok(outgoing) = self.prepare(line, route, Vec::new()).await {
+            return Ok(outgoing);
+        }
+        let account = self.request.get("account").cloned();
+        let request = Object::from_iter(account.map(|account| ("account", account)));
+        let options = (self.call.options.clone()).request_validation(Validation::Off);
+        let mut call = Call::of_model(self.call.application, route.tool.name(), &request, options)?;
+        call.options.creative_dialect = route.dialect;
+        line.fill_in(&mut call, route.version).await?;
+        let outgoing = line.registry().address(&call, route.version).await;
+        outgoing.map_err(|refused| {
+            let cause = refused.result.adcp_error.as_ref();
+            let (code, why) = cause.map_or(("INTERNAL_ERROR", ""), |it| (it.code(), it.message()));
+            AdcpError::new(
+                code,
+                format!("the task goes on, but cannot be polled: {why}"),
+            )
+        })
     }
 
     async fn filled_in(

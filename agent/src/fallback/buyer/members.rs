@@ -93,11 +93,13 @@ const PROXIMITY: Members = Members {
     ..NONE
 };
 
-/// The older filter takes any flag, so a seller would ignore one that it does not know.
+/// Both filters take any flag, and a seller would ignore one that the older does not declare.
 const FEATURES: Members = Members {
-    sent: "catalog_management",
-    sent_in_3_2: "bidding_policy seller_optimized_budget seller_optimized_min_spend_targets \
-                  seller_optimized_package_budgets seller_optimized_package_pacing",
+    sent: "catalog_management committed_metrics_supported inline_creative_management \
+           property_list_filtering",
+    sent_in_3_2: "bidding_policy catalog_item_availability_updates seller_optimized_budget \
+                  seller_optimized_min_spend_targets seller_optimized_package_budgets \
+                  seller_optimized_package_pacing",
     refused: &[
         ("property_filtering", NO_COUNTERPART),
         ("reporting_commitment_snapshots", NO_COUNTERPART),

@@ -14,6 +14,7 @@ mod refusal;
 mod request;
 mod route;
 mod secrets;
+mod settlement;
 mod walk;
 
 use adcp::{Release, Tool};
@@ -92,8 +93,11 @@ async fn begin(line: &dyn Line, job: &Job<'_>, entry: Option<&Entry>) -> Try {
         }
     };
     let outgoing = job.prepare(line, &route, job.unaccepted(&route)).await?;
-    let record = entry.map(|entry| entry.first(line.log(), job, &route, &outgoing));
-    let changes = (record.transpose()).map(|record| record.into_iter().chain(claim).collect());
+    let changes = match entry {
+        Some(entry) => entry.first(line.log(), job, &route, &outgoing).await,
+        None => Ok(Vec::new()),
+    };
+    let changes = changes.map(|changes| changes.into_iter().chain(claim).collect());
     send(line, job, entry, &route, outgoing, changes).await
 }
 
@@ -104,12 +108,13 @@ async fn resume(line: &dyn Line, job: &Job<'_>, entry: &Entry, record: &Operatio
         .as_ref()
         .is_some_and(|it| job.gives_input_to(record, it));
     if !gives_input && record.hash != entry.id.hash {
-        let message = "this idempotency key was used for another request";
-        let conflict = AdcpError::new("IDEMPOTENCY_CONFLICT", message);
-        return Err(job.refuse(conflict.with_field("/idempotency_key")));
+        return Err(job.refuse(operation::conflict("/idempotency_key")));
     }
     let route = Route::recorded(job, record).map_err(|error| job.refuse(error))?;
-    if let Some(stored) = stored.filter(|_| !gives_input) {
+    if let Some(stored) = stored.filter(|_| !gives_input)
+        && (!operation::has_no_task(&stored)
+            || operation::check_resend(line, record).await.is_err())
+    {
         return Ok(Some(
             operation::replay(line, job, entry, &route, stored).await,
         ));
@@ -119,16 +124,8 @@ async fn resume(line: &dyn Line, job: &Job<'_>, entry: &Entry, record: &Operatio
             (operation::check_resend(line, record).await).map_err(|error| job.refuse(error))?;
         }
         let outgoing = job.prepare(line, &route, Vec::new()).await?;
-        let change = entry.again(line.log(), job, record);
-        send(
-            line,
-            job,
-            Some(entry),
-            &route,
-            outgoing,
-            change.map(|it| vec![it]),
-        )
-        .await
+        let changes = entry.again(line.log(), job, record);
+        send(line, job, Some(entry), &route, outgoing, changes).await
     };
     resent.await.map_err(|mut refused| {
         operation::doubt(record, &mut refused.result);

@@ -3,17 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use adcp::v3_2::TaskStatus;
-use adcp::{Json, Map, Recovery, V3_2};
+use adcp::{Json, Map, Recovery};
 
 use super::answer::into_outcome;
 use super::job::Job;
+use super::redemption::REQUEST;
 use super::route::Route;
-use super::{Line, MAX_RACES, secrets};
-use crate::accounts::Fate;
-use crate::buyer::{Outcome, Outgoing, Pending, TaskResult, fate};
+use super::{Line, secrets};
+use crate::buyer::{Outcome, Outgoing, Pending, TaskResult};
 use crate::continuations::log::{OperationLog, OperationRecord};
-use crate::continuations::progress::{OperationId, Progress};
+use crate::continuations::progress::OperationId;
 use crate::fallback::rows::{GET_PRODUCTS, LIST_PRODUCTS};
 use crate::formats::Dialect;
 use crate::protocol::delivery::Delivery;
@@ -24,14 +23,6 @@ use crate::store::{Change, Slot, StoreError, digest};
 
 /// A repeat must arrive within the window, by the seller's clock.
 const WINDOW_MARGIN: Duration = Duration::from_secs(120);
-
-/// A seller may give these after it has acted, or while it is acting.
-const INDEFINITE_CODES: [&str; 4] = [
-    "COMMITTED_RESOURCE_PURGED",
-    "IDEMPOTENCY_EXPIRED",
-    "IDEMPOTENCY_IN_FLIGHT",
-    "SERVICE_UNAVAILABLE",
-];
 
 /// What was sent under an idempotency key, and what came of it. For a purchase through an older tool,
 /// this is the only snapshot of its terms.
@@ -90,7 +81,16 @@ impl Entry {
             _ => digest(&[key]),
         };
         let slot = log.load(&name).await?;
-        let id = OperationId { name, hash };
+        let wire_key = job
+            .call
+            .idempotency_key()
+            .filter(|wire_key| *wire_key != key);
+        let id = OperationId {
+            name,
+            wire_name: wire_key.map(|wire_key| digest(&[wire_key])),
+            hash,
+            sent_at: (slot.value.as_ref()).map_or_else(SystemTime::now, |record| record.sent_at),
+        };
         Ok(Some(Self { id, slot }))
     }
 
@@ -98,13 +98,14 @@ impl Entry {
         self.slot.value.as_ref()
     }
 
-    pub fn first(
+    /// The changes that record a first attempt.
+    pub async fn first(
         &self,
         log: &OperationLog,
-        job: &Job,
+        job: &Job<'_>,
         route: &Route,
         outgoing: &Outgoing,
-    ) -> Result<Change, AdcpError> {
+    ) -> Result<Vec<Change>, AdcpError> {
         let dialect = outgoing.exchange.report.creative_dialect;
         let record = OperationRecord {
             key: job.key().unwrap_or_default().to_owned(),
@@ -114,30 +115,49 @@ impl Entry {
             version: route.version.to_string(),
             has_canonical_formats: dialect.map(|dialect| dialect == Dialect::Canonical),
             losses: route.losses.clone(),
-            sent_at: SystemTime::now(),
+            sent_at: self.id.sent_at,
             replay_window: route.replay_window,
             attempts: 1,
             terms: Exact(secrets::terms(job)),
             answer: None,
             has_ended: false,
         };
-        Ok(self.slot.put(&record, log.expiry())?)
+        let mut changes = vec![self.slot.put(&record, log.expiry())?];
+        if let Some(name) = &self.id.wire_name {
+            let slot = log.load(name).await?;
+            // A repeat that has just won the race has written both rows, and the commit will say so.
+            if slot
+                .value
+                .as_ref()
+                .is_some_and(|other| other.hash != record.hash)
+            {
+                return Err(conflict(&format!("{REQUEST}/idempotency_key")));
+            }
+            changes.push(slot.put(&record, log.expiry())?);
+        }
+        Ok(changes)
     }
 
+    /// The changes that record another.
     pub fn again(
         &self,
         log: &OperationLog,
         job: &Job,
         earlier: &OperationRecord,
-    ) -> Result<Change, AdcpError> {
+    ) -> Result<Vec<Change>, AdcpError> {
         let record = OperationRecord {
             hash: self.id.hash.clone(),
             attempts: earlier.attempts.saturating_add(1),
             terms: Exact(secrets::terms(job)),
             ..earlier.clone()
         };
-        Ok(self.slot.put(&record, log.expiry())?)
+        Ok(vec![self.slot.put(&record, log.expiry())?])
     }
+}
+
+pub(super) fn conflict(pointer: &str) -> AdcpError {
+    let message = "this idempotency key was used for another request";
+    AdcpError::new("IDEMPOTENCY_CONFLICT", message).with_field(pointer)
 }
 
 pub(super) fn stored_answer(
@@ -164,15 +184,21 @@ pub(super) async fn replay(
         data.extend(context.and_then(|context| Some(("context", context.read::<Json>().ok()?))));
     }
     if result.is_pending() {
-        match job.prepare(line, route, Vec::new()).await {
+        match job.take_up(line, route).await {
             Ok(mut outgoing) => {
                 outgoing.progress = Some(Arc::new(job.progress(route, Some(entry))));
                 result.pending = Some(Pending::Sent(Arc::new(outgoing)));
             }
-            Err(refused) => result.metadata.poll_error = refused.result.adcp_error,
+            Err(error) => result.metadata.poll_error = Some(error),
         }
     }
     into_outcome(job.call.application, route.tool, result, None)
+}
+
+/// Whether it is pending, and only a repeat of the request can ask after it.
+pub(super) fn has_no_task(result: &TaskResult<Object>) -> bool {
+    let metadata = &result.metadata;
+    result.is_pending() && metadata.task_id.is_none() && metadata.a2a_task_id.is_none()
 }
 
 /// A mutation with no recorded answer goes again only while the seller promises to replay it, by what
@@ -212,116 +238,7 @@ pub(super) fn doubt<T>(record: &OperationRecord, result: &mut TaskResult<T>) {
     result.adcp_error = Some(error);
 }
 
-/// Records a result, or frees the key of an operation that came to nothing. `is_polled` says that it is
-/// news of the recorded task, and not the answer to one attempt.
-pub(super) async fn settle(
-    log: &OperationLog,
-    progress: &Progress,
-    result: &mut TaskResult<Object>,
-    is_polled: bool,
-) -> Result<(), StoreError> {
-    let Some(id) = &progress.operation else {
-        return Ok(());
-    };
-    for _ in 0..MAX_RACES {
-        let slot = log.load(&id.name).await?;
-        let open = (slot.value.as_ref()).filter(|it| it.hash == id.hash && !it.has_ended);
-        let Some(record) = open else {
-            return Ok(());
-        };
-        let change = if let Some(expiry) = expiry_of_answer(log, record, result) {
-            if is_polled && result.is_pending() {
-                return Ok(());
-            }
-            slot.put(&with_answer(record, result)?, expiry)?
-        } else if is_read(record) {
-            slot.remove()
-        } else if !came_to_nothing(result) {
-            return Ok(());
-        } else if record.attempts == 1 || is_polled {
-            slot.remove()
-        } else {
-            doubt(record, result);
-            return Ok(());
-        };
-        if log.commit(&[change]).await? {
-            return Ok(());
-        }
-    }
-    Err(StoreError::unavailable(
-        "too many callers changed one operation at once",
-    ))
-}
-
-/// Until when a result is to be replayed, if at all. A read is replayed only to give the same
-/// continuation or task.
-fn expiry_of_answer(
-    log: &OperationLog,
-    record: &OperationRecord,
-    result: &TaskResult<Object>,
-) -> Option<SystemTime> {
-    if result.is_failed() || is_question(result) {
-        return None;
-    }
-    if !is_read(record) || (result.is_pending() && record.requested_tool != LIST_PRODUCTS) {
-        return Some(log.expiry());
-    }
-    let continuation = result
-        .metadata
-        .fallback
-        .as_ref()?
-        .purchase_continuation
-        .as_ref()?;
-    Some(continuation.expires_at)
-}
-
-fn with_answer(
-    record: &OperationRecord,
-    result: &TaskResult<Object>,
-) -> Result<OperationRecord, StoreError> {
-    let mut answer = result.clone();
-    answer.pending = None;
-    let metadata = &mut *answer.metadata;
-    let older = (metadata.fallback.as_mut()).and_then(|report| report.response.as_mut());
-    let wire = metadata
-        .wire_response
-        .as_mut()
-        .and_then(Json::as_object_mut);
-    (answer.data.iter_mut().chain(older).chain(wire)).for_each(secrets::strip);
-    Ok(OperationRecord {
-        answer: Some(serde_json::value::to_raw_value(&answer).map_err(StoreError::unavailable)?),
-        has_ended: !result.is_pending(),
-        ..record.clone()
-    })
-}
-
-/// Whether the seller certainly did not act on this attempt.
-fn came_to_nothing(result: &TaskResult<Object>) -> bool {
-    let Some(error) = &result.adcp_error else {
-        return is_question(result);
-    };
-    let (delivery, code) = (result.metadata.delivery, error.code());
-    let is_understood = match V3_2.recovery(code) {
-        Some(_) => !INDEFINITE_CODES.contains(&code),
-        None => error.recovery() == Recovery::Correctable,
-    };
-    let has_ended = matches!(result.status, TaskStatus::Canceled | TaskStatus::Rejected)
-        && error.detail("seller_acted").is_none();
-    let is_refused = matches!(fate(delivery, Some(error), None), Some(Fate::Refused(_)));
-    delivery == Delivery::NotSent || has_ended || (is_refused && is_understood)
-}
-
-/// The seller wants something of the caller, and keeps no task meanwhile.
-fn is_question(result: &TaskResult<Object>) -> bool {
-    let metadata = &result.metadata;
-    matches!(
-        result.status,
-        TaskStatus::InputRequired | TaskStatus::AuthRequired
-    ) && metadata.task_id.is_none()
-        && metadata.a2a_task_id.is_none()
-}
-
 /// Sending it twice spends nothing.
-fn is_read(record: &OperationRecord) -> bool {
+pub(super) fn is_read(record: &OperationRecord) -> bool {
     [GET_PRODUCTS, LIST_PRODUCTS].contains(&record.sent_tool.as_str())
 }

@@ -81,6 +81,11 @@ fn listing(application: Release, progress: &Progress, old: &Object) -> Translate
         listing.response.remove("next_cursor");
     }
     listing.add_incomplete(old, "products pricing forecast wholesale_feed");
+    // Ours are about formats, and a product that went for one has its own entry.
+    let mut errors = old.items(&["errors"]).iter();
+    if errors.any(|error| error.text(&["source"]) != Some("sdk")) {
+        mark(&mut listing.response, [Gap::Errors.entry()]);
+    }
     if old.is_true(&["unchanged"]) {
         listing.response.insert("outcome", "unchanged");
         return listing;

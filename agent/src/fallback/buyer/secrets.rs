@@ -37,10 +37,17 @@ pub(super) fn hash(job: &Job) -> Result<String, AdcpError> {
     canonical_digest(&Json::Array(vec![job.name().into(), request]))
 }
 
-/// The request, as its record keeps it.
+/// The request, as its record keeps it. A creative is no term, and its URLs may hold credentials.
 pub(super) fn terms(job: &Job) -> Object {
     let mut terms = job.request.clone();
     terms.remove("continuation_token");
+    if let Some(Json::Object(create)) = terms.get_mut(&REQUEST[1..]) {
+        create.remove("context");
+        let packages = create.get_mut("packages").and_then(Json::as_array_mut);
+        for package in packages.into_iter().flatten() {
+            take(package, "/creatives");
+        }
+    }
     strip(&mut terms);
     terms
 }

@@ -37,6 +37,8 @@ pub(super) enum Gap {
     Product,
     Price,
     Unreachable,
+    /// The seller gave errors, for which a listing has no room.
+    Errors,
 }
 
 impl Gap {
@@ -67,6 +69,7 @@ impl Gap {
                 "products",
                 "The seller has more products, which no cursor here reaches.",
             ),
+            Self::Errors => ("products", "The seller gave errors beside these products."),
         };
         Object::from([("scope", scope), ("description", description)]).into()
     }

@@ -288,6 +288,34 @@ async fn a_token_that_is_claimed_many_times_at_once_buys_once() {
 }
 
 #[tokio::test]
+async fn the_key_on_the_wire_serves_one_operation_too() {
+    let inner = json!(format!("{REDEEMING}-create"));
+    for stage in Stage::each(OLDER).await {
+        let token = token(&stage).await;
+        stage.queue(CREATE, Reply::Lost);
+        let first = with(purchase(), json!({"idempotency_key": inner}));
+        assert!(stage.call("buy_products", first).await.is_failed());
+        let result = redeem(&stage, input(&token, REDEEMING)).await;
+        let error = (error(&result).code(), error(&result).field().unwrap());
+        assert_eq!(
+            error,
+            (
+                "IDEMPOTENCY_CONFLICT",
+                "/legacy_create_request/idempotency_key"
+            )
+        );
+
+        data(&redeem(&stage, input(&token, OTHER)).await);
+        let last = with(
+            purchase(),
+            json!({"idempotency_key": format!("{OTHER}-create")}),
+        );
+        assert!(stage.call("buy_products", last).await.is_failed());
+        assert_eq!(stage.wire(CREATE).len(), 2);
+    }
+}
+
+#[tokio::test]
 async fn a_refused_redemption_may_be_repeated_and_not_changed() {
     for stage in Stage::each(OLDER).await {
         let token = token(&stage).await;

@@ -329,6 +329,29 @@ async fn a_price_never_loses_its_amount_and_stays() {
 }
 
 #[tokio::test]
+async fn the_sellers_errors_mark_a_listing() {
+    for stage in Stage::each(VERSIONED).await {
+        let errors =
+            json!({"errors": [{"code": "SERVICE_UNAVAILABLE", "message": "One source is down"}]});
+        stage.page(json!([]), errors);
+        assert_eq!(incomplete(&stage.call(LIST, json!({})).await), ["products"]);
+    }
+}
+
+#[tokio::test]
+async fn a_feature_that_the_older_filter_declares_keeps_its_name() {
+    let filters = json!({"required_features": {"inline_creative_management": true}});
+    for stage in Stage::each(ALL).await {
+        data(
+            &stage
+                .call(LIST, json!({"criteria": {"offer_filters": filters}}))
+                .await,
+        );
+        assert_eq!(stage.sent(GET_PRODUCTS)[0]["filters"], filters);
+    }
+}
+
+#[tokio::test]
 async fn more_pages_need_a_cursor_or_a_mark() {
     for stage in Stage::each(VERSIONED).await {
         stage.page(

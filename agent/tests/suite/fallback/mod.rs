@@ -10,6 +10,7 @@ mod proposals;
 mod purchases;
 mod routes;
 mod searches;
+mod settlements;
 mod stage;
 
 use adcp::{Json, Map};

@@ -11,7 +11,7 @@ const BUY: &str = "buy_products";
 const OPERATIONS: &str = "buyer_operations";
 
 #[track_caller]
-fn assert_is_in_doubt(result: &Outcome) {
+pub fn assert_is_in_doubt(result: &Outcome) {
     assert_eq!(result.metadata.delivery, Delivery::Unknown, "{result:?}");
     assert_eq!(error(result).recovery(), Recovery::Terminal);
     assert_eq!(details(result)["may_have_reached_seller"], true);

@@ -22,6 +22,8 @@ pub enum Reply {
     Error(&'static str),
     /// A gateway's failure, after which nobody knows what the seller did.
     Lost,
+    /// An A2A task that waits for input.
+    Question,
 }
 
 pub struct Script {
@@ -195,6 +197,7 @@ impl Script {
         };
         let (state, data) = match reply {
             Reply::Lost => return StatusCode::BAD_GATEWAY.into_response(),
+            Reply::Question => ("INPUT_REQUIRED", json!({"reason": "APPROVAL_REQUIRED"})),
             Reply::Payload(payload) => ("COMPLETED", payload),
             Reply::Error(code) => (
                 "FAILED",

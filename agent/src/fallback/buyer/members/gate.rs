@@ -75,7 +75,11 @@ fn named(members: &Members, at: &str) -> Vec<(String, bool)> {
 fn unseen(tool: &str, members: &Members, rows: &[Row]) -> Vec<String> {
     let older = declared(latest().tool(tool).unwrap().legacy_fallback().unwrap());
     let (new, named) = (declared(tool), named(members, ""));
-    let stale = named.iter().filter(|(pointer, _)| !new.contains(pointer));
+    let is_in_older = |pointer: &String| {
+        older.contains(&rows::follow(rows.iter().copied(), pointer).unwrap_or(pointer.clone()))
+    };
+    let stale =
+        (named.iter()).filter(|(pointer, _)| !new.contains(pointer) && !is_in_older(pointer));
     let mut unseen: Vec<_> = stale
         .map(|(pointer, _)| format!("stale {pointer}"))
         .collect();
@@ -84,8 +88,7 @@ fn unseen(tool: &str, members: &Members, rows: &[Row]) -> Vec<String> {
             .iter()
             .filter(|(outer, _)| rows::below(pointer, outer).is_some());
         let is_seen = match holders.max_by_key(|(outer, _)| outer.len()) {
-            Some((_, true)) => older
-                .contains(&rows::follow(rows.iter().copied(), pointer).unwrap_or(pointer.clone())),
+            Some((_, true)) => is_in_older(pointer),
             Some((outer, false)) => {
                 let is_container = (named.iter())
                     .any(|(other, _)| rows::below(other, outer).is_some_and(|it| !it.is_empty()));
