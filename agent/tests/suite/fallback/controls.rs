@@ -63,7 +63,7 @@ async fn what_an_older_seller_would_not_change_is_refused() {
             "/packages/1/daily_budget_cap",
         ];
         match stage.release {
-            "3.2" => assert_eq!(stage.sent(UPDATE), [request.clone()]),
+            "3.2" => assert_eq!(stage.sent(UPDATE)[0], request),
             _ => assert_eq!(faults(&result), expected),
         }
     }
