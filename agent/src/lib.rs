@@ -70,7 +70,7 @@ pub use self::protocol::identity::Identity;
 pub use self::protocol::negotiation::{Transport, WireVersion};
 pub use self::protocol::report::{ConversionReport, PendingMigration};
 pub use self::protocol::warning::Warning;
-pub use self::seller::{Context, Invocation, Reply, Seller, SellerBuilder, State};
+pub use self::seller::{Context, Invocation, Reply, Seller, SellerBuilder, State, TaskOrigin};
 #[cfg(feature = "server")]
 pub use self::server::{Listener, Server};
 pub use self::wire::answer::Answer;
@@ -88,3 +88,7 @@ struct ManualOfAccountsAndFormats;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/stores.md")]
 struct ManualOfStores;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/facades.md")]
+struct ManualOfFacades;

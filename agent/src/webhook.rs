@@ -150,6 +150,15 @@ pub fn encode_enveloped_for<A: Application>(
     write(A::RELEASE, payload, release, Framing::Enveloped)
 }
 
+/// As [`encode_for`], for an application that is known only by its release.
+pub(crate) fn encode_in(
+    application: Release,
+    payload: &dyn Codec,
+    release: Release,
+) -> Result<Converted<String>, AdcpError> {
+    write(application, payload, release, Framing::Bare)
+}
+
 /// The steps of a buyer, from the bytes to a payload in the application's release.
 fn read(
     exchange: &mut Exchange,

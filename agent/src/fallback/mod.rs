@@ -20,9 +20,12 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! A seller goes the other way with [`SellerBuilder::facades`](crate::SellerBuilder::facades).
 
 #[cfg(feature = "client")]
 pub(crate) mod buyer;
+mod facade;
 #[cfg(feature = "client")]
 mod options;
 #[allow(dead_code)]

@@ -9,6 +9,7 @@ mod catalogue;
 mod declaration;
 mod id;
 mod memory;
+mod offered;
 mod peer;
 mod reference;
 mod registry;
@@ -26,6 +27,7 @@ use adcp_runtime::__private::{Payload, siblings};
 
 use self::catalogue::Catalogue;
 use self::memory::Memory;
+pub(crate) use self::offered::{FormatFilter, OfferedFormats, Unselectable};
 use self::peer::PeerRoutes;
 pub(crate) use self::saved::SavedOffer;
 pub(crate) use self::translation::{Translation, declared_dialect};

@@ -57,7 +57,6 @@ pub(crate) fn whole_number(value: &Json) -> Option<u64> {
 }
 
 /// The RFC 6901 pointer to a member of the value at `outer`.
-#[cfg(feature = "client")]
 pub(crate) fn member_pointer(outer: &str, key: &str) -> String {
     format!("{outer}/{}", key.replace('~', "~0").replace('/', "~1"))
 }

@@ -117,6 +117,15 @@ fn path_of(pointer: &str) -> String {
     path
 }
 
+/// The pointer for a place that is given either way. It does not undo the quoting of a name.
+pub(crate) fn pointer_of(place: &str) -> String {
+    if place.starts_with('/') {
+        return place.to_owned();
+    }
+    let steps = place.split(['.', '[', ']']).filter(|step| !step.is_empty());
+    steps.flat_map(|step| ["/", step]).collect()
+}
+
 /// The list and its mirror lose the same issues. The first stays, since `field` names it.
 fn drop_last_issues(error: &mut Object) {
     let mut excess = size(error).saturating_sub(MAX_BYTES);

@@ -12,7 +12,8 @@ use adcp_runtime::__private::{Payload, ValueRef, siblings};
 use futures_util::FutureExt;
 
 use super::call::after_handler;
-use super::capabilities::{Declaration, Edit, promised_tools};
+use super::capabilities::{self, Declaration, Edit, promised_tools};
+use super::facade::{Facades, Installed};
 use super::formats::SellerFormats;
 use super::{Context, Handler, Seller, SellerState, State};
 use crate::convert::validation::Validation;
@@ -32,6 +33,7 @@ pub struct SellerBuilder<A: Application = App3_2, S = ()> {
     declaration: Declaration,
     edits: Vec<Edit<A::Capabilities>>,
     handlers: Vec<(&'static str, Handler)>,
+    facades: Option<Box<dyn Facades>>,
     descriptions: BTreeMap<String, String>,
     scope: Scope,
     formats: Formats,
@@ -49,6 +51,7 @@ impl<A: Application> SellerBuilder<A> {
             declaration: Declaration::default(),
             edits: Vec::new(),
             handlers: Vec::new(),
+            facades: None,
             descriptions: BTreeMap::new(),
             scope: Scope::new(),
             formats: Formats::new(),
@@ -100,6 +103,7 @@ impl<A: Application, S> SellerBuilder<A, S> {
             declaration: self.declaration,
             edits: self.edits,
             handlers: self.handlers,
+            facades: self.facades,
             descriptions: self.descriptions,
             scope: self.scope,
             formats: self.formats,
@@ -122,6 +126,11 @@ impl<A: Application, S> SellerBuilder<A, S> {
     {
         let state = self.state.clone();
         self.handle(move |request: R, context| handler(State(state.clone()), request, context))
+    }
+
+    pub(crate) fn with_facades(mut self, facades: Box<dyn Facades>) -> Self {
+        self.facades = Some(facades);
+        self
     }
 
     /// Replaces a tool's description in tool lists and on the agent card. It is put on one line.
@@ -207,24 +216,24 @@ impl<A: Application, S> SellerBuilder<A, S> {
     /// # Errors
     ///
     /// A tool has two handlers, a name is unknown, the capabilities promise a tool with no handler,
-    /// or a served release cannot carry them.
+    /// a served release cannot carry them, or facades have no handler to call.
     pub fn build(mut self) -> Result<Seller, ConfigError> {
         let served = Served::new(A::RELEASE, &self.releases)
             .ok_or_else(|| ConfigError::new("releases", "serve at least one"))?;
         let capabilities =
             take(&mut self.declaration).into_response(&served, take(&mut self.edits))?;
-        if !self
-            .handlers
-            .iter()
-            .any(|(tool, _)| *tool == GET_CAPABILITIES)
-        {
+        if !self.is_handled(GET_CAPABILITIES) {
             let response = capabilities.clone();
             let handler = move |_: ValueRef, _| ready(Ok(response.clone())).boxed();
             self.handlers.push((GET_CAPABILITIES, Box::new(handler)));
         }
-        let offered = self.offered_tools(capabilities.root())?;
-        let is_handled = |name: &String| self.handlers.iter().any(|(tool, _)| tool == name);
-        if let Some(name) = self.descriptions.keys().find(|name| !is_handled(name)) {
+        let answered = self.answered_tools();
+        let mut offered = self.offered_tools(&answered, capabilities.root())?;
+        let facades = self.install_facades(&mut offered)?;
+        capabilities::check(&served, facades.as_ref(), capabilities.clone())?;
+        if let Some(name) =
+            (self.descriptions.keys()).find(|name| !answered.contains(&name.as_str()))
+        {
             let cause = format!("`{}` has no handler", printable(name));
             return Err(ConfigError::new("describe", cause));
         }
@@ -237,6 +246,7 @@ impl<A: Application, S> SellerBuilder<A, S> {
             handlers: (self.handlers.into_iter())
                 .filter(|(tool, _)| offered.contains_key(tool) || *tool == GET_CAPABILITIES)
                 .collect(),
+            facades,
             name: self.name,
             served,
             formats: SellerFormats {
@@ -253,13 +263,48 @@ impl<A: Application, S> SellerBuilder<A, S> {
         })))
     }
 
+    fn is_handled(&self, name: &str) -> bool {
+        self.handlers.iter().any(|(tool, _)| *tool == name)
+    }
+
+    /// The tool of each handler, and those that only a facade answers.
+    fn answered_tools(&self) -> Vec<&'static str> {
+        let is_handled = |name: &str| self.is_handled(name);
+        let facades = (self.facades.iter()).flat_map(|facades| facades.tools(&is_handled));
+        let handled = self.handlers.iter().map(|(tool, _)| *tool);
+        (handled.chain(facades.filter(|tool| !is_handled(tool)))).collect()
+    }
+
+    /// A facade calls only handlers that are offered, and is not offered itself without them.
+    fn install_facades(
+        &mut self,
+        offered: &mut BTreeMap<&'static str, Tool>,
+    ) -> Result<Option<Installed>, ConfigError> {
+        let Some(facades) = self.facades.take() else {
+            return Ok(None);
+        };
+        let can_run = |name: &str| self.is_handled(name) && offered.contains_key(name);
+        let (mut tools, capabilities) = (facades.tools(&can_run), facades.capabilities(&can_run));
+        if capabilities.is_empty() {
+            let cause = "handle and offer one of 3.2's buying tools, such as `list_products`";
+            return Err(ConfigError::new("facades", cause));
+        }
+        tools.retain(|tool| offered.contains_key(tool));
+        offered.retain(|tool, _| self.is_handled(tool) || tools.contains(tool));
+        Ok(Some(Installed {
+            facades,
+            tools,
+            capabilities,
+        }))
+    }
+
     fn offered_tools(
         &self,
+        answered: &[&'static str],
         capabilities: ValueRef,
     ) -> Result<BTreeMap<&'static str, Tool>, ConfigError> {
         let select = |setting, scope: &Scope| {
-            let handled = self.handlers.iter().map(|(tool, _)| *tool);
-            (A::RELEASE.select_tools(handled, scope))
+            (A::RELEASE.select_tools(answered.iter().copied(), scope))
                 .map_err(|error| ConfigError::new(setting, error))
         };
         select("handle", &Scope::new())?;

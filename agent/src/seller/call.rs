@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 
 use super::echo::Echo;
 use super::request;
-use super::{Context, Handler, Invocation, Reply, SellerState};
+use super::{Callee, Context, Invocation, Reply, SellerState};
 use crate::protocol::error::{AdcpError, Side};
 use crate::protocol::exchange::{Exchange, Role};
 use crate::protocol::negotiation::Resolution;
@@ -32,22 +32,39 @@ impl SellerState {
     async fn answer(
         &self,
         call: &mut OpenCall,
-        handler: &Handler,
+        callee: Callee<'_>,
         invocation: Invocation,
         mut request: Payload,
     ) -> Result<Reply, AdcpError> {
         self.admit(call)?;
-        let caller = invocation.identity.as_ref();
+        let caller = invocation.identity.as_ref().map(|caller| caller.id());
         let mut formats = (self.formats).begin(&mut call.exchange, caller, &mut request);
         let mut request = self.upgrade(call, request)?;
-        if let Some(formats) = &mut formats {
-            formats.before_handler(&mut call.exchange, &mut request)?;
+        match (&mut formats, callee) {
+            (Some(formats), Callee::Handler(_)) => {
+                formats.before_handler(&mut call.exchange, &mut request)?;
+            }
+            // A facade finds formats in the products themselves, which no replica need remember.
+            (Some(formats), Callee::Facade(_)) => {
+                call.exchange.report.creative_dialect = formats.0.dialect();
+            }
+            (None, _) => {}
         }
 
         let context = Context::new(invocation, call.resolution, call.exchange.report.clone());
-        let handling = handler(request.root(), context);
-        let request = (ANSWERED_FROM_REQUEST.contains(&call.exchange.tool)).then_some(request);
-        let mut response = handling.await?;
+        let (mut response, request) = match callee {
+            Callee::Handler(handler) => {
+                let handling = handler(request.root(), context);
+                let is_needed = ANSWERED_FROM_REQUEST.contains(&call.exchange.tool);
+                let request = is_needed.then_some(request);
+                (handling.await?, request)
+            }
+            Callee::Facade(facades) => {
+                let answering = facades.answer(self, &mut call.exchange, &context, &request);
+                // Boxed, so that the future of every other call stays small.
+                (Box::pin(answering).await?, None)
+            }
+        };
         if let Some(failure) = Reply::of_failed_response(call, &response) {
             return Ok(failure);
         }
@@ -64,11 +81,11 @@ impl SellerState {
 
     /// Runs the steps, and makes a reply of whatever ends them.
     pub(super) async fn dispatch(&self, invocation: Invocation) -> Reply {
-        let (mut call, handler, request) = match self.open(&invocation) {
+        let (mut call, callee, request) = match self.open(&invocation) {
             Ok(opened) => opened,
             Err(refusal) => return *refusal,
         };
-        let answered = AssertUnwindSafe(self.answer(&mut call, handler, invocation, request));
+        let answered = AssertUnwindSafe(self.answer(&mut call, callee, invocation, request));
         let outcome = answered.catch_unwind().await.unwrap_or_else(|_| {
             tracing::error!(target: "adcp::seller", "a handler panicked");
             Err(AdcpError::new(
@@ -85,7 +102,7 @@ impl SellerState {
     }
 
     /// Parses the request, finds its handler and resolves its version.
-    fn open(&self, invocation: &Invocation) -> Result<(OpenCall, &Handler, Payload), Box<Reply>> {
+    fn open(&self, invocation: &Invocation) -> Result<(OpenCall, Callee<'_>, Payload), Box<Reply>> {
         let application = self.served.application();
         let (request, echo) = request::parse(siblings(application), &invocation.arguments);
         let resolve = |tool, request: &Payload| {
@@ -98,7 +115,7 @@ impl SellerState {
             };
             Box::new(Reply::of_error(error, &echo, report))
         };
-        let (tool, handler) = self.find(&invocation.tool).map_err(|error| {
+        let (tool, callee) = self.find(&invocation.tool).map_err(|error| {
             // The refusal of a tool echoes the version too.
             let resolution = (request.as_ref().ok()).and_then(|request| resolve("", request).ok());
             refuse(error, resolution.map(|resolution| resolution.version))
@@ -115,7 +132,7 @@ impl SellerState {
             has_account: request.root().get("account").is_some(),
             is_handled: false,
         };
-        Ok((call, handler, request))
+        Ok((call, callee, request))
     }
 }
 

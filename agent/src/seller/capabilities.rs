@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use adcp::{Conversion, Json, Model, Subject};
-use adcp_runtime::__private::{Payload, ValueRef, siblings};
+use adcp_runtime::__private::{Payload, ValueId, ValueRef, siblings};
 use tracing::level_filters::LevelFilter;
 
+use super::facade::Installed;
 use crate::protocol::error::ConfigError;
 use crate::protocol::negotiation::Served;
 use crate::protocol::tools::GET_CAPABILITIES;
@@ -32,8 +33,7 @@ pub(super) struct Declaration {
 }
 
 impl Declaration {
-    /// The response, edited as the application's type `C`, once it is known to have a valid form in
-    /// every served release.
+    /// The response, edited as the application's type `C`.
     pub fn into_response<C: Model>(
         self,
         served: &Served,
@@ -42,9 +42,7 @@ impl Declaration {
         let declared = advertised(served, &self.into_members()?)?;
         let typed = declared.root().read().map_err(invalid)?;
         let typed: C = edits.into_iter().fold(typed, |typed, edit| edit(typed));
-        let response = advertised(served, &typed)?;
-        check(served, &response)?;
-        Ok(response)
+        advertised(served, &typed)
     }
 
     fn into_members(self) -> Result<Object, ConfigError> {
@@ -79,7 +77,13 @@ fn invalid(error: adcp::Error) -> ConfigError {
     ConfigError::new("capabilities", error)
 }
 
-fn check(served: &Served, response: &Payload) -> Result<(), ConfigError> {
+/// Refuses a response that has no valid form in some served release.
+pub(super) fn check(
+    served: &Served,
+    facades: Option<&Installed>,
+    mut response: Payload,
+) -> Result<(), ConfigError> {
+    add_defaults(facades, &mut response).map_err(invalid)?;
     for release in served.releases() {
         let subject = Subject::response(GET_CAPABILITIES);
         let conversion = Conversion::new(subject, served.application(), *release)
@@ -100,6 +104,22 @@ pub(super) fn advertise(served: &Served, response: &mut Payload) -> Result<(), a
         let major = u64::from(served.application().major());
         response.set(adcp, "major_versions", &list([major]))?;
         response.set(adcp, "supported_versions", &served.names())?;
+    }
+    Ok(())
+}
+
+/// Declares what facades serve, wherever the seller has not spoken for itself.
+pub(super) fn add_defaults(
+    facades: Option<&Installed>,
+    response: &mut Payload,
+) -> Result<(), adcp::Error> {
+    for (name, value) in facades.iter().flat_map(|facades| &facades.capabilities) {
+        let media_buy = match response.root().object(&["media_buy"]) {
+            Some(own) if own.get(name).is_some() => continue,
+            Some(own) => own.id(),
+            None => response.set(ValueId::ROOT, "media_buy", &Object::new())?,
+        };
+        response.set(media_buy, name, value)?;
     }
     Ok(())
 }

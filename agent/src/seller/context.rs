@@ -1,9 +1,12 @@
 //! A call as it arrives, and what its handler knows about it.
 
 use std::fmt;
+use std::time::Instant;
 
 use adcp::Release;
 
+use super::TaskOrigin;
+use super::facade::Errand;
 use crate::protocol::identity::Identity;
 use crate::protocol::negotiation::{Resolution, Transport, WireVersion};
 use crate::protocol::report::ConversionReport;
@@ -67,6 +70,7 @@ pub struct Context {
     invocation: Invocation,
     resolution: Resolution,
     report: ConversionReport,
+    errand: Option<Box<Errand>>,
 }
 
 impl Context {
@@ -79,6 +83,15 @@ impl Context {
             invocation,
             resolution,
             report,
+            errand: None,
+        }
+    }
+
+    /// The context of a handler that a facade calls.
+    pub(super) fn on_errand(&self, errand: Option<Errand>, report: ConversionReport) -> Self {
+        Self {
+            errand: errand.map(Box::new),
+            ..Self::new(self.invocation.clone(), self.resolution, report)
         }
     }
 
@@ -98,9 +111,37 @@ impl Context {
         self.invocation.identity.as_ref()
     }
 
-    /// What upgrading the request lost.
+    /// What upgrading the request lost, and what a facade could not pass on.
     pub fn report(&self) -> &ConversionReport {
         &self.report
+    }
+
+    /// The tool that the buyer called, if a [facade](crate::SellerBuilder::facades) calls this
+    /// handler for it. Permissions, signatures and [`Self::wire_request`] are about that tool.
+    pub fn old_tool(&self) -> Option<&'static str> {
+        Some(self.errand.as_ref()?.old_tool)
+    }
+
+    /// The buyer's brief, if a facade asks `list_products` to answer one. The buyer expects the
+    /// requirements in it to hold for every product.
+    pub fn brief(&self) -> Option<&str> {
+        self.errand.as_ref()?.brief.as_deref()
+    }
+
+    /// When the `time_budget` of a facade's `get_products` runs out. Nothing is cancelled then, so
+    /// answer in time with what there is, and say what is `incomplete`.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.errand.as_ref()?.deadline
+    }
+
+    /// What [`Seller::encode_webhook`](crate::Seller::encode_webhook) needs to know about this call,
+    /// if it starts a task.
+    pub fn task_origin(&self) -> TaskOrigin {
+        TaskOrigin {
+            release: self.release().name().to_owned(),
+            caller: self.identity().map(|caller| caller.id().to_owned()),
+            shape: self.errand.as_ref().and_then(|errand| errand.shape.clone()),
+        }
     }
 
     /// How the call came.

@@ -8,7 +8,6 @@ use tracing::Level;
 use crate::formats::{Dialect, Formats, Translation};
 use crate::protocol::error::AdcpError;
 use crate::protocol::exchange::Exchange;
-use crate::protocol::identity::Identity;
 
 /// A seller's routes, and the dialect that its capabilities declare.
 pub(super) struct SellerFormats {
@@ -21,20 +20,21 @@ impl SellerFormats {
     pub fn begin(
         &self,
         exchange: &mut Exchange,
-        caller: Option<&Identity>,
+        caller: Option<&str>,
         request: &mut Payload,
     ) -> Option<Translation> {
         let hop = [exchange.peer, exchange.application];
         let strays = drop_stray_selectors_of_request(hop, exchange.tool, request);
         let reason = LossReason::UnrepresentableInTarget;
         Translation::lose(exchange, hop, strays, reason, Level::DEBUG);
-        let routes = || {
-            // The mark keeps a caller whose id is empty apart from anonymous ones.
-            let peer = caller.map(|caller| format!("@{}", caller.id()));
-            (self.formats.clone(), peer.unwrap_or_default())
-        };
+        let routes = || (self.formats.clone(), peer_name(caller));
         Translation::new(exchange, routes, self.declared, request)
     }
+}
+
+/// The mark keeps a caller whose id is empty apart from anonymous ones. Facades store under it.
+pub(super) fn peer_name(caller: Option<&str>) -> String {
+    caller.map(|id| format!("@{id}")).unwrap_or_default()
 }
 
 impl Translation {

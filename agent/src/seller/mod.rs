@@ -6,7 +6,9 @@ mod call;
 mod capabilities;
 mod context;
 mod echo;
+pub(crate) mod facade;
 mod formats;
+mod origin;
 mod reply;
 mod request;
 mod response;
@@ -22,7 +24,9 @@ use futures_util::future::BoxFuture;
 
 pub use self::builder::SellerBuilder;
 pub use self::context::{Context, Invocation};
+use self::facade::Installed;
 use self::formats::SellerFormats;
+pub use self::origin::TaskOrigin;
 pub use self::reply::Reply;
 pub use self::state::State;
 use crate::convert::validation::Validation;
@@ -38,6 +42,13 @@ const POLLING_ALIASES: [&str; 2] = ["tasks_get", "tasks/get"];
 type Handler =
     Box<dyn Fn(ValueRef, Context) -> BoxFuture<'static, Result<Payload, AdcpError>> + Send + Sync>;
 
+/// What answers a tool.
+#[derive(Clone, Copy)]
+enum Callee<'a> {
+    Handler(&'a Handler),
+    Facade(&'a Installed),
+}
+
 /// An agent's handlers, written against one release and served to buyers of that or an older one.
 ///
 /// It does no I/O and needs no particular async runtime. Put it behind a transport of your own
@@ -50,6 +61,7 @@ struct SellerState {
     served: Served,
     formats: SellerFormats,
     handlers: BTreeMap<&'static str, Handler>,
+    facades: Option<Installed>,
     /// The tools in scope, by name, each with its description.
     listed: Vec<(Tool, String)>,
     request_validation: Validation,
@@ -101,19 +113,27 @@ impl Seller {
 }
 
 impl SellerState {
-    fn find(&self, name: &str) -> Result<(&'static str, &Handler), AdcpError> {
+    fn find(&self, name: &str) -> Result<(&'static str, Callee<'_>), AdcpError> {
         let is_alias = POLLING_ALIASES.contains(&name);
         let tool = if is_alias { GET_TASK_STATUS } else { name };
-        let (tool, handler) = self.handlers.get_key_value(tool).ok_or_else(|| {
-            let name = printable(name);
-            AdcpError::new(
-                "UNSUPPORTED_FEATURE",
-                format!("this agent has no tool `{name}`"),
-            )
-            .with_detail("tool", name)
-        })?;
-        Ok((tool, handler))
+        if let Some(facades) = &self.facades
+            && let Some(tool) = facades.tools.iter().find(|own| **own == tool)
+        {
+            return Ok((tool, Callee::Facade(facades)));
+        }
+        let (tool, handler) =
+            (self.handlers.get_key_value(tool)).ok_or_else(|| no_such_tool(name))?;
+        Ok((tool, Callee::Handler(handler)))
     }
+}
+
+fn no_such_tool(name: &str) -> AdcpError {
+    let name = printable(name);
+    AdcpError::new(
+        "UNSUPPORTED_FEATURE",
+        format!("this agent has no tool `{name}`"),
+    )
+    .with_detail("tool", name)
 }
 
 impl fmt::Debug for Seller {

@@ -31,6 +31,7 @@ impl SellerState {
         }
         if tool == GET_CAPABILITIES {
             capabilities::advertise(&self.served, response).map_err(unreadable)?;
+            capabilities::add_defaults(self.facades.as_ref(), response).map_err(unreadable)?;
         }
         Ok(())
     }

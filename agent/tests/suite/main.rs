@@ -10,6 +10,7 @@ mod credentials;
 mod dispatch;
 mod errors;
 mod event_streams;
+mod facades;
 mod fallback;
 mod formats;
 mod idempotency_keys;

@@ -1,0 +1,153 @@
+//! The calls of `list_products`: for a buyer's listing, and to look products up.
+
+use std::collections::{BTreeSet, HashMap};
+
+use adcp::Json;
+
+use super::call::Call;
+use super::draft::{Draft, keep};
+use super::members::LISTED;
+use super::pages::DEFAULT_SIZE;
+use super::product::{Findings, Wanted, to_old};
+use crate::fallback::rows::{LIST_PRODUCTS, LISTING};
+use crate::protocol::error::AdcpError;
+use crate::protocol::tree::{Lookup, Object, list as array};
+
+/// The most pages that one call reads.
+const MAX_PAGES: usize = 1000;
+const MAX_RESULTS: u64 = 100;
+const VERSIONS: [&str; 2] = ["feed_version", "pricing_version"];
+
+/// Some products, all from one version of the feed.
+pub(super) struct Feed {
+    pub products: HashMap<String, Json>,
+    /// Its `feed_version`, and any `pricing_version`.
+    pub versions: Object,
+    is_whole: bool,
+}
+
+/// Answers `get_products` with one page of the feed.
+pub(super) async fn list(
+    call: &mut Call<'_>,
+    mut draft: Draft,
+    old: &Object,
+    is_wholesale: bool,
+) -> Result<Object, AdcpError> {
+    // The two tools have different defaults, and the buyer counts on the old one.
+    draft.request.insert("max_results", DEFAULT_SIZE);
+    for (new, from) in LISTING {
+        let value = old.at(&Vec::from_iter(from.split('/').skip(1)));
+        (draft.request).extend(value.map(|value| (new.trim_start_matches('/'), value.clone())));
+    }
+    draft.copy(old, "if_pricing_version");
+    let wanted = Wanted::new(&draft.shape.search);
+
+    let mut page = call.read(&mut draft).await?;
+    let is_shown = |call: &Call, page: &Object| {
+        (page.items(&["products"]).iter()).any(|product| wanted.admits(call, product))
+    };
+    // Many buyers would take an empty page for the end, so one that our filter empties is passed.
+    for _ in 1..MAX_PAGES {
+        let can_pass = wanted.is_filter() && !page.contains_key("incomplete");
+        match page.get("next_cursor") {
+            Some(cursor) if can_pass && !is_shown(call, &page) => {
+                draft.request.insert("cursor", cursor.clone());
+                page = call.read(&mut draft).await?;
+            }
+            _ => break,
+        }
+    }
+
+    let mut findings = Findings::default();
+    let mut response = Object::from([("status", "completed")]);
+    response.extend(keep(&page, "", &LISTED, &mut findings.losses));
+    // The versions are those of a feed, which the answer to a brief is not.
+    if is_wholesale {
+        let version = page.get("feed_version").cloned();
+        response.extend(version.map(|version| ("wholesale_feed_version", version)));
+    } else {
+        response.remove("pricing_version");
+    }
+    if page.text(&["outcome"]) == Some("unchanged") {
+        response.insert("unchanged", true);
+        findings.add_to(call, &mut response);
+        return Ok(response);
+    }
+
+    let mut products = Vec::new();
+    for (index, product) in page.items(&["products"]).iter().enumerate() {
+        if wanted.admits(call, product) {
+            let at = format!("/products/{index}");
+            let product = to_old(call, product, &at, &mut findings);
+            findings.lacks_products |= product.is_none();
+            products.extend(product);
+        }
+    }
+    response.insert("products", products);
+    let cursor = page.get("next_cursor").cloned();
+    let mut pagination = Object::from([("has_more", cursor.is_some())]);
+    pagination.extend(cursor.map(|cursor| ("cursor", cursor)));
+    response.insert("pagination", pagination);
+    wanted.confirm(&mut response);
+    findings.add_to(call, &mut response);
+    Ok(response)
+}
+
+/// Reads the feed of `scope` until it has every one of `ids`, or ends.
+pub(super) async fn look_up(
+    call: &mut Call<'_>,
+    scope: Object,
+    ids: BTreeSet<&str>,
+) -> Result<Feed, AdcpError> {
+    let mut query = call.draft(LIST_PRODUCTS);
+    query.request = scope;
+    let criteria = Object::from([("product_ids", array(ids.iter().copied()))]);
+    query.request.insert("criteria", criteria);
+    query.request.insert("max_results", MAX_RESULTS);
+    let mut feed = Feed {
+        products: HashMap::new(),
+        versions: Object::new(),
+        is_whole: true,
+    };
+    for number in 0..MAX_PAGES {
+        let mut page = call.read(&mut query).await?;
+        let versions = (VERSIONS.into_iter()).filter_map(|name| Some((name, page.remove(name)?)));
+        let versions: Object = versions.collect();
+        if number > 0 && versions != feed.versions {
+            return Err(unavailable(
+                "the seller's products changed while they were read",
+            ));
+        }
+        feed.versions = versions;
+        feed.is_whole &= (page.items(&["incomplete"]).iter())
+            .all(|gap| matches!(gap.text(&["scope"]), Some("forecast" | "pricing")));
+        for product in page.items(&["products"]) {
+            if let Some(id) = product.text(&["product_id"]).filter(|id| ids.contains(id)) {
+                feed.products.insert(id.to_owned(), product.clone());
+            }
+        }
+        match page.remove("next_cursor") {
+            Some(cursor) if feed.products.len() < ids.len() => {
+                query.request.insert("cursor", cursor)
+            }
+            _ => return Ok(feed),
+        };
+    }
+    Err(unavailable(
+        "the seller's products could not be read to the end",
+    ))
+}
+
+impl Feed {
+    /// The error for a product that was not found. A partial feed does not show that there is none.
+    pub fn lacks(&self, field: String) -> AdcpError {
+        if !self.is_whole {
+            return unavailable("the seller could not list all of its products");
+        }
+        AdcpError::new("PRODUCT_NOT_FOUND", "no product has this id").with_field(field)
+    }
+}
+
+fn unavailable(message: &str) -> AdcpError {
+    AdcpError::new("SERVICE_UNAVAILABLE", message)
+}

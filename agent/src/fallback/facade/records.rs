@@ -1,0 +1,192 @@
+//! What facades keep between calls, for each caller.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use adcp::Json;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::shape::Shape;
+use crate::protocol::digest::canonical_digest;
+use crate::protocol::error::AdcpError;
+use crate::protocol::exact::Exact;
+use crate::protocol::tree::Object;
+use crate::store::{Change, Key, Records, Slot, StoreError, digest};
+
+const DAY: u64 = 24 * 3600;
+/// A day more than the longest replay window that a seller can declare.
+const RETRIES: Duration = Duration::from_secs(8 * DAY);
+const TASKS: Duration = Duration::from_secs(90 * DAY);
+const PAGES: Duration = Duration::from_secs(3600);
+
+/// How often a write is tried. Each lost race means that another call has written the record.
+pub(super) const MAX_RACES: usize = 16;
+
+/// What was looked up for a mutation, so that its retries reach the handler as the same request.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Pin {
+    /// The digest of the old request.
+    pub request: String,
+    pub found: Exact<Object>,
+    /// Whether a second attempt has used it, which may have bought even if the first is refused.
+    pub is_retried: bool,
+}
+
+/// A proposal that a buyer has been shown.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct ShownProposal {
+    pub terms_digest: String,
+    /// The terms that an old request can repeat.
+    pub terms: Exact<Object>,
+    /// The earliest start and the latest end of its allocations.
+    pub flight: [Option<String>; 2],
+    /// The `account` and the `brand` that it was asked for with.
+    pub scope: Exact<Object>,
+    /// The digest of the criteria that it was asked for with.
+    pub criteria: Option<String>,
+    /// As they were shown. The response that finalizes it need not repeat them.
+    pub products: Exact<Vec<Json>>,
+    /// The id of the committed proposal that has the same terms.
+    pub finalized_as: Option<String>,
+    /// In seconds since the Unix epoch.
+    pub expires_at: u64,
+}
+
+/// An answer that has more products than one page.
+#[derive(Serialize, Deserialize)]
+pub(super) struct PagedAnswer {
+    /// The digest of the request.
+    pub request: String,
+    pub response: Exact<Object>,
+}
+
+/// One caller's records.
+pub(super) struct Ledger<'a> {
+    records: &'a Records,
+    partition: String,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(records: &'a Records, caller: &str) -> Self {
+        let partition = digest(&[caller]);
+        Self { records, partition }
+    }
+
+    pub async fn pin(&self, name: &[&str]) -> Result<Slot<Pin>, AdcpError> {
+        self.load("facade_pins", name).await
+    }
+
+    /// It is `false` if another call has written the slot since it was loaded.
+    pub async fn keep_pin(&self, slot: &Slot<Pin>, pin: &Pin) -> Result<bool, AdcpError> {
+        self.commit(slot.put(pin, SystemTime::now() + RETRIES))
+            .await
+    }
+
+    pub async fn free_pin(&self, slot: &Slot<Pin>) -> Result<bool, AdcpError> {
+        self.commit(Ok(slot.remove())).await
+    }
+
+    pub async fn proposal(&self, id: &str) -> Result<Option<ShownProposal>, AdcpError> {
+        Ok(self.load("facade_proposals", &[id]).await?.value)
+    }
+
+    /// It outlasts its expiry, so that it is the handler which says that it has expired.
+    pub async fn keep_proposal(&self, id: &str, shown: ShownProposal) -> Result<(), AdcpError> {
+        self.write("facade_proposals", id, |earlier: Option<&ShownProposal>| {
+            let mut shown = shown.clone();
+            // A replayed response shows a draft again after it has been finalized.
+            if let Some(earlier) = earlier.filter(|it| it.terms_digest == shown.terms_digest) {
+                shown.finalized_as = shown.finalized_as.or(earlier.finalized_as.clone());
+                shown.expires_at = shown.expires_at.max(earlier.expires_at);
+            }
+            let now = SystemTime::now();
+            let expiry = UNIX_EPOCH.checked_add(Duration::from_secs(shown.expires_at));
+            let kept_until = expiry.and_then(|expiry| expiry.max(now).checked_add(RETRIES));
+            (shown, kept_until.unwrap_or(now + RETRIES))
+        })
+        .await
+    }
+
+    pub async fn task(&self, id: &str) -> Result<Option<Shape>, AdcpError> {
+        Ok(self.load("facade_tasks", &[id]).await?.value)
+    }
+
+    pub async fn keep_task(&self, id: &str, shape: &Shape) -> Result<(), AdcpError> {
+        let record = |_: Option<&Shape>| (shape.clone(), SystemTime::now() + TASKS);
+        self.write("facade_tasks", id, record).await
+    }
+
+    pub async fn pages(&self, id: &str) -> Result<Option<PagedAnswer>, AdcpError> {
+        Ok(self.load("facade_pages", &[id]).await?.value)
+    }
+
+    /// The id is a digest of the answer, so whoever wins a race has written the same.
+    pub async fn keep_pages(&self, id: &str, answer: &PagedAnswer) -> Result<(), AdcpError> {
+        let slot = self.load("facade_pages", &[id]).await?;
+        (self
+            .commit(slot.put(answer, SystemTime::now() + PAGES))
+            .await)
+            .map(drop)
+    }
+
+    async fn write<T: Serialize + DeserializeOwned>(
+        &self,
+        table: &str,
+        id: &str,
+        record: impl Fn(Option<&T>) -> (T, SystemTime),
+    ) -> Result<(), AdcpError> {
+        for _ in 0..MAX_RACES {
+            let slot = self.load(table, &[id]).await?;
+            let (record, expiry) = record(slot.value.as_ref());
+            if self.commit(slot.put(&record, expiry)).await? {
+                return Ok(());
+            }
+        }
+        Err(contended())
+    }
+
+    async fn load<T: DeserializeOwned>(
+        &self,
+        table: &str,
+        name: &[&str],
+    ) -> Result<Slot<T>, AdcpError> {
+        let key = Key::new(table, &*self.partition, digest(name));
+        self.records.load(key).await.map_err(for_buyer)
+    }
+
+    async fn commit(&self, change: Result<Change, StoreError>) -> Result<bool, AdcpError> {
+        let changes = [change.map_err(for_buyer)?];
+        self.records.commit(&changes).await.map_err(for_buyer)
+    }
+}
+
+/// The digest of a request without its envelope, and without `ignored`.
+pub(super) fn fingerprint(request: &Object, ignored: &[&str]) -> Result<String, AdcpError> {
+    const ENVELOPE: [&str; 7] = [
+        "adcp_major_version",
+        "adcp_version",
+        "context",
+        "context_id",
+        "governance_context",
+        "idempotency_key",
+        "push_notification_config",
+    ];
+    let members = (request.iter())
+        .filter(|(name, _)| !ENVELOPE.contains(name) && !ignored.contains(name))
+        .map(|(name, value)| (name, value.clone()));
+    canonical_digest(&Json::Object(members.collect()))
+}
+
+pub(super) fn contended() -> AdcpError {
+    AdcpError::new(
+        "SERVICE_UNAVAILABLE",
+        "too many calls are writing the same record",
+    )
+}
+
+/// The cause names the seller's database, so it goes only to the log.
+fn for_buyer(error: StoreError) -> AdcpError {
+    tracing::error!(target: "adcp::seller", "{error}");
+    AdcpError::from(error)
+        .edited(|error| drop(error.insert("message", "the seller's store failed")))
+}
