@@ -4,7 +4,7 @@
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -40,19 +40,25 @@ def judge(cell: Cell, error: str | None) -> Verdict:
     return Verdict(cell, "FAIL", error)
 
 
+def attempt(step: Callable[[Visit], None], visit: Visit) -> str | None:
+    """What went wrong in a step, if anything did."""
+    try:
+        step(visit)
+    except StepError as failure:
+        return str(failure)
+    except (LookupError, TypeError) as failure:
+        return f"the answer, or an earlier one, lacks something: {failure!r}"
+    return None
+
+
 def visit_all(sdk: str, role: str, buyer: Buyer, seller: Seller) -> Iterator[Verdict]:
     for release in SDKS[sdk]:
         ceiling = None if release == SDKS[sdk][0] else release
         for transport in TRANSPORTS:
             visit = Visit(buyer, Route(transport, seller.urls[transport], ceiling), release)
             for step in STEPS:
-                error, logged = None, seller.log.stat().st_size
-                try:
-                    step(visit)
-                except StepError as failure:
-                    error = str(failure)
-                except (LookupError, TypeError) as failure:
-                    error = f"the answer, or an earlier one, lacks something: {failure!r}"
+                logged = seller.log.stat().st_size
+                error = attempt(step, visit)
                 if error:
                     error += seller.log.read_bytes()[logged:][-600:].decode(errors="replace")
                 yield judge(Cell(sdk, role, release, transport, step.__name__), error)
@@ -68,11 +74,11 @@ def as_seller(sdk: str) -> list[Verdict]:
         return list(visit_all(sdk, "seller", buyer, seller))
 
 
-def print_report(verdicts: list[Verdict]) -> None:
-    heads = ["SDK", "As", "Release", "Transport", *(step.__name__ for step in STEPS)]
+def print_report(verdicts: list[Verdict], steps: list[Callable[[Visit], None]]) -> None:
+    heads = ["SDK", "As", "Release", "Transport", *(step.__name__ for step in steps)]
     print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
-    for start in range(0, len(verdicts), len(STEPS)):
-        row = verdicts[start : start + len(STEPS)]
+    for start in range(0, len(verdicts), len(steps)):
+        row = verdicts[start : start + len(steps)]
         print(f"| {' | '.join([*row[0].cell[:-1], *(verdict.mark for verdict in row)])} |")
     for verdict in verdicts:
         if verdict.evidence:
@@ -90,7 +96,7 @@ def main() -> int:
             python_with(f"adcp=={sdk}")
             for run in [pool.submit(role, sdk) for role in (as_buyer, as_seller)]:
                 verdicts += run.result()
-    print_report(verdicts)
+    print_report(verdicts, STEPS)
     return any(verdict.mark == "FAIL" for verdict in verdicts)
 
 
