@@ -1,17 +1,19 @@
 //! What the caller of a new buying tool gives, and what it gets.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use adcp::v3_2::{
-    AcceptProposalRequest, BuyProductsRequest, ControlMediaBuyRequest, CreateMediaBuyResponse,
-    DeclineProposalsRequest, GetProductsResponse, ListProductsRequest, RefineProposalsRequest,
+    AcceptProposalRequest, BuyProductsRequest, ControlMediaBuyRequest, CreateMediaBuyRequest,
+    CreateMediaBuyResponse, DeclineProposalsRequest, GetProductsResponse,
+    LegacyPurchaseContinuationInput, ListProductsRequest, RefineProposalsRequest,
     RequestProposalsRequest, UpdateMediaBuyResponse,
 };
-use adcp::{App3_2, Json, Model, Speaks};
+use adcp::{App3_2, Json, Map, Model, Speaks};
 use adcp_runtime::__private::ValueRef;
 
 use crate::buyer::{CallOptions, Readable};
-use crate::continuations::report::FallbackLoss;
+use crate::continuations::report::{FallbackLoss, PurchaseContinuation};
 
 /// The options of one call that may fall back. What they accept holds for no other call.
 #[derive(Clone, Default)]
@@ -107,6 +109,33 @@ impl fmt::Debug for FallbackOptions {
             .field("call", &self.call)
             .field("accepted", &self.accepted)
             .finish_non_exhaustive()
+    }
+}
+
+impl PurchaseContinuation {
+    /// The input with which [`Client::redeem`](crate::Client::redeem) sends `request`. It has the
+    /// request's own key, account and products, and accepts those of this continuation's losses that
+    /// are in `accepted`.
+    ///
+    /// # Errors
+    ///
+    /// The request cannot be written as JSON.
+    pub fn input(
+        &self,
+        request: &CreateMediaBuyRequest,
+        accepted: impl IntoIterator<Item = FallbackLoss>,
+    ) -> Result<LegacyPurchaseContinuationInput, adcp::Error> {
+        let accepted = Vec::from_iter(accepted);
+        let losses = self.losses.iter().filter(|loss| accepted.contains(loss));
+        let products = request.packages().iter().map(|it| it.product_id.clone());
+        Ok(LegacyPurchaseContinuationInput::new(
+            &request.idempotency_key,
+            &self.token,
+            request.account.clone(),
+            Vec::from_iter(BTreeSet::from_iter(products)),
+            Vec::from_iter(losses.map(|loss| loss.as_str().into())),
+            request.cast::<Map<Json>>()?,
+        ))
     }
 }
 

@@ -118,6 +118,39 @@ async fn redeeming_sends_that_request_in_the_release_of_the_listing() {
 }
 
 #[tokio::test]
+async fn a_typed_caller_gives_only_the_request_and_its_consent() {
+    for stage in Stage::each(OLDER).await {
+        let listed = stage.call("request_proposals", brief()).await;
+        let continuation = listed
+            .metadata
+            .fallback
+            .unwrap()
+            .purchase_continuation
+            .unwrap();
+        let mut create = input(&Value::Null, REDEEMING)["legacy_create_request"].take();
+        create["packages"] = json!([create["packages"][0], create["packages"][0]]);
+        let request = crate::support::model(create.clone());
+        let partial = continuation
+            .input(&request, [FeedVersionNotAtomic])
+            .unwrap();
+        assert!(
+            stage
+                .client
+                .redeem(&partial, CallOptions::new())
+                .await
+                .is_failed()
+        );
+
+        let needless = adcp_agent::fallback::FallbackLoss::MutationIdempotencyNotGuaranteed;
+        let consent = [FeedVersionNotAtomic, PricingVersionNotAtomic, needless];
+        let input = continuation.input(&request, consent).unwrap();
+        let bought = stage.client.redeem(&input, CallOptions::new()).await;
+        assert_eq!(bought.into_data().unwrap().media_buy_id(), Some("buy-1"));
+        assert_eq!(stage.sent(CREATE), [create]);
+    }
+}
+
+#[tokio::test]
 async fn a_request_of_the_older_release_goes_as_it_is() {
     for stage in Stage::each(OLDER).await {
         let input = input(&token(&stage).await, REDEEMING);
