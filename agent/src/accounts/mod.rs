@@ -16,8 +16,6 @@ mod registry;
 mod request;
 
 pub use self::key::AccountKey;
-#[cfg(feature = "client")]
-pub(crate) use self::registry::partition_of;
 pub use self::registry::{AccountRecord, AccountRegistry};
 pub(crate) use self::request::{Fate, Refusal, RequestAccounts, SavedRecord, Terms, Withheld};
 #[cfg(feature = "postgres")]

@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use futures_util::lock::Mutex;
 use serde::Serialize;
-use url::Url;
 
 use super::entries::{Entries, record_name};
 use super::key::AccountKey;
-use crate::store::{AccountStore, AnyStore, StoreError, digest};
+use crate::store::{AccountStore, AnyStore, StoreError, partition_of};
 
 /// Each lost race means that another process has finished a change.
 const MAX_ATTEMPTS: usize = 200;
@@ -228,22 +227,5 @@ impl fmt::Debug for AccountRegistry {
             .field("store", &self.store.name())
             .field("partition", &self.partition)
             .finish()
-    }
-}
-
-/// Where a buyer's records at a seller are kept.
-pub(crate) fn partition_of(buyer: &str, seller: &str) -> String {
-    digest(&[buyer, &seller_identity(seller)])
-}
-
-fn seller_identity(seller: &str) -> String {
-    match Url::parse(seller) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => {
-            let (origin, path) = (url.origin().ascii_serialization(), url.path());
-            let query = url.query().map(|query| format!("?{query}"));
-            let query = query.unwrap_or_default();
-            format!("{origin}{}{query}", path.trim_end_matches('/'))
-        }
-        _ => seller.to_owned(),
     }
 }

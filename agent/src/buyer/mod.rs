@@ -20,6 +20,7 @@ pub(crate) use self::accounts::fate;
 pub use self::call::Call;
 #[cfg(feature = "client")]
 pub(crate) use self::call::UNSUPPORTED;
+#[cfg(feature = "client")]
 pub(crate) use self::data::Readable;
 pub use self::data::TaskData;
 pub use self::options::CallOptions;

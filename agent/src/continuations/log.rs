@@ -8,10 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::report::FallbackLoss;
-use crate::accounts::partition_of;
 use crate::protocol::exact::Exact;
 use crate::protocol::tree::Object;
-use crate::store::{Change, Key, Records, Slot, Store, StoreError};
+use crate::store::{Change, Key, Records, Slot, Store, StoreError, partition_of};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 

@@ -28,9 +28,7 @@ pub(crate) mod buyer;
 mod facade;
 #[cfg(feature = "client")]
 mod options;
-#[allow(dead_code)]
 mod rows;
-#[allow(dead_code, unused_imports)]
 mod schema;
 
 #[cfg(feature = "client")]

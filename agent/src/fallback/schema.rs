@@ -1,7 +1,6 @@
 //! What a schema of the application's release takes, asked of JSON trees.
 
 use adcp::{Json, LossReason, Problem, Release, Subject};
-pub(super) use adcp_runtime::__private::declared_members;
 use adcp_runtime::__private::model::Codec;
 use adcp_runtime::__private::{Payload, siblings};
 

@@ -8,9 +8,9 @@ pub(crate) mod accounts;
 pub(crate) mod check;
 mod error;
 mod memory;
+mod partition;
 #[cfg(feature = "postgres")]
 mod postgres;
-#[allow(dead_code)]
 mod records;
 mod rows;
 #[cfg(feature = "sqlite")]
@@ -24,9 +24,9 @@ pub use self::check::StoreFault;
 pub use self::check::rows::verify_store;
 pub use self::error::{StoreError, StoreErrorKind};
 pub use self::memory::MemoryStore;
+pub(crate) use self::partition::partition_of;
 #[cfg(feature = "postgres")]
 pub use self::postgres::PostgresStore;
-#[allow(unused_imports)]
 pub(crate) use self::records::{Records, Slot};
 pub use self::rows::{Change, Key, Row, Store};
 #[cfg(feature = "sqlite")]

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Change, Key, MemoryStore, Pending, Row, Store, StoreError};
+use super::{Change, Key, Pending, Row, Store, StoreError};
 
 const VERSION: u64 = 1;
 /// How many rows are written between two purges.
@@ -50,10 +50,6 @@ impl Records {
         // The first commit purges, or processes that write little and end would never do so.
         let written = AtomicUsize::new(PURGE_INTERVAL);
         Self(Arc::new(Shared { written, store }))
-    }
-
-    pub fn in_memory() -> Self {
-        Self::new(MemoryStore::new())
     }
 
     pub async fn load<T: DeserializeOwned>(&self, key: Key) -> Result<Slot<T>, StoreError> {

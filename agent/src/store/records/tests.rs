@@ -2,6 +2,7 @@ use adcp::{Json, Model};
 
 use super::*;
 use crate::protocol::exact::Exact;
+use crate::store::MemoryStore;
 use crate::store::StoreErrorKind::{Damaged, NewerFormat};
 
 fn key(name: impl ToString) -> Key {
@@ -101,7 +102,7 @@ async fn a_newer_or_damaged_record_is_refused_and_not_quoted() {
         (r#"{"record":1}"#, Damaged),
         ("secret", Damaged),
     ] {
-        let records = Records::in_memory();
+        let records = Records::new(MemoryStore::new());
         let change = Change::new(key("a"), None, Some(Row::new(text)));
         assert!(records.commit(&[change]).await.unwrap());
         let error = records.load::<i32>(key("a")).await.err().unwrap();

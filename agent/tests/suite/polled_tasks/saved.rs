@@ -185,10 +185,10 @@ async fn metadata_in_a_release_that_is_not_shipped_waits_for_a_client() {
 
 #[test]
 fn what_cannot_be_read_is_refused_without_being_quoted() {
-    let later = serde_json::from_value::<Buy>(json!({"body": [], "format": 2}));
+    let later = serde_json::from_value::<Buy>(json!({"body": [], "format": 3}));
     let later = later.unwrap_err().to_string();
     assert!(
-        later.contains("has format 2") && later.contains("reads format 1"),
+        later.contains("has format 3") && later.contains("reads up to format 2"),
         "{later}"
     );
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use adcp::{Direction, RELEASES, Release};
+use adcp_runtime::__private::declared_members;
 use serde_json::Value;
 
 use super::*;
 use crate::fallback::buyer::{control, products};
 use crate::fallback::rows::{self, Row};
-use crate::fallback::schema::declared_members;
 use crate::protocol::envelope::ENVELOPE;
 
 /// Deeper than any schema goes before it repeats itself.
