@@ -82,6 +82,7 @@ struct Manual;
 
 #[cfg(all(doctest, feature = "client", feature = "sqlite"))]
 #[doc = include_str!("../../docs/accounts.md")]
+#[doc = include_str!("../../docs/buying.md")]
 #[doc = include_str!("../../docs/formats.md")]
 struct ManualOfAccountsAndFormats;
 
