@@ -48,8 +48,9 @@ mod continuations;
 mod convert;
 pub mod fallback;
 pub mod formats;
-#[cfg(any(feature = "client", feature = "postgres"))]
 mod net;
+#[allow(dead_code, unused_imports)]
+mod outbox;
 mod protocol;
 mod seller;
 #[cfg(feature = "server")]

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +17,7 @@ use super::{Client, a2a, mcp};
 use crate::accounts::{AccountRegistry, MemoryStore};
 use crate::fallback::OperationLog;
 use crate::formats::Formats;
+use crate::net::destination::is_loopback;
 use crate::net::http::Http;
 use crate::net::tls::Tls;
 use crate::protocol::error::ConfigError;
@@ -292,14 +292,6 @@ impl<A: Application> ClientBuilder<A> {
         }
         Ok(headers)
     }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost"
-        || host
-            .parse()
-            .is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 /// It leaves out the URL, the headers and the key, which may hold credentials.
