@@ -64,7 +64,11 @@ impl Guarded {
     /// Fetches a document of at most `max_bytes`.
     pub async fn get(&self, url: &str, max_bytes: usize) -> Result<Answered, Unanswered> {
         let request = self.client.get(self.reach.dial(url)?);
-        read(request.header("accept", "application/json").send().await?, max_bytes).await
+        read(
+            request.header("accept", "application/json").send().await?,
+            max_bytes,
+        )
+        .await
     }
 
     /// Posts `body`, and reads an answer of at most `max_bytes`.

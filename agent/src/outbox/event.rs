@@ -103,7 +103,11 @@ impl Event {
             Kind::Report => "reports",
         };
         let stream = digest(&[family, self.caller.as_deref().unwrap_or(""), &self.subject]);
-        Key::new(PENDING, stream, format!("{:020}-{}", self.sequence, self.id))
+        Key::new(
+            PENDING,
+            stream,
+            format!("{:020}-{}", self.sequence, self.id),
+        )
     }
 }
 

@@ -102,7 +102,8 @@ impl Authentication {
         if credentials.len() < MIN_SECRET_BYTES {
             return unfit("the credentials must have 32 bytes or more");
         }
-        if scheme == Scheme::Bearer && !credentials.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        if scheme == Scheme::Bearer && !credentials.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+        {
             return unfit("a bearer token must be printable ASCII");
         }
         Ok(Self {

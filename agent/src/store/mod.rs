@@ -27,7 +27,7 @@ pub use self::memory::MemoryStore;
 pub(crate) use self::partition::partition_of;
 #[cfg(feature = "postgres")]
 pub use self::postgres::PostgresStore;
-pub(crate) use self::records::{Records, Slot};
+pub(crate) use self::records::{Records, Slot, milliseconds};
 pub use self::rows::{Change, Key, Row, Store};
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqliteStore;

@@ -1,11 +1,12 @@
 //! Typed records that expire, over any [`Store`].
 
+mod scans;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, RwLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::de::DeserializeOwned;
@@ -27,6 +28,7 @@ pub(crate) struct Records(Arc<Shared<dyn Erased>>);
 struct Shared<S: ?Sized> {
     /// Rows written since the last purge.
     written: AtomicUsize,
+    watchers: RwLock<Vec<scans::Watcher>>,
     store: S,
 }
 
@@ -49,7 +51,11 @@ impl Records {
     pub fn new(store: impl Store) -> Self {
         // The first commit purges, or processes that write little and end would never do so.
         let written = AtomicUsize::new(PURGE_INTERVAL);
-        Self(Arc::new(Shared { written, store }))
+        Self(Arc::new(Shared {
+            written,
+            watchers: RwLock::default(),
+            store,
+        }))
     }
 
     pub async fn load<T: DeserializeOwned>(&self, key: Key) -> Result<Slot<T>, StoreError> {
@@ -75,6 +81,7 @@ impl Records {
         let outcome = self.0.store.boxed_commit(changes).await;
         let is_committed = outcome.map_err(|error| self.named(error))?;
         if is_committed {
+            self.wake_watchers(changes);
             self.purge_after(changes.len()).await;
         }
         Ok(is_committed)
@@ -82,7 +89,7 @@ impl Records {
 
     /// Writers pay for purging in step with what they write, so no rate of writes outruns it.
     async fn purge_after(&self, count: usize) {
-        let Shared { written, store } = &*self.0;
+        let Shared { written, store, .. } = &*self.0;
         written.fetch_add(count, Ordering::Relaxed);
         let reset = |written| (written >= PURGE_INTERVAL).then_some(0);
         let Ok(owed) = written.fetch_update(Ordering::Relaxed, Ordering::Relaxed, reset) else {
@@ -164,7 +171,7 @@ fn decode<T: DeserializeOwned>(key: &Key, text: &str) -> Result<T, StoreError> {
     }
 }
 
-fn milliseconds(time: SystemTime) -> i64 {
+pub(crate) fn milliseconds(time: SystemTime) -> i64 {
     let whole = |span: Duration| i64::try_from(span.as_millis()).unwrap_or(i64::MAX);
     (time.duration_since(UNIX_EPOCH)).map_or_else(|before| -whole(before.duration()), whole)
 }
@@ -173,6 +180,13 @@ trait Erased: Send + Sync {
     fn erased_label(&self) -> String;
     fn boxed_fetch<'a>(&'a self, keys: &'a [Key]) -> Pending<'a, Vec<Option<Row>>>;
     fn boxed_commit<'a>(&'a self, changes: &'a [Change]) -> Pending<'a, bool>;
+    fn boxed_page<'a>(&'a self, after: &'a Key, limit: usize) -> Pending<'a, Vec<(Key, Row)>>;
+    fn boxed_due<'a>(
+        &'a self,
+        table: &'a str,
+        by: i64,
+        limit: usize,
+    ) -> Pending<'a, Vec<(Key, Row)>>;
     fn boxed_purge(&self, by: i64, limit: usize) -> Pending<'_, usize>;
 }
 
@@ -187,6 +201,19 @@ impl<S: Store> Erased for S {
 
     fn boxed_commit<'a>(&'a self, changes: &'a [Change]) -> Pending<'a, bool> {
         Box::pin(self.commit(changes))
+    }
+
+    fn boxed_page<'a>(&'a self, after: &'a Key, limit: usize) -> Pending<'a, Vec<(Key, Row)>> {
+        Box::pin(self.page(after, limit))
+    }
+
+    fn boxed_due<'a>(
+        &'a self,
+        table: &'a str,
+        by: i64,
+        limit: usize,
+    ) -> Pending<'a, Vec<(Key, Row)>> {
+        Box::pin(self.due(table, by, limit))
     }
 
     fn boxed_purge(&self, by: i64, limit: usize) -> Pending<'_, usize> {
