@@ -48,6 +48,7 @@ mod continuations;
 mod convert;
 pub mod fallback;
 pub mod formats;
+mod idempotency;
 mod net;
 #[allow(dead_code, unused_imports)]
 mod outbox;
@@ -56,6 +57,7 @@ mod seller;
 #[cfg(feature = "server")]
 mod server;
 pub mod store;
+mod tasks;
 pub mod webhook;
 mod wire;
 
@@ -63,6 +65,7 @@ pub use self::buyer::{Call, CallOptions, Metadata, Outgoing, TaskData, TaskResul
 #[cfg(feature = "client")]
 pub use self::client::{Client, ClientBuilder};
 pub use self::convert::validation::Validation;
+pub use self::idempotency::Claim;
 pub use self::protocol::delivery::Delivery;
 pub use self::protocol::digest::{terms_digest, verify_terms_digest};
 pub use self::protocol::error::{AdcpError, ConfigError};
@@ -71,6 +74,7 @@ pub use self::protocol::identity::Identity;
 pub use self::protocol::negotiation::{Transport, WireVersion};
 pub use self::protocol::report::{ConversionReport, PendingMigration};
 pub use self::protocol::warning::Warning;
+pub use self::seller::ledger::{Ledger, LedgerBuilder, Settlement, Task};
 pub use self::seller::{Context, Invocation, Reply, Seller, SellerBuilder, State, TaskOrigin};
 #[cfg(feature = "server")]
 pub use self::server::{Listener, Server};

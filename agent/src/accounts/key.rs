@@ -71,7 +71,7 @@ impl AccountKey {
         })))
     }
 
-    pub(super) fn of_value(reference: ValueRef) -> Option<Self> {
+    pub(crate) fn of_value(reference: ValueRef) -> Option<Self> {
         let assigned = || {
             Some(Identity::Assigned(
                 reference.text(&["account_id"])?.to_owned(),
@@ -95,10 +95,15 @@ impl AccountKey {
         matches!(self.0, Identity::Natural(_)) && self.reduced() == *self
     }
 
+    /// Whether two keys may be one account's, as different releases spell it.
+    pub(crate) fn may_be(&self, other: &Self) -> bool {
+        self == other || self.reduced() == *other || *self == other.reduced()
+    }
+
     /// Stores find an entry by a digest of this, so its members and their order must never change.
-    fn reference(&self) -> Json {
+    pub(crate) fn members(&self) -> Object {
         let natural = match &self.0 {
-            Identity::Assigned(id) => return Object::from([("account_id", id.as_str())]).into(),
+            Identity::Assigned(id) => return Object::from([("account_id", id.as_str())]),
             Identity::Natural(natural) => natural,
         };
         let optional = |name, value: &Option<String>| Some((name, Json::from(value.clone()?)));
@@ -118,7 +123,7 @@ impl AccountKey {
         if natural.sandbox {
             reference.insert("sandbox", true);
         }
-        reference.into()
+        reference
     }
 }
 
@@ -171,7 +176,7 @@ impl fmt::Debug for AccountKey {
 
 impl Serialize for AccountKey {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.reference().serialize(serializer)
+        self.members().serialize(serializer)
     }
 }
 

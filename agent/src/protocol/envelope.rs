@@ -4,6 +4,7 @@ use adcp_runtime::__private::ValueRef;
 
 pub(crate) const VERSION: &str = "adcp_version";
 pub(crate) const MAJOR_VERSION: &str = "adcp_major_version";
+pub(crate) const REPLAYED: &str = "replayed";
 
 /// From 3.1 every response declares these. In 3.0 they stand beside it.
 pub(crate) const ENVELOPE: [&str; 13] = [
@@ -14,7 +15,7 @@ pub(crate) const ENVELOPE: [&str; 13] = [
     "message",
     "payload",
     "push_notification_config",
-    "replayed",
+    REPLAYED,
     "status",
     "task_id",
     "timestamp",

@@ -35,3 +35,8 @@ impl Identity {
         self.values.get()
     }
 }
+
+/// The mark keeps a caller whose id is empty apart from anonymous ones. Records are stored under it.
+pub(crate) fn peer_name(caller: Option<&str>) -> String {
+    caller.map(|id| format!("@{id}")).unwrap_or_default()
+}

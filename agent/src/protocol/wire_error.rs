@@ -14,7 +14,12 @@ const MAX_BYTES: usize = 4096;
 const TEXT_BYTES: usize = 768;
 
 /// What tells a buyer whether to send the request again, in the error or in its `details`.
-const VITAL: [&str; 3] = ["recovery", "retry_after", "handler_completed"];
+const VITAL: [&str; 4] = [
+    "recovery",
+    "retry_after",
+    "handler_completed",
+    "outcome_unknown",
+];
 
 impl AdcpError {
     /// The form in which a seller sends this error.

@@ -15,13 +15,14 @@ use super::call::after_handler;
 use super::capabilities::{self, Declaration, Edit, promised_tools};
 use super::facade::{Facades, Installed};
 use super::formats::SellerFormats;
+use super::ledger::Ledger;
 use super::{Context, Handler, Seller, SellerState, State};
 use crate::convert::validation::Validation;
 use crate::formats::{Formats, declared_dialect};
 use crate::protocol::error::{AdcpError, ConfigError, Side};
 use crate::protocol::negotiation::{Claim, Served, assert_is_request_of, releases_of};
 use crate::protocol::text::printable;
-use crate::protocol::tools::GET_CAPABILITIES;
+use crate::protocol::tools::{GET_CAPABILITIES, GET_TASK_STATUS, LIST_TASKS};
 
 /// The settings and handlers of a [`Seller`]. `A` names the release and the types that the handlers
 /// are written against, and `S` the [state](Self::with_state) that they share.
@@ -34,6 +35,7 @@ pub struct SellerBuilder<A: Application = App3_2, S = ()> {
     edits: Vec<Edit<A::Capabilities>>,
     handlers: Vec<(&'static str, Handler)>,
     facades: Option<Box<dyn Facades>>,
+    ledger: Option<Ledger>,
     descriptions: BTreeMap<String, String>,
     scope: Scope,
     formats: Formats,
@@ -52,6 +54,7 @@ impl<A: Application> SellerBuilder<A> {
             edits: Vec::new(),
             handlers: Vec::new(),
             facades: None,
+            ledger: None,
             descriptions: BTreeMap::new(),
             scope: Scope::new(),
             formats: Formats::new(),
@@ -87,7 +90,7 @@ impl<A: Application, S> SellerBuilder<A, S> {
                 .boxed(),
             Err(error) => ready(Err(AdcpError::unreadable(A::TOOL, Side::Request, &error))).boxed(),
         };
-        self.handlers.push((A::TOOL, Box::new(handler)));
+        self.handlers.push((A::TOOL, Arc::new(handler)));
         self
     }
 
@@ -104,6 +107,7 @@ impl<A: Application, S> SellerBuilder<A, S> {
             edits: self.edits,
             handlers: self.handlers,
             facades: self.facades,
+            ledger: self.ledger,
             descriptions: self.descriptions,
             scope: self.scope,
             formats: self.formats,
@@ -130,6 +134,19 @@ impl<A: Application, S> SellerBuilder<A, S> {
 
     pub(crate) fn with_facades(mut self, facades: Box<dyn Facades>) -> Self {
         self.facades = Some(facades);
+        self
+    }
+
+    /// Runs a handler once for each idempotency key and replays its answer, and keeps the tasks that
+    /// handlers start. The capabilities then declare the ledger's replay window.
+    ///
+    /// `get_task_status` and `list_tasks` are answered from the ledger, unless they have handlers.
+    /// They work whatever the [scope](Self::scope), which only decides whether they are listed.
+    ///
+    /// If several sellers are built with one ledger, its tasks advance with the formats and the
+    /// facades of the first.
+    pub fn ledger(mut self, ledger: Ledger) -> Self {
+        self.ledger = Some(ledger);
         self
     }
 
@@ -163,7 +180,8 @@ impl<A: Application, S> SellerBuilder<A, S> {
     }
 
     /// Declares that the handlers replay a repeated idempotency key for this long, from an hour to
-    /// a week. The replaying is theirs to do, in the transaction that makes the change.
+    /// a week. The replaying is theirs to do, in the transaction that makes the change. A
+    /// [ledger](Self::ledger) does it for them, and declares its own window in place of this one.
     pub fn idempotency(mut self, replay_window: Duration) -> Self {
         self.declaration.replay_window = Some(replay_window);
         self
@@ -220,12 +238,15 @@ impl<A: Application, S> SellerBuilder<A, S> {
     pub fn build(mut self) -> Result<Seller, ConfigError> {
         let served = Served::new(A::RELEASE, &self.releases)
             .ok_or_else(|| ConfigError::new("releases", "serve at least one"))?;
-        let capabilities =
+        let mut capabilities =
             take(&mut self.declaration).into_response(&served, take(&mut self.edits))?;
+        capabilities::promise_replays(&served, self.ledger.as_ref(), &mut capabilities)
+            .map_err(|error| ConfigError::new("ledger", error))?;
+        let polls = self.polls();
         if !self.is_handled(GET_CAPABILITIES) {
             let response = capabilities.clone();
             let handler = move |_: ValueRef, _| ready(Ok(response.clone())).boxed();
-            self.handlers.push((GET_CAPABILITIES, Box::new(handler)));
+            self.handlers.push((GET_CAPABILITIES, Arc::new(handler)));
         }
         let answered = self.answered_tools();
         let mut offered = self.offered_tools(&answered, capabilities.root())?;
@@ -241,12 +262,14 @@ impl<A: Application, S> SellerBuilder<A, S> {
             let description = self.descriptions.remove(tool.name());
             (*tool, description.unwrap_or_else(|| tool.description()))
         });
-        Ok(Seller(Arc::new(SellerState {
+        let state = SellerState {
             listed: listed.collect(),
             handlers: (self.handlers.into_iter())
                 .filter(|(tool, _)| offered.contains_key(tool) || *tool == GET_CAPABILITIES)
                 .collect(),
             facades,
+            ledger: self.ledger,
+            polls,
             name: self.name,
             served,
             formats: SellerFormats {
@@ -260,19 +283,33 @@ impl<A: Application, S> SellerBuilder<A, S> {
                 .map(unreadable_feed)
                 .transpose()?
                 .flatten(),
-        })))
+        };
+        if let Some(ledger) = &state.ledger {
+            ledger.bind(&state)?;
+        }
+        Ok(Seller(Arc::new(state)))
+    }
+
+    /// The tools that the ledger answers.
+    fn polls(&self) -> Vec<&'static str> {
+        let is_served = |tool: &&str| self.ledger.is_some() && !self.is_handled(tool);
+        Vec::from_iter([GET_TASK_STATUS, LIST_TASKS].into_iter().filter(is_served))
     }
 
     fn is_handled(&self, name: &str) -> bool {
         self.handlers.iter().any(|(tool, _)| *tool == name)
     }
 
-    /// The tool of each handler, and those that only a facade answers.
+    /// The tool of each handler, and those that only a facade or the ledger answers.
     fn answered_tools(&self) -> Vec<&'static str> {
         let is_handled = |name: &str| self.is_handled(name);
         let facades = (self.facades.iter()).flat_map(|facades| facades.tools(&is_handled));
         let handled = self.handlers.iter().map(|(tool, _)| *tool);
-        (handled.chain(facades.filter(|tool| !is_handled(tool)))).collect()
+        let polls = (self.polls().into_iter()).filter(|tool| A::RELEASE.tool(tool).is_some());
+        (handled
+            .chain(facades.filter(|tool| !is_handled(tool)))
+            .chain(polls))
+        .collect()
     }
 
     /// A facade calls only handlers that are offered, and is not offered itself without them.
@@ -290,9 +327,12 @@ impl<A: Application, S> SellerBuilder<A, S> {
             return Err(ConfigError::new("facades", cause));
         }
         tools.retain(|tool| offered.contains_key(tool));
-        offered.retain(|tool, _| self.is_handled(tool) || tools.contains(tool));
+        let polls = self.polls();
+        offered.retain(|tool, _| {
+            self.is_handled(tool) || tools.contains(tool) || polls.contains(tool)
+        });
         Ok(Some(Installed {
-            facades,
+            facades: facades.into(),
             tools,
             capabilities,
         }))

@@ -7,6 +7,7 @@ use adcp_runtime::__private::{Payload, siblings};
 use futures_util::FutureExt;
 
 use super::echo::Echo;
+use super::ledger::Keyed;
 use super::request;
 use super::{Callee, Context, Invocation, Reply, SellerState};
 use crate::protocol::error::{AdcpError, Side};
@@ -25,7 +26,12 @@ pub(super) struct OpenCall {
     pub has_account: bool,
     /// Whether its handler has succeeded.
     is_handled: bool,
+    /// Whether its answer is that of an earlier call.
+    pub is_replayed: bool,
 }
+
+/// A response in the application's release, and its request if converting it needs that.
+pub(super) type Handled = (Payload, Option<Payload>);
 
 impl SellerState {
     /// The request is parsed once, in `open`, and the response is written once, in `Reply::success`.
@@ -36,33 +42,51 @@ impl SellerState {
         invocation: Invocation,
         mut request: Payload,
     ) -> Result<Reply, AdcpError> {
+        let tool = call.exchange.tool;
+        if let Callee::Ledger(ledger) = callee {
+            let context = Context::new(
+                tool,
+                invocation,
+                call.resolution,
+                call.exchange.report.clone(),
+            );
+            return Box::pin(self.answer_poll(ledger, call, context, request)).await;
+        }
         self.admit(call)?;
+        let mut keyed = (self.ledger.as_ref()).and_then(|_| Keyed::of(&call.exchange, &request));
         let caller = invocation.identity.as_ref().map(|caller| caller.id());
         let mut formats = (self.formats).begin(&mut call.exchange, caller, &mut request);
         let mut request = self.upgrade(call, request)?;
+        if let Some(keyed) = &mut keyed {
+            keyed.add_upgraded(&request)?;
+        }
+        let mut translated = Ok(());
         match (&mut formats, callee) {
             (Some(formats), Callee::Handler(_)) => {
-                formats.before_handler(&mut call.exchange, &mut request)?;
+                translated = formats.before_handler(&mut call.exchange, &mut request);
+                if let (Some(keyed), Ok(())) = (&mut keyed, &translated) {
+                    keyed.add_upgraded(&request)?;
+                }
             }
             // A facade finds formats in the products themselves, which no replica need remember.
-            (Some(formats), Callee::Facade(_)) => {
-                call.exchange.report.creative_dialect = formats.0.dialect();
-            }
+            (Some(formats), _) => call.exchange.report.creative_dialect = formats.0.dialect(),
             (None, _) => {}
         }
 
-        let context = Context::new(invocation, call.resolution, call.exchange.report.clone());
-        let (mut response, request) = match callee {
-            Callee::Handler(handler) => {
-                let handling = handler(request.root(), context);
-                let is_needed = ANSWERED_FROM_REQUEST.contains(&call.exchange.tool);
-                let request = is_needed.then_some(request);
-                (handling.await?, request)
+        let context = Context::new(
+            tool,
+            invocation,
+            call.resolution,
+            call.exchange.report.clone(),
+        );
+        let (mut response, request) = match &self.ledger {
+            Some(ledger) => {
+                Box::pin(self.run_once(ledger, call, callee, context, request, keyed, translated))
+                    .await?
             }
-            Callee::Facade(facades) => {
-                let answering = facades.answer(self, &mut call.exchange, &context, &request);
-                // Boxed, so that the future of every other call stays small.
-                (Box::pin(answering).await?, None)
+            None => {
+                translated?;
+                self.run(call, callee, context, request).await?
             }
         };
         if let Some(failure) = Reply::of_failed_response(call, &response) {
@@ -79,6 +103,30 @@ impl SellerState {
         Ok(Reply::success(call, &response, needs_input))
     }
 
+    /// Runs the handler, or the facade that calls one.
+    pub(super) async fn run(
+        &self,
+        call: &mut OpenCall,
+        callee: Callee<'_>,
+        context: Context,
+        request: Payload,
+    ) -> Result<Handled, AdcpError> {
+        match callee {
+            Callee::Handler(handler) => {
+                let handling = handler(request.root(), context);
+                let is_needed = ANSWERED_FROM_REQUEST.contains(&call.exchange.tool);
+                let request = is_needed.then_some(request);
+                Ok((handling.await?, request))
+            }
+            Callee::Facade(facades) => {
+                let answering = facades.answer(self, &mut call.exchange, &context, &request);
+                // Boxed, so that the future of every other call stays small.
+                Ok((Box::pin(answering).await?, None))
+            }
+            Callee::Ledger(_) => Err(super::no_such_tool(call.exchange.tool)),
+        }
+    }
+
     /// Runs the steps, and makes a reply of whatever ends them.
     pub(super) async fn dispatch(&self, invocation: Invocation) -> Reply {
         let (mut call, callee, request) = match self.open(&invocation) {
@@ -86,18 +134,15 @@ impl SellerState {
             Err(refusal) => return *refusal,
         };
         let answered = AssertUnwindSafe(self.answer(&mut call, callee, invocation, request));
-        let outcome = answered.catch_unwind().await.unwrap_or_else(|_| {
-            tracing::error!(target: "adcp::seller", "a handler panicked");
-            Err(AdcpError::new(
-                "INTERNAL_ERROR",
-                "the seller failed while handling the request",
-            ))
-        });
+        let outcome = answered
+            .catch_unwind()
+            .await
+            .unwrap_or_else(|_| Err(panicked()));
         outcome.unwrap_or_else(|mut error| {
             if call.is_handled {
                 error = after_handler(call.exchange.application, call.exchange.tool, error);
             }
-            Reply::of_error(error, &call.echo, call.exchange.report)
+            Reply::of_failed_call(call, error)
         })
     }
 
@@ -131,9 +176,18 @@ impl SellerState {
             echo,
             has_account: request.root().get("account").is_some(),
             is_handled: false,
+            is_replayed: false,
         };
         Ok((call, callee, request))
     }
+}
+
+pub(super) fn panicked() -> AdcpError {
+    tracing::error!(target: "adcp::seller", "a handler panicked");
+    AdcpError::new(
+        "INTERNAL_ERROR",
+        "the seller failed while handling the request",
+    )
 }
 
 /// Marks an error that came after the handler had acted, so that the buyer does not buy again.

@@ -7,6 +7,7 @@ use adcp_runtime::__private::{Payload, ValueId, ValueRef, siblings};
 use tracing::level_filters::LevelFilter;
 
 use super::facade::Installed;
+use super::ledger::Ledger;
 use crate::protocol::error::ConfigError;
 use crate::protocol::negotiation::Served;
 use crate::protocol::tools::GET_CAPABILITIES;
@@ -106,6 +107,25 @@ pub(super) fn advertise(served: &Served, response: &mut Payload) -> Result<(), a
         response.set(adcp, "supported_versions", &served.names())?;
     }
     Ok(())
+}
+
+/// Declares what a ledger does, in place of whatever else was said of it.
+pub(super) fn promise_replays(
+    served: &Served,
+    ledger: Option<&Ledger>,
+    response: &mut Payload,
+) -> Result<(), adcp::Error> {
+    let (Some(ledger), Some(adcp)) = (ledger, response.root().object(&["adcp"])) else {
+        return Ok(());
+    };
+    let own = adcp
+        .object(&["idempotency"])
+        .map(ValueRef::read)
+        .transpose()?;
+    let (adcp, mut idempotency): (_, Object) = (adcp.id(), own.unwrap_or_default());
+    idempotency.insert("supported", true);
+    idempotency.extend(ledger.promises(served.application()));
+    response.set(adcp, "idempotency", &idempotency).map(drop)
 }
 
 /// Declares what facades serve, wherever the seller has not spoken for itself.

@@ -1,12 +1,15 @@
 //! A call as it arrives, and what its handler knows about it.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Instant;
 
 use adcp::Release;
 
 use super::TaskOrigin;
 use super::facade::Errand;
+use super::ledger::{Entry, Ledger, Task};
+use crate::protocol::error::AdcpError;
 use crate::protocol::identity::Identity;
 use crate::protocol::negotiation::{Resolution, Transport, WireVersion};
 use crate::protocol::report::ConversionReport;
@@ -70,11 +73,15 @@ pub struct Context {
     invocation: Invocation,
     resolution: Resolution,
     report: ConversionReport,
+    /// The tool of the handler that it is for.
+    tool: &'static str,
     errand: Option<Box<Errand>>,
+    entry: Option<Arc<Entry>>,
 }
 
 impl Context {
     pub(super) fn new(
+        tool: &'static str,
         invocation: Invocation,
         resolution: Resolution,
         report: ConversionReport,
@@ -83,16 +90,65 @@ impl Context {
             invocation,
             resolution,
             report,
+            tool,
             errand: None,
+            entry: None,
         }
     }
 
     /// The context of a handler that a facade calls.
-    pub(super) fn on_errand(&self, errand: Option<Errand>, report: ConversionReport) -> Self {
+    pub(super) fn on_errand(
+        &self,
+        tool: &'static str,
+        errand: Option<Errand>,
+        report: ConversionReport,
+    ) -> Self {
         Self {
             errand: errand.map(Box::new),
-            ..Self::new(self.invocation.clone(), self.resolution, report)
+            entry: self.entry.clone(),
+            ..Self::new(tool, self.invocation.clone(), self.resolution, report)
         }
+    }
+
+    pub(super) fn with_entry(mut self, entry: Arc<Entry>) -> Self {
+        self.entry = Some(entry);
+        self
+    }
+
+    pub(super) fn entry(&self) -> Option<&Entry> {
+        self.entry.as_deref()
+    }
+
+    pub(crate) fn caller(&self) -> Option<&str> {
+        self.identity().map(Identity::id)
+    }
+
+    /// The seller's [ledger](crate::SellerBuilder::ledger), if it has one.
+    pub fn ledger(&self) -> Option<&Ledger> {
+        Some(&self.entry()?.ledger)
+    }
+
+    /// The id of the claim that the [`Ledger`] holds on this request's idempotency key: 64
+    /// hexadecimal digits, the same for every attempt. Save it with the change, in a unique column,
+    /// so that the outcome can be found after a crash.
+    pub fn claim_id(&self) -> Option<&str> {
+        Some(&self.entry()?.claim.as_ref()?.id)
+    }
+
+    /// Starts a task, which is stored when the handler returns its [`Task::submitted`].
+    ///
+    /// # Errors
+    ///
+    /// The seller has no [`Ledger`], or that does not admit an anonymous caller.
+    pub fn start_task(&self) -> Result<Task, AdcpError> {
+        let entry = self.entry.as_ref().ok_or_else(|| {
+            AdcpError::new(
+                "CONFIGURATION_ERROR",
+                "this seller has no ledger to keep tasks in",
+            )
+        })?;
+        let shape = self.errand.as_ref().and_then(|errand| errand.shape.clone());
+        entry.start_task(self.tool, shape)
     }
 
     /// The release that the buyer gets its answer in. Read it here, because the request's own

@@ -35,6 +35,10 @@ impl Echo {
         failure.extend(context.map(|context| (CONTEXT, context)));
     }
 
+    pub fn members(&self) -> Option<Object> {
+        self.context()?.read().ok()
+    }
+
     fn context(&self) -> Option<ValueRef<'_>> {
         self.0.as_ref()?.root().get(CONTEXT)
     }

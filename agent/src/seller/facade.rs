@@ -1,18 +1,19 @@
 //! Where a higher layer answers tools that have no handler, by calling the handlers of others.
 
+use std::sync::Arc;
 use std::time::Instant;
 
-use adcp::{Json, LossClass, LossReason, Release};
+use adcp::{Json, LossClass, LossReason, Release, Tool};
 use adcp_runtime::__private::{Payload, siblings};
 use futures_util::future::BoxFuture;
 use tracing::Level;
 
 use super::call::after_handler;
-use super::formats::peer_name;
 use super::{Context, SellerState};
 use crate::formats::OfferedFormats;
 use crate::protocol::error::{AdcpError, Side};
 use crate::protocol::exchange::Exchange;
+use crate::protocol::identity::peer_name;
 use crate::protocol::negotiation::sibling;
 use crate::protocol::tree::Object;
 
@@ -43,8 +44,9 @@ pub(crate) trait Facades: Send + Sync {
 }
 
 /// A seller's facades, and what they came to with its handlers and its scope.
+#[derive(Clone)]
 pub(super) struct Installed {
-    pub facades: Box<dyn Facades>,
+    pub facades: Arc<dyn Facades>,
     pub tools: Vec<&'static str>,
     pub capabilities: Object,
 }
@@ -110,11 +112,28 @@ impl Backend<'_> {
         request: &Payload,
         errand: Option<Errand>,
     ) -> Result<Object, AdcpError> {
-        let (Some(context), Some(handler)) = (self.context, self.seller.handlers.get(tool)) else {
+        let (Some(context), Some((&tool, handler))) =
+            (self.context, self.seller.handlers.get_key_value(tool))
+        else {
             return Err(super::no_such_tool(tool));
         };
-        let context = context.on_errand(errand, self.exchange.report.clone());
-        let response = handler(request.root(), context).await?;
+        let mut recovered = None;
+        if let Some(entry) = context.entry()
+            && self.application().tool(tool).is_some_and(Tool::is_mutating)
+        {
+            entry.note_errand(
+                tool,
+                errand.as_ref().and_then(|errand| errand.shape.clone()),
+            );
+            recovered = entry.recover(tool).await;
+        }
+        let response = match recovered {
+            Some(outcome) => outcome?,
+            None => {
+                let context = context.on_errand(tool, errand, self.exchange.report.clone());
+                handler(request.root(), context).await?
+            }
+        };
         (response.root().read()).map_err(|error| {
             self.after_handler(AdcpError::unreadable(tool, Side::Response, &error))
         })
@@ -141,7 +160,7 @@ impl Installed {
             seller,
             exchange,
             release: context.release(),
-            caller: context.identity().map(|caller| caller.id()),
+            caller: context.caller(),
             context: Some(context),
         };
         let response = self.facades.answer(backend, request).await?;

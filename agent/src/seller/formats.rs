@@ -8,8 +8,10 @@ use tracing::Level;
 use crate::formats::{Dialect, Formats, Translation};
 use crate::protocol::error::AdcpError;
 use crate::protocol::exchange::Exchange;
+use crate::protocol::identity::peer_name;
 
 /// A seller's routes, and the dialect that its capabilities declare.
+#[derive(Clone)]
 pub(super) struct SellerFormats {
     pub formats: Formats,
     pub declared: Option<Dialect>,
@@ -30,11 +32,6 @@ impl SellerFormats {
         let routes = || (self.formats.clone(), peer_name(caller));
         Translation::new(exchange, routes, self.declared, request)
     }
-}
-
-/// The mark keeps a caller whose id is empty apart from anonymous ones. Facades store under it.
-pub(super) fn peer_name(caller: Option<&str>) -> String {
-    caller.map(|id| format!("@{id}")).unwrap_or_default()
 }
 
 impl Translation {

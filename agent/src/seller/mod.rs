@@ -8,6 +8,7 @@ mod context;
 mod echo;
 pub(crate) mod facade;
 mod formats;
+pub(crate) mod ledger;
 mod origin;
 mod reply;
 mod request;
@@ -26,6 +27,7 @@ pub use self::builder::SellerBuilder;
 pub use self::context::{Context, Invocation};
 use self::facade::Installed;
 use self::formats::SellerFormats;
+use self::ledger::Ledger;
 pub use self::origin::TaskOrigin;
 pub use self::reply::Reply;
 pub use self::state::State;
@@ -33,20 +35,23 @@ use crate::convert::validation::Validation;
 use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::Served;
 use crate::protocol::text::printable;
-use crate::protocol::tools::GET_TASK_STATUS;
+use crate::protocol::tools::{GET_TASK_STATUS, LIST_TASKS};
 
 /// The older names of `get_task_status`, by which other SDKs poll. They are served and not listed.
 const POLLING_ALIASES: [&str; 2] = ["tasks_get", "tasks/get"];
+/// Those of `list_tasks`, which a seller with a ledger serves.
+const LISTING_ALIASES: [&str; 2] = ["tasks_list", "tasks/list"];
 
 /// A typed handler behind payloads, which are both in the application's release.
 type Handler =
-    Box<dyn Fn(ValueRef, Context) -> BoxFuture<'static, Result<Payload, AdcpError>> + Send + Sync>;
+    Arc<dyn Fn(ValueRef, Context) -> BoxFuture<'static, Result<Payload, AdcpError>> + Send + Sync>;
 
 /// What answers a tool.
 #[derive(Clone, Copy)]
 enum Callee<'a> {
     Handler(&'a Handler),
     Facade(&'a Installed),
+    Ledger(&'a Ledger),
 }
 
 /// An agent's handlers, written against one release and served to buyers of that or an older one.
@@ -56,12 +61,16 @@ enum Callee<'a> {
 #[derive(Clone)]
 pub struct Seller(Arc<SellerState>);
 
+#[derive(Clone)]
 struct SellerState {
     name: String,
     served: Served,
     formats: SellerFormats,
     handlers: BTreeMap<&'static str, Handler>,
     facades: Option<Installed>,
+    ledger: Option<Ledger>,
+    /// Those of `get_task_status` and `list_tasks` that the ledger answers.
+    polls: Vec<&'static str>,
     /// The tools in scope, by name, each with its description.
     listed: Vec<(Tool, String)>,
     request_validation: Validation,
@@ -114,8 +123,16 @@ impl Seller {
 
 impl SellerState {
     fn find(&self, name: &str) -> Result<(&'static str, Callee<'_>), AdcpError> {
-        let is_alias = POLLING_ALIASES.contains(&name);
-        let tool = if is_alias { GET_TASK_STATUS } else { name };
+        let tool = match name {
+            _ if POLLING_ALIASES.contains(&name) => GET_TASK_STATUS,
+            _ if self.ledger.is_some() && LISTING_ALIASES.contains(&name) => LIST_TASKS,
+            _ => name,
+        };
+        if let Some(ledger) = &self.ledger
+            && let Some(tool) = self.polls.iter().find(|own| **own == tool)
+        {
+            return Ok((tool, Callee::Ledger(ledger)));
+        }
         if let Some(facades) = &self.facades
             && let Some(tool) = facades.tools.iter().find(|own| **own == tool)
         {

@@ -5,7 +5,7 @@ use adcp_runtime::__private::Payload;
 
 use super::call::OpenCall;
 use super::echo::Echo;
-use crate::protocol::envelope::VERSION;
+use crate::protocol::envelope::{REPLAYED, VERSION};
 use crate::protocol::error::AdcpError;
 use crate::protocol::report::ConversionReport;
 use crate::protocol::tree::{Object, list};
@@ -42,6 +42,14 @@ impl Reply {
         let error = error.into_wire();
         let payload = Object::from([("errors", list([error.clone()]))]);
         Self::failure(error, payload, echo, report)
+    }
+
+    /// As [`Self::of_error`], for a call that was opened.
+    pub(super) fn of_failed_call(call: OpenCall, error: AdcpError) -> Self {
+        let error = error.into_wire();
+        let mut payload = Object::from([("errors", list([error.clone()]))]);
+        payload.extend(call.is_replayed.then_some((REPLAYED, true)));
+        Self::failure(error, payload, &call.echo, call.exchange.report)
     }
 
     /// Turns a call away without dispatching it.

@@ -1,6 +1,6 @@
 //! From a handler's response to the buyer's.
 
-use adcp::{Conversion, Direction, Problem, Subject, V3_0};
+use adcp::{Conversion, Direction, Problem, Release, Subject, V3_0};
 use adcp_runtime::__private::{AgentOptions, Payload, ValueId, ValueRef};
 
 use super::call::OpenCall;
@@ -9,13 +9,13 @@ use super::{SellerState, capabilities};
 use crate::convert::outbound;
 use crate::convert::part::Part;
 use crate::convert::validation::Validation;
-use crate::protocol::envelope::VERSION;
+use crate::protocol::envelope::{REPLAYED, VERSION};
 use crate::protocol::error::{AdcpError, Side};
 use crate::protocol::exchange::Exchange;
 use crate::protocol::tools::{GET_CAPABILITIES, GET_TASK_STATUS};
 use crate::protocol::wire_error;
 
-const CACHEABLE_TOOLS: [&str; 2] = ["get_products", "get_signals"];
+pub(super) const CACHEABLE_TOOLS: [&str; 2] = ["get_products", "get_signals"];
 
 impl SellerState {
     /// Adds what a handler need not know: how errors are sent, and which releases are served.
@@ -31,6 +31,8 @@ impl SellerState {
         }
         if tool == GET_CAPABILITIES {
             capabilities::advertise(&self.served, response).map_err(unreadable)?;
+            capabilities::promise_replays(&self.served, self.ledger.as_ref(), response)
+                .map_err(unreadable)?;
             capabilities::add_defaults(self.facades.as_ref(), response).map_err(unreadable)?;
         }
         Ok(())
@@ -50,7 +52,7 @@ impl SellerState {
         let result = is_borrowed.then(|| take_result(&mut response)).flatten();
 
         let added = call.add_envelope(&mut response).map_err(unreadable)?;
-        let response = without_refused(&call.exchange, part.subject, response, &added);
+        let response = without_refused(call.exchange.application, part.subject, response, &added);
         let options = |conversion| match request {
             Some(request) => request.as_request_of(Conversion::negotiated(conversion)),
             None => Conversion::negotiated(conversion),
@@ -88,6 +90,10 @@ impl OpenCall {
             response.set_text(ValueId::ROOT, "status", "completed")?;
             added.push("status");
         }
+        if self.is_replayed {
+            response.set(ValueId::ROOT, REPLAYED, &true)?;
+            added.push(REPLAYED);
+        }
         // An answer that may be priced for one account is for its handler to scope.
         if is_versioned
             && CACHEABLE_TOOLS.contains(&self.exchange.tool)
@@ -102,7 +108,7 @@ impl OpenCall {
     }
 }
 
-fn take_result(task: &mut Payload) -> Option<Payload> {
+pub(super) fn take_result(task: &mut Payload) -> Option<Payload> {
     let result = task.root().get("result")?.id();
     let copy = task.clone().into_subtree(result);
     task.remove(result);
@@ -110,7 +116,7 @@ fn take_result(task: &mut Payload) -> Option<Payload> {
 }
 
 /// Converts the result of a polled task for a release that has no polling of its own.
-fn downgrade_result(
+pub(super) fn downgrade_result(
     exchange: &mut Exchange,
     task: ValueRef,
     result: Payload,
@@ -134,8 +140,8 @@ fn downgrade_result(
 /// A few responses are closed objects with no room for the envelope. For one that is invalid, this
 /// finds the best form that lacks one of the added members, or all of them: a valid one, or else
 /// one whose problems are all the handler's.
-fn without_refused(
-    exchange: &Exchange,
+pub(super) fn without_refused(
+    application: Release,
     subject: Subject,
     mut response: Payload,
     added: &[&str],
@@ -144,7 +150,7 @@ fn without_refused(
         (problem.pointer.strip_prefix('/')).is_some_and(|name| added.contains(&name))
     };
     let badness = |form: &mut Payload| {
-        let problems = form.validate(exchange.application, subject).ok()?;
+        let problems = form.validate(application, subject).ok()?;
         Some((problems.iter().any(is_ours), problems.len()))
     };
     let Some(own @ (_, 1..)) = badness(&mut response) else {

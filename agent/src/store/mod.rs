@@ -6,6 +6,7 @@
 
 pub(crate) mod accounts;
 pub(crate) mod check;
+mod contention;
 mod error;
 mod memory;
 mod partition;
@@ -22,12 +23,13 @@ use ring::digest::{Context, SHA256};
 pub(crate) use self::accounts::{AccountStore, AnyStore, Swap};
 pub use self::check::StoreFault;
 pub use self::check::rows::verify_store;
+pub(crate) use self::contention::{MAX_RACES, contended, for_buyer};
 pub use self::error::{StoreError, StoreErrorKind};
 pub use self::memory::MemoryStore;
 pub(crate) use self::partition::partition_of;
 #[cfg(feature = "postgres")]
 pub use self::postgres::PostgresStore;
-pub(crate) use self::records::{Records, Slot, milliseconds};
+pub(crate) use self::records::{Records, Slot, milliseconds, time_of};
 pub use self::rows::{Change, Key, Row, Store};
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqliteStore;

@@ -8,7 +8,7 @@ use adcp_runtime::__private::{Payload, siblings};
 use tracing::level_filters::LevelFilter;
 
 use super::draft::{Draft, MAX_FAULTS};
-use super::records::Ledger;
+use super::records::CallerRecords;
 use super::shape::Shape;
 use super::{commitment, offers, refine};
 use crate::fallback::rows::{CONTROL_MEDIA_BUY, REFINE_PROPOSALS, REQUEST_PROPOSALS};
@@ -23,14 +23,14 @@ pub(super) type Outcome = Result<Object, AdcpError>;
 
 pub(super) struct Call<'a> {
     pub backend: Backend<'a>,
-    pub ledger: Ledger<'a>,
+    pub records: CallerRecords<'a>,
     pub deadline: Option<Instant>,
 }
 
 impl<'a> Call<'a> {
     pub fn new(backend: Backend<'a>, records: &'a Records) -> Self {
         Self {
-            ledger: Ledger::new(records, &backend.caller()),
+            records: CallerRecords::new(records, &backend.caller()),
             backend,
             deadline: None,
         }
@@ -113,7 +113,7 @@ impl<'a> Call<'a> {
         let response = outcome.map_err(|error| shape.old_error(error))?;
         let answer = async {
             if let Some(task_id) = response.text(&["task_id"]) {
-                self.ledger.keep_task(task_id, shape).await?;
+                self.records.keep_task(task_id, shape).await?;
             }
             self.old_response(shape, response, "completed").await
         };

@@ -28,13 +28,12 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use self::call::Call;
-use self::tasks::LIST_TASKS;
 use super::rows::{
     ACCEPT_PROPOSAL, BUY_PRODUCTS, CONTROL_MEDIA_BUY, CREATE_MEDIA_BUY, GET_PRODUCTS,
     LIST_PRODUCTS, REFINE_PROPOSALS, REQUEST_PROPOSALS, UPDATE_MEDIA_BUY,
 };
 use crate::protocol::error::AdcpError;
-use crate::protocol::tools::GET_TASK_STATUS;
+use crate::protocol::tools::{GET_TASK_STATUS, LIST_TASKS};
 use crate::protocol::tree::{Object, list};
 use crate::seller::SellerBuilder;
 use crate::seller::facade::{Backend, Facades, IsHandled};

@@ -55,7 +55,7 @@ pub(super) async fn proposed(
         earlier: Vec::new(),
     };
     for (id, shown) in offers.add_to(call, &shape.search, &mut old).await {
-        call.ledger.keep_proposal(id, shown).await?;
+        call.records.keep_proposal(id, shown).await?;
     }
     pages::first(call, shape, old).await
 }

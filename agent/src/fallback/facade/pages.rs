@@ -45,7 +45,7 @@ pub(super) async fn first(
         answer.response.0.remove(name);
     }
     let id = digest(&[&paging.request, &fingerprint(&answer.response.0, &[])?]);
-    call.ledger.keep_pages(&id, &answer).await?;
+    call.records.keep_pages(&id, &answer).await?;
     Ok(cut(whole, &id, 0, paging.size))
 }
 
@@ -57,7 +57,7 @@ pub(super) async fn later(
     if let Some(paging) = &shape.search.paging
         && let Some((id, start)) = cursor.split_once('.')
         && let Ok(start) = start.parse()
-        && let Some(answer) = call.ledger.pages(id).await?
+        && let Some(answer) = call.records.pages(id).await?
         && answer.request == paging.request
         && start < answer.response.0.items(&["products"]).len()
     {

@@ -7,12 +7,13 @@ use adcp::Recovery;
 
 use super::call::{Call, failure};
 use super::draft::Draft;
-use super::records::{MAX_RACES, Pin, contended, fingerprint};
+use super::records::{Pin, fingerprint};
 use crate::accounts::AccountKey;
 use crate::protocol::error::AdcpError;
 use crate::protocol::exact::Exact;
 use crate::protocol::tree::{Lookup, Object};
 use crate::protocol::wire_error::pointer_of;
+use crate::store::{MAX_RACES, contended};
 
 /// The record of one idempotency key.
 pub(super) struct Pinned {
@@ -59,7 +60,7 @@ impl Pinned {
             }
         };
         let outcome = call.run(&draft, &request).await;
-        if let Some(error) = failure(&outcome).filter(is_refusal) {
+        if let Some(error) = failure(&outcome).filter(|error| !error.may_have_acted()) {
             let is_ours = |field| draft.shape.old_place(&pointer_of(field)).is_none();
             let is_stale = error.code() == "CONFLICT" || error.field().is_some_and(is_ours);
             if is_stale || error.recovery() == Recovery::Correctable {
@@ -75,7 +76,7 @@ impl Pinned {
         found: Option<Object>,
     ) -> Result<Option<Object>, AdcpError> {
         for _ in 0..MAX_RACES {
-            let mut slot = call.ledger.pin(&self.name()).await?;
+            let mut slot = call.records.pin(&self.name()).await?;
             let pin = match (slot.value.take(), &found) {
                 (None, None) => return Ok(None),
                 (None, Some(found)) => Pin {
@@ -85,8 +86,7 @@ impl Pinned {
                 },
                 // The two requests may go to two handlers, and neither would see the conflict.
                 (Some(pin), _) if pin.request != self.request => {
-                    let message = "this idempotency key was used for a different request";
-                    return Err(AdcpError::new("IDEMPOTENCY_CONFLICT", message));
+                    return Err(AdcpError::key_conflict());
                 }
                 (Some(pin), _) if pin.is_retried => return Ok(Some(pin.found.0)),
                 (Some(pin), _) => Pin {
@@ -94,7 +94,7 @@ impl Pinned {
                     ..pin
                 },
             };
-            if call.ledger.keep_pin(&slot, &pin).await? {
+            if call.records.keep_pin(&slot, &pin).await? {
                 self.is_first = !pin.is_retried;
                 return Ok(Some(pin.found.0));
             }
@@ -106,22 +106,18 @@ impl Pinned {
     /// values themselves: a handler that had acted on them would have replayed its answer.
     async fn free(&self, call: &Call<'_>, is_stale: bool) {
         // A failure has been logged, and the buyer is better served by the refusal.
-        if let Ok(slot) = call.ledger.pin(&self.name()).await
+        if let Ok(slot) = call.records.pin(&self.name()).await
             && let Some(pin) = slot
                 .value
                 .as_ref()
                 .filter(|pin| pin.request == self.request)
             && (is_stale || (self.is_first && !pin.is_retried))
         {
-            let _logged = call.ledger.free_pin(&slot).await;
+            let _logged = call.records.free_pin(&slot).await;
         }
     }
 
     fn name(&self) -> [&str; 3] {
         self.name.each_ref().map(String::as_str)
     }
-}
-
-fn is_refusal(error: &AdcpError) -> bool {
-    error.detail("handler_completed").is_none()
 }

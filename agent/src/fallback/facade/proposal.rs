@@ -134,7 +134,7 @@ pub(super) async fn to_accept(
     old: &Object,
 ) -> Result<Object, AdcpError> {
     let id = old.text(&["proposal_id"]).unwrap_or_default();
-    let shown = call.ledger.proposal(id).await?.ok_or_else(|| {
+    let shown = call.records.proposal(id).await?.ok_or_else(|| {
         let message = "get_products has shown this buyer no proposal with this id";
         AdcpError::new("PROPOSAL_NOT_FOUND", message).with_field("/proposal_id")
     })?;

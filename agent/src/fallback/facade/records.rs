@@ -11,16 +11,15 @@ use crate::protocol::digest::canonical_digest;
 use crate::protocol::error::AdcpError;
 use crate::protocol::exact::Exact;
 use crate::protocol::tree::Object;
-use crate::store::{Change, Key, Records, Slot, StoreError, digest};
+use crate::store::{
+    Change, Key, MAX_RACES, Records, Slot, StoreError, contended, digest, for_buyer,
+};
 
 const DAY: u64 = 24 * 3600;
 /// A day more than the longest replay window that a seller can declare.
 const RETRIES: Duration = Duration::from_secs(8 * DAY);
 const TASKS: Duration = Duration::from_secs(90 * DAY);
 const PAGES: Duration = Duration::from_secs(3600);
-
-/// How often a write is tried. Each lost race means that another call has written the record.
-pub(super) const MAX_RACES: usize = 16;
 
 /// What was looked up for a mutation, so that its retries reach the handler as the same request.
 #[derive(Serialize, Deserialize)]
@@ -61,12 +60,12 @@ pub(super) struct PagedAnswer {
 }
 
 /// One caller's records.
-pub(super) struct Ledger<'a> {
+pub(super) struct CallerRecords<'a> {
     records: &'a Records,
     partition: String,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> CallerRecords<'a> {
     pub fn new(records: &'a Records, caller: &str) -> Self {
         let partition = digest(&[caller]);
         Self { records, partition }
@@ -175,18 +174,4 @@ pub(super) fn fingerprint(request: &Object, ignored: &[&str]) -> Result<String, 
         .filter(|(name, _)| !ENVELOPE.contains(name) && !ignored.contains(name))
         .map(|(name, value)| (name, value.clone()));
     canonical_digest(&Json::Object(members.collect()))
-}
-
-pub(super) fn contended() -> AdcpError {
-    AdcpError::new(
-        "SERVICE_UNAVAILABLE",
-        "too many calls are writing the same record",
-    )
-}
-
-/// The cause names the seller's database, so it goes only to the log.
-fn for_buyer(error: StoreError) -> AdcpError {
-    tracing::error!(target: "adcp::seller", "{error}");
-    AdcpError::from(error)
-        .edited(|error| drop(error.insert("message", "the seller's store failed")))
 }

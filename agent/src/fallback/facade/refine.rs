@@ -62,7 +62,7 @@ pub(super) async fn add_refinements(
         );
 
         // Buyers often repeat their first request around the entries. What it had is no change.
-        let source = call.ledger.proposal(id).await?;
+        let source = call.records.proposal(id).await?;
         let search = &draft.shape.search;
         let is_new = source
             .as_ref()
@@ -103,7 +103,7 @@ pub(super) async fn refined(
     let mut search = shape.search.clone();
     let mut sources = HashMap::new();
     for id in &shape.search.refined {
-        let Some(source) = call.ledger.proposal(id).await? else {
+        let Some(source) = call.records.proposal(id).await? else {
             continue;
         };
         if !search.scope.0.contains_key("account") && sources.is_empty() {
@@ -149,10 +149,10 @@ pub(super) async fn refined(
                 let mut source = source.clone();
                 source.finalized_as = Some(id.to_owned());
                 source.expires_at = shown.expires_at;
-                call.ledger.keep_proposal(source_id, source).await?;
+                call.records.keep_proposal(source_id, source).await?;
             }
         }
-        call.ledger.keep_proposal(id, shown).await?;
+        call.records.keep_proposal(id, shown).await?;
     }
     let entries = shape.search.refined.iter().enumerate();
     old.insert(

@@ -11,8 +11,6 @@ use crate::fallback::rows::{
 use crate::protocol::error::{AdcpError, Issue, Side};
 use crate::protocol::tree::{Lookup, Object, list};
 
-pub(super) const LIST_TASKS: &str = "list_tasks";
-
 /// The new tools that can start a task.
 const STARTERS: [&str; 5] = [
     REQUEST_PROPOSALS,
@@ -103,7 +101,7 @@ async fn shape_of(call: &Call<'_>, task: &Object) -> Result<Option<Shape>, AdcpE
         return Ok(None);
     };
     Ok(call
-        .ledger
+        .records
         .task(id)
         .await?
         .filter(|shape| shape.tool == tool))

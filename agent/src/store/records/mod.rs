@@ -59,21 +59,47 @@ impl Records {
     }
 
     pub async fn load<T: DeserializeOwned>(&self, key: Key) -> Result<Slot<T>, StoreError> {
-        let rows = self.0.store.boxed_fetch(std::slice::from_ref(&key)).await;
-        let Ok([row]) = <[_; 1]>::try_from(rows.map_err(|error| self.named(error))?) else {
-            return Err(self.named(StoreError::damaged(
-                "it did not give one answer for one key",
-            )));
-        };
-        let now = milliseconds(SystemTime::now());
-        let live = (row.as_ref()).filter(|row| row.expires_at.is_none_or(|time| now < time));
-        let value = live.map(|row| decode(&key, &row.value)).transpose();
-        Ok(Slot {
-            value: value.map_err(|error| self.named(error))?,
-            key,
-            stored: row.map(|row| row.value),
-            records: self.clone(),
-        })
+        let mut rows = self.fetch(std::slice::from_ref(&key)).await?;
+        self.slot(key, rows.pop().flatten())
+    }
+
+    /// The records under several keys, as of one moment.
+    pub async fn load_all<T: DeserializeOwned>(
+        &self,
+        keys: Vec<Key>,
+    ) -> Result<Vec<Slot<T>>, StoreError> {
+        let rows = self.fetch(&keys).await?;
+        (keys.into_iter().zip(rows))
+            .map(|(key, row)| self.slot(key, row))
+            .collect()
+    }
+
+    /// As [`Self::load_all`], for two records of different types.
+    pub async fn load_pair<T: DeserializeOwned, U: DeserializeOwned>(
+        &self,
+        keys: [Key; 2],
+    ) -> Result<(Slot<T>, Slot<U>), StoreError> {
+        let mut rows = self.fetch(&keys).await?.into_iter();
+        let [first, second] = keys;
+        let first = self.slot(first, rows.next().flatten())?;
+        Ok((first, self.slot(second, rows.next().flatten())?))
+    }
+
+    async fn fetch(&self, keys: &[Key]) -> Result<Vec<Option<Row>>, StoreError> {
+        let rows = self.0.store.boxed_fetch(keys).await;
+        let rows = rows.map_err(|error| self.named(error))?;
+        if rows.len() != keys.len() {
+            let cause = "it did not give one answer for one key";
+            return Err(self.named(StoreError::damaged(cause)));
+        }
+        Ok(rows)
+    }
+
+    fn slot<T: DeserializeOwned>(&self, key: Key, row: Option<Row>) -> Result<Slot<T>, StoreError> {
+        match row {
+            Some(row) => self.slot_of(key, row),
+            None => Ok(self.vacant(key)),
+        }
     }
 
     /// Makes all of the changes or none. `false` means that a race was lost, so load again.
@@ -148,6 +174,23 @@ impl<T> Slot<T> {
         ))
     }
 
+    /// As [`Self::put`], for a record that may have no expiry, and may fall due.
+    pub fn put_timed(
+        &self,
+        value: &T,
+        expires_at: Option<SystemTime>,
+        due_at: Option<SystemTime>,
+    ) -> Result<Change, StoreError>
+    where
+        T: Serialize,
+    {
+        let mut change = self.put(value, UNIX_EPOCH)?;
+        if let Some(row) = &mut change.replacement {
+            (row.expires_at, row.due_at) = (expires_at.map(milliseconds), due_at.map(milliseconds));
+        }
+        Ok(change)
+    }
+
     pub fn remove(&self) -> Change {
         Change::new(self.key.clone(), self.stored.clone(), None)
     }
@@ -174,6 +217,12 @@ fn decode<T: DeserializeOwned>(key: &Key, text: &str) -> Result<T, StoreError> {
 pub(crate) fn milliseconds(time: SystemTime) -> i64 {
     let whole = |span: Duration| i64::try_from(span.as_millis()).unwrap_or(i64::MAX);
     (time.duration_since(UNIX_EPOCH)).map_or_else(|before| -whole(before.duration()), whole)
+}
+
+/// The inverse of [`milliseconds`], for times since the Unix epoch.
+pub(crate) fn time_of(milliseconds: i64) -> SystemTime {
+    let span = Duration::from_millis(milliseconds.try_into().unwrap_or_default());
+    UNIX_EPOCH.checked_add(span).unwrap_or(UNIX_EPOCH)
 }
 
 trait Erased: Send + Sync {

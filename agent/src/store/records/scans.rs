@@ -79,7 +79,11 @@ impl Records {
         }
     }
 
-    fn slot_of<T: DeserializeOwned>(&self, key: Key, row: Row) -> Result<Slot<T>, StoreError> {
+    pub(super) fn slot_of<T: DeserializeOwned>(
+        &self,
+        key: Key,
+        row: Row,
+    ) -> Result<Slot<T>, StoreError> {
         let now = milliseconds(SystemTime::now());
         let is_live = row.expires_at.is_none_or(|time| now < time);
         let value = is_live.then(|| decode(&key, &row.value)).transpose();
