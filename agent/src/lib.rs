@@ -56,8 +56,10 @@ mod protocol;
 mod seller;
 #[cfg(feature = "server")]
 mod server;
+pub mod signing;
 pub mod store;
 mod tasks;
+pub mod verifier;
 pub mod webhook;
 mod wire;
 

@@ -29,6 +29,7 @@ const AGENT: Layers = Layers {
         &["protocol"],
         &["convert", "wire", "net", "signing"],
         &["store"],
+        &["verifier"],
         &[
             "accounts",
             "formats",
