@@ -24,10 +24,15 @@ use adcp::v3_2::{
 use adcp::{Json, Map, Message, Model, Nullable};
 use adcp_agent::{AdcpError, Context, State, terms_digest};
 
-use crate::replays::{Replays, recast};
-use crate::terms::{self, CURRENCY, in_days};
+use super::replays::{Replays, recast};
+use super::terms::{self, CURRENCY, in_days};
 
 type Answer<T> = Result<T, AdcpError>;
+
+const DEFAULT_PAGE_SIZE: usize = 25;
+/// What any change may have, and which asks nothing of a shop that answers at once.
+const ENVELOPE: &str = "account adcp_major_version adcp_version context ext idempotency_key
+    push_notification_config";
 
 /// One lock covers everything, so that racing retries buy once.
 #[derive(Clone)]
@@ -59,16 +64,31 @@ impl Shop {
     ) -> Answer<ListProductsResponse> {
         let (book, _) = &*shop.lock();
         let criteria = request.criteria.unwrap_or_default();
-        refuse_all_but(&criteria, "/criteria", &["product_ids"])?;
+        refuse_all_but(&criteria, "/criteria", "product_ids")?;
+        let version = book.feed_version.to_string();
+        let response = ListProductsResponse::new()
+            .with_feed_version(&version)
+            .with_cache_scope(CacheScope::Public);
+        // The prices are part of the feed's version.
+        if request.if_feed_version == Some(version) {
+            return Ok(response.with_outcome(Listing::Unchanged));
+        }
         let mut products = book.products.clone();
         if let Some(ids) = &criteria.product_ids {
             products.retain(|product| ids.contains(&product.product_id));
         }
-        Ok(ListProductsResponse::new()
-            .with_outcome(Listing::Listed)
-            .with_products(products)
-            .with_feed_version(book.feed_version.to_string())
-            .with_cache_scope(CacheScope::Public))
+        let start = (request.cursor.as_ref())
+            .map_or(Some(0), |cursor| {
+                cursor.parse().ok().filter(|start| *start < products.len())
+            })
+            .ok_or_else(|| AdcpError::from(ErrorCode::InvalidRequest).with_field("/cursor"))?;
+        let size = (request.max_results.as_ref())
+            .and_then(|size| usize::try_from(size.to_i64()?).ok())
+            .unwrap_or(DEFAULT_PAGE_SIZE);
+        let end = products.len().min(usize::saturating_add(start, size));
+        let mut response = response.with_outcome(Listing::Listed);
+        response.next_cursor = (end < products.len()).then(|| end.to_string());
+        Ok(response.with_products(&products[start..end]))
     }
 
     pub async fn request_proposals(
@@ -80,7 +100,7 @@ impl Shop {
             refuse_all_but(
                 &request.criteria.clone().unwrap_or_default(),
                 "/criteria",
-                &[],
+                "",
             )?;
             let brand = terms::brand(request.brand.as_ref(), request.account.as_ref())?;
             let draft = book.propose(
@@ -125,12 +145,15 @@ impl Shop {
         _: Context,
     ) -> Answer<AcceptProposalResponse> {
         shop.once(&request.idempotency_key, &request, |book| {
+            let known = "proposal_id proposal_terms_digest purchase_order_ref total_budget";
+            refuse_all_but(&request, "", &format!("{ENVELOPE} {known}"))?;
             let proposal = book.find(&request.proposal_id, ProposalStatus::Committed)?;
             if proposal.terms_digest != request.proposal_terms_digest {
                 return Err(
                     AdcpError::from(ErrorCode::InvalidRequest).with_field("/proposal_terms_digest")
                 );
             }
+            terms::check_total(&request, &proposal.commercial_terms)?;
             Ok(book.commit(proposal, MediaBuyStatus::Active).into())
         })
     }
@@ -141,10 +164,15 @@ impl Shop {
         _: Context,
     ) -> Answer<BuyProductsResponse> {
         shop.once(&request.idempotency_key, &request, |book| {
+            let known =
+                "advertiser_industry agency_estimate_number brand end_time feed_version paused
+                purchase_order_ref purchases start_time total_budget";
+            refuse_all_but(&request, "", &format!("{ENVELOPE} {known}"))?;
             if request.feed_version != book.feed_version.to_string() {
                 return Err(AdcpError::from(ErrorCode::ProductExpired).with_field("/feed_version"));
             }
             let terms = terms::direct(&request, &book.products)?;
+            terms::check_total(&request, &terms)?;
             let proposal = book.propose(terms, ProposalStatus::Committed, None)?;
             Ok(book
                 .commit(proposal, status(request.paused == Some(true)))
@@ -159,17 +187,11 @@ impl Shop {
         _: Context,
     ) -> Answer<ControlMediaBuyResponse> {
         shop.once(&request.idempotency_key, &request, |book| {
-            let known = [
-                "account",
-                "adcp_major_version",
-                "adcp_version",
-                "context",
-                "idempotency_key",
-                "media_buy_id",
-                "paused",
-                "revision",
-            ];
-            refuse_all_but(&request, "", &known)?;
+            refuse_all_but(
+                &request,
+                "",
+                &format!("{ENVELOPE} media_buy_id paused revision"),
+            )?;
             let buy = (book
                 .buys
                 .iter_mut()
@@ -237,7 +259,14 @@ impl Book {
 
     fn find(&self, id: &str, status: ProposalStatus) -> Answer<CanonicalProposal> {
         let proposal = self.proposals.get(id).ok_or(ErrorCode::ProposalNotFound)?;
+        // A draft is bought once, however often it has been held.
+        let draft_id = proposal.parent_proposal_id.as_deref().unwrap_or(id);
+        let is_consumed = self.proposals.values().any(|it| {
+            it.parent_proposal_id.as_deref() == Some(draft_id)
+                && it.proposal_status == ProposalStatus::Accepted
+        });
         match &proposal.proposal_status {
+            _ if is_consumed => Err(ErrorCode::InvalidState.into()),
             // Both times are written by `in_days`, so they compare as text.
             _ if proposal.expires_at < Some(in_days(0)) => Err(ErrorCode::ProposalExpired.into()),
             own if *own == status => Ok(proposal.clone()),
@@ -307,9 +336,10 @@ fn status(is_paused: bool) -> MediaBuyStatus {
 }
 
 /// To ignore a filter or a change would tell the buyer that it had been applied.
-fn refuse_all_but(object: &impl Model, at: &str, known: &[&str]) -> Answer<()> {
+fn refuse_all_but(object: &impl Model, at: &str, known: &str) -> Answer<()> {
     let members: Map<Json> = recast(object)?;
-    match members.keys().find(|name| !known.contains(name)) {
+    let is_known = |name| known.split_ascii_whitespace().any(|known| known == name);
+    match members.keys().find(|name| !is_known(*name)) {
         Some(name) => {
             Err(AdcpError::from(ErrorCode::UnsupportedFeature).with_field(format!("{at}/{name}")))
         }

@@ -4,11 +4,11 @@ use adcp::v3_2::{
     BrandKey, BuyProductsRequest, CanonicalAccountRef, CanonicalProduct, CommercialTerms,
     CommercialTermsTotalBudget as TotalBudget, ErrorCode, ProductPurchase,
 };
-use adcp::{Json, Map};
+use adcp::{Json, Map, Model};
 use adcp_agent::AdcpError;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::replays::recast;
+use super::replays::recast;
 
 pub const CURRENCY: &str = "USD";
 const PLANNED_BUDGET: f64 = 2500.0;
@@ -91,8 +91,24 @@ pub fn direct(
         purchases.push(purchase);
     }
     let brand = brand(request.brand.as_ref(), Some(&request.account))?;
-    let terms = CommercialTerms::new(brand, purchases, start, &request.end_time);
+    let mut terms = CommercialTerms::new(brand, purchases, start, &request.end_time);
+    terms.advertiser_industry = request.advertiser_industry.clone();
+    terms.agency_estimate_number = request.agency_estimate_number.clone();
+    terms.purchase_order_ref = request.purchase_order_ref.clone();
     Ok(with_total(terms).with_source_feed_version(&request.feed_version))
+}
+
+/// Each purchase has its own budget here, so a request's `total_budget` can only be their sum.
+pub fn check_total(request: &impl Model, terms: &CommercialTerms) -> Result<(), AdcpError> {
+    let members: Map<Json> = recast(request)?;
+    let Some(stated) = members.get("total_budget") else {
+        return Ok(());
+    };
+    let stated: TotalBudget = recast(stated)?;
+    if stated.currency == CURRENCY && (stated.amount.to_f64() - total(terms)).abs() < 0.005 {
+        return Ok(());
+    }
+    Err(AdcpError::from(ErrorCode::InvalidRequest).with_field("/total_budget"))
 }
 
 pub fn total(terms: &CommercialTerms) -> f64 {

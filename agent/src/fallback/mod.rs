@@ -26,6 +26,9 @@
 #[cfg(feature = "client")]
 pub(crate) mod buyer;
 mod facade;
+mod feed;
+#[cfg_attr(not(feature = "client"), allow(dead_code))]
+mod gaps;
 #[cfg(feature = "client")]
 mod options;
 mod rows;

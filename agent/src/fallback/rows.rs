@@ -1,6 +1,10 @@
 //! Where the new tools keep what the old ones did. Buyers read the rows from left to right, and
 //! sellers from right to left.
 
+use adcp::Json;
+
+use crate::protocol::tree::Object;
+
 pub(super) const GET_PRODUCTS: &str = "get_products";
 pub(super) const CREATE_MEDIA_BUY: &str = "create_media_buy";
 pub(super) const UPDATE_MEDIA_BUY: &str = "update_media_buy";
@@ -69,4 +73,17 @@ pub(super) fn follow<'a>(
 /// What is left of `pointer` after `outer`, if it leads to that value or into it.
 pub(super) fn below<'a>(pointer: &'a str, outer: &str) -> Option<&'a str> {
     (pointer.strip_prefix(outer)).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// Sets a member, and makes the objects on the way to it.
+pub(super) fn put(tree: &mut Json, pointer: &str, value: Json) {
+    let Some((outer, name)) = pointer.rsplit_once('/') else {
+        return;
+    };
+    if tree.pointer(outer).is_none() {
+        put(tree, outer, Object::new().into());
+    }
+    if let Some(Json::Object(object)) = tree.pointer_mut(outer) {
+        object.insert(name, value);
+    }
 }

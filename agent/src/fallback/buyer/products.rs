@@ -6,11 +6,11 @@ use adcp::{Json, LossReason, Release};
 
 use super::answer::Translated;
 use super::members::has;
-use super::walk::{Gap, mark};
 use super::{Line, redemption};
 use crate::buyer::Outgoing;
 use crate::continuations::progress::Progress;
 use crate::continuations::report::PurchaseContinuation;
+use crate::fallback::gaps::{Gap, mark};
 use crate::fallback::rows::{LIST_PRODUCTS, LISTED, REQUEST_PROPOSALS};
 use crate::fallback::schema::{Kept, keep_declared};
 use crate::protocol::tree::{Lookup, Object};

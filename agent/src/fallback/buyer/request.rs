@@ -8,7 +8,7 @@ use super::route::predates_new_tools;
 use crate::fallback::FallbackOptions;
 use crate::fallback::rows::{
     self, ACCEPT_PROPOSAL, BUY_PRODUCTS, CONTROL_MEDIA_BUY, CRITERIA, LIST_PRODUCTS, LISTING,
-    PURCHASE, REFINE_PROPOSALS, REQUEST_PROPOSALS, Row,
+    PURCHASE, REFINE_PROPOSALS, REQUEST_PROPOSALS, Row, put,
 };
 use crate::protocol::digest::verify_terms_digest;
 use crate::protocol::error::AdcpError;
@@ -295,17 +295,4 @@ fn refinement(new: &Object) -> Refusal {
 pub(super) fn take(tree: &mut Json, pointer: &str) -> Option<Json> {
     let (outer, name) = pointer.rsplit_once('/')?;
     tree.pointer_mut(outer)?.as_object_mut()?.remove(name)
-}
-
-/// Sets a member, and makes the objects on the way to it.
-pub(super) fn put(tree: &mut Json, pointer: &str, value: Json) {
-    let Some((outer, name)) = pointer.rsplit_once('/') else {
-        return;
-    };
-    if tree.pointer(outer).is_none() {
-        put(tree, outer, Object::new().into());
-    }
-    if let Some(Json::Object(object)) = tree.pointer_mut(outer) {
-        object.insert(name, value);
-    }
 }

@@ -8,19 +8,16 @@ use adcp::v3_2::TaskStatus;
 use adcp::{Json, Recovery};
 
 use super::Line;
-use super::request::{self, put};
+use super::request;
 use crate::buyer::{Call, Metadata, Outgoing, Pending, TaskResult, UNSUPPORTED};
 use crate::continuations::progress::{Progress, Walk};
 use crate::convert::tolerance::says_left_out;
-use crate::fallback::rows::LIST_PRODUCTS;
+use crate::fallback::feed::{MAX_PAGES, is_same_feed, is_unchanged};
+use crate::fallback::gaps::{Gap, mark};
+use crate::fallback::rows::{LIST_PRODUCTS, put};
 use crate::protocol::error::{AdcpError, Side};
 use crate::protocol::exact::Exact;
 use crate::protocol::tree::{Lookup, Object};
-
-const MAX_PAGES: usize = 1000;
-
-/// Pages that differ in one of these are of different feeds.
-const FEED: [&str; 3] = ["wholesale_feed_version", "pricing_version", "cache_scope"];
 
 /// What the caller sent, and the flag by which a seller says that it was applied.
 const RECEIPTS: [(&[&str], &str); 2] = [
@@ -30,61 +27,6 @@ const RECEIPTS: [(&[&str], &str); 2] = [
         "property_list_applied",
     ),
 ];
-
-/// Something that the seller has and the result lacks.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Gap {
-    Product,
-    Price,
-    Unreachable,
-    /// The seller gave errors, for which a listing has no room.
-    Errors,
-}
-
-impl Gap {
-    /// The gap that the omission of this value leaves.
-    pub fn at(pointer: &str) -> Option<Self> {
-        let pointer = pointer.strip_prefix("/result").unwrap_or(pointer);
-        match pointer.split('/').collect::<Vec<_>>()[..] {
-            ["", "products"] | ["", "products", _] => Some(Self::Product),
-            ["", "products", _, "pricing_options"] | ["", "products", _, "pricing_options", _] => {
-                Some(Self::Price)
-            }
-            _ => None,
-        }
-    }
-
-    /// Its entry in `incomplete`.
-    pub fn entry(self) -> Json {
-        let (scope, description) = match self {
-            Self::Product => (
-                "products",
-                "A product could not be read or converted, and was left out.",
-            ),
-            Self::Price => (
-                "pricing",
-                "A price could not be read or converted, and was left out.",
-            ),
-            Self::Unreachable => (
-                "products",
-                "The seller has more products, which no cursor here reaches.",
-            ),
-            Self::Errors => ("products", "The seller gave errors beside these products."),
-        };
-        Object::from([("scope", scope), ("description", description)]).into()
-    }
-}
-
-/// Adds entries to a response's `incomplete`, each once.
-pub(super) fn mark(response: &mut Object, entries: impl IntoIterator<Item = Json>) {
-    let mut all = response.items(&["incomplete"]).to_vec();
-    all.extend(entries);
-    let mut seen = HashSet::new();
-    all.retain(|entry| seen.insert(entry.clone()));
-    if !all.is_empty() {
-        response.insert("incomplete", all);
-    }
-}
 
 /// Takes the result of one page. A search by id reads on, and gives its matches as one page.
 pub(super) async fn gather(
@@ -163,9 +105,8 @@ fn absorb(
     gaps: &[Gap],
     missing: &mut HashSet<&str>,
 ) -> Result<Option<Json>, AdcpError> {
-    let is_of_other_feed =
-        |walk: &Walk| FEED.iter().any(|it| walk.merged.0.get(it) != page.get(it));
-    if walk.as_ref().is_some_and(is_of_other_feed) || page.is_true(&["unchanged"]) {
+    let is_of_other_feed = |walk: &Walk| !is_same_feed(&walk.merged.0, page);
+    if walk.as_ref().is_some_and(is_of_other_feed) || is_unchanged(page) {
         let message = "the seller's feed changed while its pages were read";
         return Err(AdcpError::new("CONFLICT", message).with_recovery(Recovery::Transient));
     }

@@ -45,9 +45,10 @@ pub(super) fn names(given: &Json, known: &Json) -> bool {
 }
 
 fn key(draft: &mut Draft, brand: &Json, at: &str) -> Json {
-    // The other overrides describe the brand. With this one a buyer meets a legal duty for a buy.
-    if brand.get("data_subject_contestation").is_some() {
-        let pointer = format!("{at}/data_subject_contestation");
+    // No new tool takes an override, and a buy without it would run on other terms than the buyer's.
+    let overrides = BRAND.mapped.split_ascii_whitespace();
+    for name in overrides.filter(|name| brand.get(name).is_some()) {
+        let pointer = format!("{at}/{name}");
         if draft.is_discovery() {
             draft.lose(pointer);
         } else {

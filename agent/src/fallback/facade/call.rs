@@ -71,8 +71,7 @@ impl<'a> Call<'a> {
         let subject = Subject::message(&tool, Direction::Request);
         let problems = request.validate(application, subject).map_err(unreadable)?;
         for problem in problems.iter().take(MAX_FAULTS) {
-            let place = draft.shape.old_place(&problem.pointer);
-            draft.refuse(place.unwrap_or_default());
+            draft.refuse_source(&problem.pointer);
         }
         draft.check()?;
         self.lose(take(&mut draft.losses));

@@ -33,6 +33,12 @@ async fn buy(call: &mut Call<'_>, old: &Object) -> Result<Object, AdcpError> {
     let scope = account::scope(&mut draft, old);
     draft.request.extend(scope.clone());
     order(&mut draft, old);
+    // Before the release of the new tools it served only proposals, and limited no package.
+    if call.backend.buyers_release().tool(BUY_PRODUCTS).is_none()
+        && draft.request.remove("total_budget").is_some()
+    {
+        draft.lose("/total_budget");
+    }
     let packages = old.items(&["packages"]);
     let can_buy = call.backend.can_run(BUY_PRODUCTS) && call.backend.can_run(LIST_PRODUCTS);
     if packages.is_empty() || !can_buy {
@@ -97,10 +103,12 @@ async fn accept(call: &mut Call<'_>, old: &Object) -> Result<Object, AdcpError> 
 /// What both new tools take from the root.
 fn order(draft: &mut Draft, old: &Object) {
     draft.derive_key(old);
-    let reference = old.get("po_number").cloned();
+    // The old tool takes a blank for none, and the new ones refuse it.
+    let given = |name| old.get(name).filter(|value| value.as_str() != Some(""));
+    let reference = given("po_number").cloned();
     (draft.request).extend(reference.map(|reference| ("purchase_order_ref", reference)));
     // A governance context names its plan. Without one, the buy would escape the plan's checks.
-    match (old.get("plan_id"), old.get("governance_context")) {
+    match (given("plan_id"), old.get("governance_context")) {
         (Some(_), Some(_)) => draft.lose("/plan_id"),
         (Some(_), None) => draft.refuse("/plan_id"),
         (None, _) => {}

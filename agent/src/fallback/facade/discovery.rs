@@ -2,14 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use adcp::Json;
-
 use super::call::Call;
 use super::draft::Draft;
-use super::members::{DISCOVERY_CATALOG, FILTERS, GET_PRODUCTS};
-use super::{account, listing, pages, refine};
-use crate::fallback::rows::{CRITERIA, LIST_PRODUCTS, REFINE_PROPOSALS, REQUEST_PROPOSALS};
-use crate::protocol::digest::canonical_digest;
+use super::members::GET_PRODUCTS;
+use super::{account, criteria, listing, pages, refine};
+use crate::fallback::rows::{LIST_PRODUCTS, REFINE_PROPOSALS, REQUEST_PROPOSALS};
 use crate::protocol::error::AdcpError;
 use crate::protocol::exact::Exact;
 use crate::protocol::tree::{Lookup, Object, whole_number};
@@ -47,7 +44,7 @@ pub(super) async fn get_products(call: &mut Call<'_>, old: &Object) -> Result<Ob
     }
     call.deadline = deadline(&mut draft, old);
     let scope = account::scope(&mut draft, old);
-    let criteria = criteria(&mut draft, old);
+    let criteria = criteria::gather(&mut draft, old);
     if tool != REFINE_PROPOSALS {
         draft.request.extend(scope.clone());
         (draft.request).extend(criteria.clone().map(|criteria| ("criteria", criteria)));
@@ -63,7 +60,7 @@ pub(super) async fn get_products(call: &mut Call<'_>, old: &Object) -> Result<Ob
         return listing::list(call, draft, old, mode == "wholesale").await;
     }
     draft.check()?;
-    draft.shape.search.criteria = criteria.as_ref().map(canonical_digest).transpose()?;
+    draft.shape.search.asked = criteria::digests(old, criteria.as_ref())?;
     draft.shape.search.paging = pages::paging(old)?;
     if let Some(cursor) = old.text(&["pagination", "cursor"]) {
         return pages::later(call, &draft.shape, cursor).await;
@@ -76,38 +73,6 @@ pub(super) async fn get_products(call: &mut Call<'_>, old: &Object) -> Result<Ob
         draft.copy(old, "brief");
     }
     call.act(draft).await
-}
-
-fn criteria(draft: &mut Draft, old: &Object) -> Option<Json> {
-    let mut criteria = Object::new();
-    // The rows that lead deeper come first, so from the end each finds its parent in place.
-    for (new, from) in CRITERIA.into_iter().rev() {
-        let value = match (from, old.get(from.trim_start_matches('/'))) {
-            (_, None) => continue,
-            (_, Some(Json::Array(items))) if items.is_empty() => continue,
-            ("/filters", Some(filters)) => match draft.sort_value(filters, from, &FILTERS) {
-                none if none.is_empty() => continue,
-                filters => filters.into(),
-            },
-            ("/catalog", Some(catalog)) => {
-                if catalog.get("catalog_id").is_none() {
-                    draft.refuse(from);
-                }
-                draft.sort_value(catalog, from, &DISCOVERY_CATALOG).into()
-            }
-            (_, Some(value)) => value.clone(),
-        };
-        let name = new.trim_start_matches("/criteria/");
-        match name.split_once('/') {
-            Some((outer, inner)) => {
-                let mut members = criteria.object(&[outer]).cloned().unwrap_or_default();
-                members.insert(inner, value);
-                criteria.insert(outer, members)
-            }
-            None => criteria.insert(name, value),
-        };
-    }
-    (!criteria.is_empty()).then(|| criteria.into())
 }
 
 fn deadline(draft: &mut Draft, old: &Object) -> Option<Instant> {

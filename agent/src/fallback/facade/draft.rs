@@ -96,6 +96,27 @@ impl Draft {
         }
     }
 
+    /// Refuses what a place in the new request came from. The buyer never sent a member that is
+    /// missing there, so the nearest value around it is at fault.
+    pub fn refuse_source(&mut self, pointer: &str) {
+        let mut steps = pointer.split('/').skip(1);
+        let first = steps.next();
+        let Some((name, value)) = first.and_then(|name| Some((name, self.request.get(name)?)))
+        else {
+            return self.refuse("");
+        };
+        let mut within = String::new();
+        for step in steps {
+            let deeper = format!("{within}/{step}");
+            if value.pointer(&deeper).is_none() {
+                break;
+            }
+            within = deeper;
+        }
+        let place = self.shape.old_place(&format!("/{name}{within}"));
+        self.refuse(place.unwrap_or_default());
+    }
+
     /// Refuses those of `names` that the old request has.
     pub fn refuse_any(&mut self, old: &Object, names: &[&str]) {
         for name in names.iter().filter(|name| old.contains_key(name)) {
@@ -121,7 +142,11 @@ impl Draft {
             .with_detail("tool", old)
             .with_detail("pointer", &**first)
             .with_detail("unsupported_fields", list(faults));
-        Err(error.with_field(first))
+        Err(if first.is_empty() {
+            error
+        } else {
+            error.with_field(first)
+        })
     }
 }
 

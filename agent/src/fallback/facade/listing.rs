@@ -9,12 +9,11 @@ use super::draft::{Draft, keep};
 use super::members::LISTED;
 use super::pages::DEFAULT_SIZE;
 use super::product::{Findings, Wanted, to_old};
-use crate::fallback::rows::{LIST_PRODUCTS, LISTING};
+use crate::fallback::feed::{MAX_PAGES, is_same_feed, is_unchanged};
+use crate::fallback::rows::{self, LIST_PRODUCTS, LISTING, put};
 use crate::protocol::error::AdcpError;
 use crate::protocol::tree::{Lookup, Object, list as array};
 
-/// The most pages that one call reads.
-const MAX_PAGES: usize = 1000;
 const MAX_RESULTS: u64 = 100;
 const VERSIONS: [&str; 2] = ["feed_version", "pricing_version"];
 
@@ -49,26 +48,20 @@ pub(super) async fn list(
     // Many buyers would take an empty page for the end, so one that our filter empties is passed.
     for _ in 1..MAX_PAGES {
         let can_pass = wanted.is_filter() && !page.contains_key("incomplete");
-        match page.get("next_cursor") {
-            Some(cursor) if can_pass && !is_shown(call, &page) => {
-                draft.request.insert("cursor", cursor.clone());
-                page = call.read(&mut draft).await?;
-            }
-            _ => break,
+        if !can_pass || !page.contains_key("next_cursor") || is_shown(call, &page) {
+            break;
         }
+        page = next_page(call, &mut draft, &page).await?;
     }
 
     let mut findings = Findings::default();
-    let mut response = Object::from([("status", "completed")]);
-    response.extend(keep(&page, "", &LISTED, &mut findings.losses));
+    let mut response = frame(&page, &mut findings.losses);
     // The versions are those of a feed, which the answer to a brief is not.
-    if is_wholesale {
-        let version = page.get("feed_version").cloned();
-        response.extend(version.map(|version| ("wholesale_feed_version", version)));
-    } else {
+    if !is_wholesale {
+        response.remove("wholesale_feed_version");
         response.remove("pricing_version");
     }
-    if page.text(&["outcome"]) == Some("unchanged") {
+    if is_unchanged(&page) {
         response.insert("unchanged", true);
         findings.add_to(call, &mut response);
         return Ok(response);
@@ -84,13 +77,48 @@ pub(super) async fn list(
         }
     }
     response.insert("products", products);
-    let cursor = page.get("next_cursor").cloned();
-    let mut pagination = Object::from([("has_more", cursor.is_some())]);
-    pagination.extend(cursor.map(|cursor| ("cursor", cursor)));
-    response.insert("pagination", pagination);
     wanted.confirm(&mut response);
     findings.add_to(call, &mut response);
     Ok(response)
+}
+
+/// The old response around a page's products.
+fn frame(page: &Object, losses: &mut Vec<String>) -> Object {
+    let mut moved = Json::from(Object::from([("status", "completed")]));
+    if !is_unchanged(page) {
+        put(
+            &mut moved,
+            "/pagination/has_more",
+            page.contains_key("next_cursor").into(),
+        );
+    }
+    for (new, old) in rows::LISTED {
+        if let Some(value) = page.get(new.trim_start_matches('/')) {
+            put(&mut moved, old, value.clone());
+        }
+    }
+    let mut response = moved.as_object().cloned().unwrap_or_default();
+    response.extend(keep(page, "", &LISTED, losses));
+    response
+}
+
+/// The page after `page`, which must be of the same feed.
+async fn next_page(
+    call: &mut Call<'_>,
+    query: &mut Draft,
+    page: &Object,
+) -> Result<Object, AdcpError> {
+    (query.request).extend(
+        page.get("next_cursor")
+            .map(|cursor| ("cursor", cursor.clone())),
+    );
+    let next = call.read(query).await?;
+    if !is_same_feed(page, &next) {
+        return Err(unavailable(
+            "the seller's products changed while they were read",
+        ));
+    }
+    Ok(next)
 }
 
 /// Reads the feed of `scope` until it has every one of `ids`, or ends.
@@ -104,21 +132,17 @@ pub(super) async fn look_up(
     let criteria = Object::from([("product_ids", array(ids.iter().copied()))]);
     query.request.insert("criteria", criteria);
     query.request.insert("max_results", MAX_RESULTS);
+    let mut page = call.read(&mut query).await?;
+    let versions = (VERSIONS.into_iter()).filter_map(|name| Some((name, page.get(name)?.clone())));
     let mut feed = Feed {
         products: HashMap::new(),
-        versions: Object::new(),
+        versions: versions.collect(),
         is_whole: true,
     };
     for number in 0..MAX_PAGES {
-        let mut page = call.read(&mut query).await?;
-        let versions = (VERSIONS.into_iter()).filter_map(|name| Some((name, page.remove(name)?)));
-        let versions: Object = versions.collect();
-        if number > 0 && versions != feed.versions {
-            return Err(unavailable(
-                "the seller's products changed while they were read",
-            ));
+        if number > 0 {
+            page = next_page(call, &mut query, &page).await?;
         }
-        feed.versions = versions;
         feed.is_whole &= (page.items(&["incomplete"]).iter())
             .all(|gap| matches!(gap.text(&["scope"]), Some("forecast" | "pricing")));
         for product in page.items(&["products"]) {
@@ -126,12 +150,9 @@ pub(super) async fn look_up(
                 feed.products.insert(id.to_owned(), product.clone());
             }
         }
-        match page.remove("next_cursor") {
-            Some(cursor) if feed.products.len() < ids.len() => {
-                query.request.insert("cursor", cursor)
-            }
-            _ => return Ok(feed),
-        };
+        if feed.products.len() == ids.len() || !page.contains_key("next_cursor") {
+            return Ok(feed);
+        }
     }
     Err(unavailable(
         "the seller's products could not be read to the end",

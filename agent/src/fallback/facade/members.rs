@@ -93,8 +93,7 @@ pub(super) const REFINE_ENTRY: Members = Members {
 pub(super) const BRAND: Members = Members {
     schema: "core/brand-ref.json",
     kept: "brand_id countries domain",
-    mapped: "data_subject_contestation",
-    lost: "brand_kit_override industries",
+    mapped: "brand_kit_override data_subject_contestation industries",
     ..NONE
 };
 

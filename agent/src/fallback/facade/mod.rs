@@ -8,6 +8,7 @@ mod account;
 mod call;
 mod commitment;
 mod create;
+mod criteria;
 mod discovery;
 mod draft;
 mod listing;

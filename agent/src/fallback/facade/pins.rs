@@ -21,6 +21,8 @@ pub(super) struct Pinned {
     request: String,
     /// Whether this call looked the values up, so that no earlier one can have used them.
     is_first: bool,
+    /// The proposal that it accepts, by the buyer's id.
+    proposal: Option<String>,
 }
 
 impl Pinned {
@@ -36,6 +38,7 @@ impl Pinned {
             // A retry may bring new credentials. Whether the rest may differ is the handler's rule.
             request: fingerprint(old, &["reporting_webhook"])?,
             is_first: false,
+            proposal: old.text(&["proposal_id"]).map(str::to_owned),
         })
     }
 
@@ -112,8 +115,10 @@ impl Pinned {
                 .as_ref()
                 .filter(|pin| pin.request == self.request)
             && (is_stale || (self.is_first && !pin.is_retried))
+            && matches!(call.ledger.free_pin(&slot).await, Ok(true))
+            && let Some(id) = &self.proposal
         {
-            let _logged = call.ledger.free_pin(&slot).await;
+            let _logged = call.ledger.count_acceptance(id, -1).await;
         }
     }
 

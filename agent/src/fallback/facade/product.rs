@@ -6,6 +6,7 @@ use adcp::{Json, LossReason, V3_0};
 
 use super::call::Call;
 use super::shape::Search;
+use crate::fallback::gaps::{Gap, mark};
 use crate::fallback::rows::below;
 use crate::fallback::schema::keep_declared;
 use crate::formats::FormatFilter;
@@ -110,26 +111,23 @@ fn unseen_prices(call: &Call, product: &Json) -> Option<HashSet<usize>> {
 impl Findings {
     /// Reports the losses, and makes sure that a partial answer does not look complete.
     pub fn add_to(self, call: &mut Call, response: &mut Object) {
-        let mut gaps = response.items(&["incomplete"]).to_vec();
         // A downgrade would drop the entry, since 3.0 has no such scope.
         if call.backend.buyers_release().name() == V3_0.name() {
-            let scopes = gaps.iter_mut().filter_map(|gap| gap.get_mut("scope"));
+            let gaps = response.get_mut("incomplete").and_then(Json::as_array_mut);
+            let scopes = gaps
+                .into_iter()
+                .flatten()
+                .filter_map(|gap| gap.get_mut("scope"));
             for scope in scopes.filter(|scope| scope.as_str() == Some("wholesale_feed")) {
                 *scope = "products".into();
             }
         }
         let own = [
-            (self.lacks_products, "products", "products"),
-            (self.lacks_prices, "pricing", "prices"),
-            (self.lacks_proposals, "proposals", "proposals"),
+            self.lacks_products.then_some(Gap::Product),
+            self.lacks_prices.then_some(Gap::Price),
+            self.lacks_proposals.then_some(Gap::Proposal),
         ];
-        for (_, scope, what) in own.into_iter().filter(|(is_lacking, ..)| *is_lacking) {
-            let description = format!("Some {what} cannot be offered through get_products.");
-            gaps.push(Object::from([("scope", scope), ("description", &description)]).into());
-        }
-        if !gaps.is_empty() {
-            response.insert("incomplete", gaps);
-        }
+        mark(response, own.into_iter().flatten().map(Gap::entry));
         call.lose(self.losses);
         for pointer in self.omitted {
             (call.backend).lose(pointer, LossReason::UnrepresentableInTarget);

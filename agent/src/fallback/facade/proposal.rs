@@ -20,14 +20,13 @@ const FIXED_TERMS: [&str; 3] = ["agency_estimate_number", "bidding", "pacing"];
 const INDUSTRY: &str = "advertiser_industry";
 const FLIGHT: [&str; 2] = ["start_time", "end_time"];
 
-/// What a buyer pays by, beside the fixed price.
-const BASIS_OF_A_PRICE: [&str; 8] = [
+/// What a buyer pays by, beside the amounts.
+const BASIS_OF_A_PRICE: [&str; 7] = [
     "commission_rate",
     "currency",
     "custom_event_name",
     "event_source_id",
     "event_type",
-    "floor_price",
     "parameters",
     "pricing_model",
 ];
@@ -120,9 +119,10 @@ pub(super) fn to_record(proposal: &Json, search: &Search, products: Vec<Json>) -
         terms: Exact(terms),
         flight: [times("start_time").min(), times("end_time").max()].map(|time| Some(time?.1)),
         scope: search.scope.clone(),
-        criteria: search.criteria.clone(),
+        asked: search.asked.clone(),
         products: Exact(products),
         finalized_as: None,
+        acceptances: 0,
         expires_at: expiry.map_or(0, |time| u64::try_from(time.as_second()).unwrap_or(0)),
     }
 }
@@ -134,10 +134,11 @@ pub(super) async fn to_accept(
     old: &Object,
 ) -> Result<Object, AdcpError> {
     let id = old.text(&["proposal_id"]).unwrap_or_default();
-    let shown = call.ledger.proposal(id).await?.ok_or_else(|| {
+    let unknown = || {
         let message = "get_products has shown this buyer no proposal with this id";
         AdcpError::new("PROPOSAL_NOT_FOUND", message).with_field("/proposal_id")
-    })?;
+    };
+    let shown = call.ledger.proposal(id).await?.ok_or_else(unknown)?;
     let terms = &shown.terms.0;
     for (name, path) in [
         ("/brand", &["brand"][..]),
@@ -169,14 +170,20 @@ pub(super) async fn to_accept(
     }
     for name in FIXED_TERMS.into_iter().chain([INDUSTRY]) {
         match (old.get(name), terms.get(name)) {
+            (Some(own), None) if own.as_str() == Some("") => {}
             (Some(_), None) if name == INDUSTRY => draft.lose(format!("/{name}")),
             (Some(own), its) if Some(own) != its => draft.refuse(format!("/{name}")),
             _ => {}
         }
     }
     draft.check()?;
+    let counted = call
+        .ledger
+        .count_acceptance(id, 1)
+        .await?
+        .ok_or_else(unknown)?;
     Ok(Object::from([
-        ("proposal_id", shown.finalized_as.as_deref().unwrap_or(id)),
+        ("proposal_id", counted.finalized_as.as_deref().unwrap_or(id)),
         ("proposal_terms_digest", &shown.terms_digest),
     ]))
 }
@@ -206,12 +213,12 @@ fn total_budget(terms: &Object) -> Option<Json> {
 
 /// Whether a buyer that is shown one price is never charged more, or in another way, by the other.
 pub(super) fn covers(shown: &Json, charged: &Json) -> bool {
-    let fixed = |price: &Json| price.get("fixed_price")?.as_number().cloned();
+    let is_covered = |name| {
+        let [shown, charged] = [shown, charged].map(|price| price.get(name)?.as_number());
+        shown.is_some() == charged.is_some() && charged <= shown
+    };
     (BASIS_OF_A_PRICE.iter()).all(|name| shown.get(name) == charged.get(name))
-        && match (fixed(shown), fixed(charged)) {
-            (Some(shown), Some(charged)) => charged <= shown,
-            (shown, charged) => shown == charged,
-        }
+        && ["fixed_price", "floor_price"].into_iter().all(is_covered)
 }
 
 /// They may differ by the error of adding doubles, which is far below any currency's least unit.

@@ -6,6 +6,7 @@ use adcp::Json;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::criteria::Asked;
 use super::shape::Shape;
 use crate::protocol::digest::canonical_digest;
 use crate::protocol::error::AdcpError;
@@ -42,14 +43,29 @@ pub(super) struct ShownProposal {
     pub flight: [Option<String>; 2],
     /// The `account` and the `brand` that it was asked for with.
     pub scope: Exact<Object>,
-    /// The digest of the criteria that it was asked for with.
-    pub criteria: Option<String>,
+    /// The criteria that are in force for it.
+    #[serde(default)]
+    pub asked: Asked,
     /// As they were shown. The response that finalizes it need not repeat them.
     pub products: Exact<Vec<Json>>,
     /// The id of the committed proposal that has the same terms.
     pub finalized_as: Option<String>,
+    /// How many acceptances have gone out by its id, and are not known to have been refused. While
+    /// there are any, `finalized_as` stays as it is, or one id could buy two holds.
+    #[serde(default)]
+    pub acceptances: u32,
     /// In seconds since the Unix epoch.
     pub expires_at: u64,
+}
+
+impl ShownProposal {
+    /// It outlasts its expiry, so that it is the handler which says that it has expired.
+    fn with_lifetime(self) -> (Self, SystemTime) {
+        let now = SystemTime::now();
+        let expiry = UNIX_EPOCH.checked_add(Duration::from_secs(self.expires_at));
+        let kept_until = expiry.and_then(|expiry| expiry.max(now).checked_add(RETRIES));
+        (self, kept_until.unwrap_or(now + RETRIES))
+    }
 }
 
 /// An answer that has more products than one page.
@@ -90,21 +106,35 @@ impl<'a> Ledger<'a> {
         Ok(self.load("facade_proposals", &[id]).await?.value)
     }
 
-    /// It outlasts its expiry, so that it is the handler which says that it has expired.
     pub async fn keep_proposal(&self, id: &str, shown: ShownProposal) -> Result<(), AdcpError> {
-        self.write("facade_proposals", id, |earlier: Option<&ShownProposal>| {
+        let record = |earlier: Option<&ShownProposal>| {
             let mut shown = shown.clone();
             // A replayed response shows a draft again after it has been finalized.
             if let Some(earlier) = earlier.filter(|it| it.terms_digest == shown.terms_digest) {
-                shown.finalized_as = shown.finalized_as.or(earlier.finalized_as.clone());
+                shown.acceptances = earlier.acceptances;
+                if earlier.acceptances > 0 || shown.finalized_as.is_none() {
+                    shown.finalized_as = earlier.finalized_as.clone();
+                }
                 shown.expires_at = shown.expires_at.max(earlier.expires_at);
             }
-            let now = SystemTime::now();
-            let expiry = UNIX_EPOCH.checked_add(Duration::from_secs(shown.expires_at));
-            let kept_until = expiry.and_then(|expiry| expiry.max(now).checked_add(RETRIES));
-            (shown, kept_until.unwrap_or(now + RETRIES))
-        })
-        .await
+            Some(shown.with_lifetime())
+        };
+        self.write("facade_proposals", id, record).await.map(drop)
+    }
+
+    /// Counts an acceptance that goes out, or with -1 one that was refused, and gives the record
+    /// as it then is.
+    pub async fn count_acceptance(
+        &self,
+        id: &str,
+        change: i32,
+    ) -> Result<Option<ShownProposal>, AdcpError> {
+        let record = |earlier: Option<&ShownProposal>| {
+            let mut shown = earlier?.clone();
+            shown.acceptances = shown.acceptances.saturating_add_signed(change);
+            Some(shown.with_lifetime())
+        };
+        self.write("facade_proposals", id, record).await
     }
 
     pub async fn task(&self, id: &str) -> Result<Option<Shape>, AdcpError> {
@@ -112,8 +142,8 @@ impl<'a> Ledger<'a> {
     }
 
     pub async fn keep_task(&self, id: &str, shape: &Shape) -> Result<(), AdcpError> {
-        let record = |_: Option<&Shape>| (shape.clone(), SystemTime::now() + TASKS);
-        self.write("facade_tasks", id, record).await
+        let record = |_: Option<&Shape>| Some((shape.clone(), SystemTime::now() + TASKS));
+        self.write("facade_tasks", id, record).await.map(drop)
     }
 
     pub async fn pages(&self, id: &str) -> Result<Option<PagedAnswer>, AdcpError> {
@@ -129,17 +159,20 @@ impl<'a> Ledger<'a> {
             .map(drop)
     }
 
+    /// Gives what it has written, which is nothing if `record` gives nothing.
     async fn write<T: Serialize + DeserializeOwned>(
         &self,
         table: &str,
         id: &str,
-        record: impl Fn(Option<&T>) -> (T, SystemTime),
-    ) -> Result<(), AdcpError> {
+        record: impl Fn(Option<&T>) -> Option<(T, SystemTime)>,
+    ) -> Result<Option<T>, AdcpError> {
         for _ in 0..MAX_RACES {
             let slot = self.load(table, &[id]).await?;
-            let (record, expiry) = record(slot.value.as_ref());
+            let Some((record, expiry)) = record(slot.value.as_ref()) else {
+                return Ok(None);
+            };
             if self.commit(slot.put(&record, expiry)).await? {
-                return Ok(());
+                return Ok(Some(record));
             }
         }
         Err(contended())

@@ -1,13 +1,16 @@
 //! `get_products` in its `refine` mode, by `refine_proposals`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use adcp::Json;
 
 use super::call::Call;
+use super::criteria::{self, Asked};
 use super::draft::{Draft, keep};
 use super::members::{REFINE_ENTRY, REFINED, REFINEMENT};
 use super::offers::Offers;
+use super::product::Wanted;
+use super::records::ShownProposal;
 use super::shape::Shape;
 use super::{account, pages};
 use crate::fallback::rows::CRITERIA;
@@ -16,6 +19,7 @@ use crate::protocol::tree::{Lookup, Object, list};
 
 /// The most that `refine_proposals` takes.
 const MAX_ENTRIES: usize = 25;
+const UNSHOWN: &str = "The resulting proposal cannot be offered through get_products.";
 
 /// Gives a draft its `refinements`. `criteria` are those of the old request's root.
 pub(super) async fn add_refinements(
@@ -35,6 +39,7 @@ pub(super) async fn add_refinements(
         return Err(AdcpError::new("INVALID_REQUEST", message).with_field("/refine"));
     }
 
+    let wanted = Wanted::new(&draft.shape.search);
     let mut refinements = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
         let at = format!("/refine/{index}");
@@ -61,12 +66,7 @@ pub(super) async fn add_refinements(
             },
         );
 
-        // Buyers often repeat their first request around the entries. What it had is no change.
         let source = call.ledger.proposal(id).await?;
-        let search = &draft.shape.search;
-        let is_new = source
-            .as_ref()
-            .is_none_or(|it| it.criteria != search.criteria);
         let its_brand = source.as_ref().and_then(|it| it.terms.0.get("brand"));
         if (account::brand_of(old).zip(its_brand))
             .is_some_and(|(own, its)| !account::names(own, its))
@@ -77,15 +77,23 @@ pub(super) async fn add_refinements(
                 "/account/brand"
             });
         }
-        if let Some(criteria) = criteria.as_ref().filter(|_| is_new) {
-            for (new, from) in CRITERIA {
-                if !is_final(entry) {
-                    (draft.shape).moved(format!("/refinements/{index}{new}"), Some(from.into()));
-                } else {
-                    draft.refuse_any(old, &[from.trim_start_matches('/')]);
-                }
+        let none = Asked::new();
+        let earlier = source.as_ref().map_or(&none, |it| &it.asked);
+        if is_final(entry) {
+            for from in criteria::changed(&draft.shape.search.asked, earlier) {
+                draft.refuse(from);
             }
-            refinement.insert("criteria", criteria.clone());
+            // The handler would make a hold that the facade's own filter then hides.
+            let admits =
+                |it: &ShownProposal| it.products.0.iter().all(|it| wanted.admits(call, it));
+            if wanted.is_filter() && !source.as_ref().is_some_and(admits) {
+                draft.refuse("/filters/format_ids");
+            }
+        } else if let Some(revised) = criteria::revised(draft, earlier, criteria.as_ref()) {
+            for (new, from) in CRITERIA {
+                (draft.shape).moved(format!("/refinements/{index}{new}"), Some(from.into()));
+            }
+            refinement.insert("criteria", revised);
         }
         draft.shape.search.refined.push(id.to_owned());
         refinements.push(refinement);
@@ -138,12 +146,18 @@ pub(super) async fn refined(
     }
     call.lose(losses);
 
+    let mut shown_ids = HashSet::new();
     for (id, mut shown) in offers.add_to(call, &search, &mut old).await {
         let result = results.get(&Some(id)).copied().unwrap_or(&Json::Null);
         let source_id = result.text(&["source_proposal_id"]).unwrap_or_default();
         if let Some(source) = sources.get(source_id) {
             shown.scope = source.scope.clone();
-            shown.criteria = shown.criteria.or(source.criteria.clone());
+            shown.asked = source
+                .asked
+                .clone()
+                .into_iter()
+                .chain(shown.asked)
+                .collect();
             // Finalizing used to keep the id, so a buyer may go on to buy by the draft's.
             if result.get("proposal").is_some() && source.terms_digest == shown.terms_digest {
                 let mut source = source.clone();
@@ -153,29 +167,40 @@ pub(super) async fn refined(
             }
         }
         call.ledger.keep_proposal(id, shown).await?;
+        shown_ids.insert(id);
     }
     let entries = shape.search.refined.iter().enumerate();
     old.insert(
         "refinement_applied",
-        list(entries.map(|(index, id)| applied(new, index, id))),
+        list(entries.map(|(index, id)| applied(new, index, id, &shown_ids))),
     );
     pages::first(call, shape, old).await
 }
 
-fn applied(new: &Object, index: usize, id: &str) -> Object {
+/// The buyer cannot use a successor that it is not shown, whatever the handler has done.
+fn applied(new: &Object, index: usize, id: &str, shown_ids: &HashSet<&str>) -> Object {
     let results = new.items(&["results"]);
     let mut candidates = results.get(index).into_iter().chain(results);
     let result = candidates.find(|it| it.text(&["source_proposal_id"]) == Some(id));
-    let status = match result.and_then(|result| result.text(&["outcome"])) {
-        Some("revised" | "finalized") => "applied",
-        Some("partial") => "partial",
-        _ => "unable",
+    let result = result.unwrap_or(&Json::Null);
+    let is_shown = (result
+        .items(&["proposals"])
+        .iter()
+        .chain(result.get("proposal")))
+    .filter_map(|successor| successor.text(&["proposal_id"]))
+    .any(|id| shown_ids.contains(id));
+    let reason = result.text(&["reason"]);
+    let (status, notes) = match result.text(&["outcome"]) {
+        Some("revised" | "finalized") if is_shown => ("applied", reason),
+        Some("partial") if is_shown => ("partial", reason),
+        Some("revised" | "finalized" | "partial") => ("unable", Some(UNSHOWN)),
+        _ => ("unable", reason),
     };
     let mut entry = Object::from([
         ("scope", "proposal"),
         ("proposal_id", id),
         ("status", status),
     ]);
-    entry.extend(result.and_then(|result| Some(("notes", result.text(&["reason"])?))));
+    entry.extend(notes.map(|notes| ("notes", notes)));
     entry
 }

@@ -3,6 +3,7 @@
 use adcp::Json;
 use serde::{Deserialize, Serialize};
 
+use super::criteria::Asked;
 use crate::fallback::rows::{
     ACCEPT_PROPOSAL, BUY_PRODUCTS, CONTROL_MEDIA_BUY, CREATE_MEDIA_BUY, CRITERIA, GET_PRODUCTS,
     LISTING, PURCHASE, Row, UPDATE_MEDIA_BUY, below, follow,
@@ -37,8 +38,8 @@ pub(super) struct Shape {
 pub(super) struct Search {
     /// The `account` and the `brand`, as the new tools take them.
     pub scope: Exact<Object>,
-    /// The digest of the criteria, which may themselves hold a list's token.
-    pub criteria: Option<String>,
+    #[serde(default)]
+    pub asked: Asked,
     /// The filter that no new tool has, and that the facade applies itself.
     pub format_ids: Exact<Vec<Json>>,
     pub has_property_list: bool,
@@ -62,7 +63,7 @@ impl Shape {
             moves: Vec::new(),
             search: Search {
                 scope: Exact(Object::new()),
-                criteria: None,
+                asked: Asked::new(),
                 format_ids: Exact(Vec::new()),
                 has_property_list: false,
                 has_catalog: false,

@@ -22,11 +22,13 @@ pub(super) async fn update_media_buy(
     let scope = account::scope(&mut draft, old);
     draft.copy(&scope, "account");
     draft.derive_key(old);
+    drop_idle(&mut draft.request, "", &mut draft.losses);
     let mut controls = Vec::new();
     for (index, package) in old.items(&["packages"]).iter().enumerate() {
         let at = format!("/packages/{index}");
         let mut control = draft.sort_value(package, &at, &PACKAGE_UPDATE);
         bid_and_catalogs(&mut draft, package, &mut control, [&at, &at]);
+        drop_idle(&mut control, &at, &mut draft.losses);
         controls.push(control);
     }
     if !controls.is_empty() {
@@ -51,6 +53,16 @@ pub(super) async fn update_media_buy(
     };
     draft.request.extend(found);
     pinned.act(call, draft).await
+}
+
+/// Takes out of a buy's or a package's control what changes nothing, and only the old tool allows.
+fn drop_idle(control: &mut Object, at: &str, losses: &mut Vec<String>) {
+    if control.text(&["cancellation_reason"]) == Some("") {
+        control.remove("cancellation_reason");
+    }
+    if control.is_true(&["canceled"]) && control.remove("paused").is_some() {
+        losses.push(format!("{at}/paused"));
+    }
 }
 
 async fn look_up_revision(call: &mut Call<'_>, control: &Object) -> Result<Object, AdcpError> {

@@ -28,7 +28,6 @@ async fn packages_become_purchases_at_the_feeds_versions() {
         request["packages"].as_array_mut().unwrap().push(second.clone());
         let members = json!({
             "po_number": "po", "ext": {"mine": 1}, "context": {"trace": 1},
-            "brand": with(brand(), json!({"industries": ["retail"]})),
         });
         let response = visit.ok(TOOL, with(request, members)).await;
 
@@ -45,7 +44,7 @@ async fn packages_become_purchases_at_the_feeds_versions() {
             "purchase_order_ref": "po", "ext": {"mine": 1}, "context": {"trace": 1},
         });
         assert_eq!(visit.desk.heard("buy_products"), expected);
-        assert_eq!(visit.desk.losses("buy_products"), ["/brand/industries"]);
+        assert_eq!(visit.desk.losses("buy_products"), [""; 0]);
 
         assert_eq!(visit.buy_status(&response), "active");
         assert_eq!(response["confirmed_at"], "2030-01-01T00:00:05Z");
@@ -108,10 +107,16 @@ async fn what_a_purchase_cannot_say_is_refused() {
             (json!({"brand": {"domain": "tents.example"}}), "brand"),
             (json!({"brand": with(brand(), json!({"brand_id": "kids"}))}), "brand"),
             (json!({"brand": with(brand(), contact)}), "brand.data_subject_contestation"),
+            (json!({"brand": with(brand(), json!({"industries": ["retail"]}))}), "brand.industries"),
+            (json!({"brand": with(brand(), json!({"brand_kit_override": {"voice": "Dry"}}))}), "brand.brand_kit_override"),
+            (json!({"io_acceptance": {"io_id": "io", "accepted_at": START, "signatory": "Ann"}}), "io_acceptance"),
             (json!({"plan_id": "plan"}), "plan_id"),
             (json!({"feed_version": "feed-0"}), "feed_version"),
         ] {
-            visit.refuses(TOOL, with(create(json!({})), members), field).await;
+            // 3.0 has no such member, and its brand is closed.
+            if visit.release != V3_0 || field != "brand.brand_kit_override" {
+                visit.refuses(TOOL, with(create(json!({})), members), field).await;
+            }
         }
         // None of that has used the key up.
         visit.ok(TOOL, create(json!({}))).await;
@@ -288,6 +293,51 @@ async fn a_failure_after_the_handler_is_marked() {
             (&json!("terminal"), None)
         );
         assert_eq!(error["details"]["handler_completed"], true);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_total_beside_packages_is_a_limit_only_where_the_buyer_meant_one() {
+    everywhere(async |visit| {
+        let total = json!({"amount": 100, "currency": "USD"});
+        visit
+            .ok(
+                TOOL,
+                with(create(json!({})), json!({"total_budget": total})),
+            )
+            .await;
+        let is_limit = visit.release == V3_2;
+        assert_eq!(
+            visit.desk.heard("buy_products").get("total_budget"),
+            is_limit.then_some(&total)
+        );
+        let lost = Vec::from_iter((!is_limit).then_some("/total_budget"));
+        assert_eq!(visit.desk.losses("buy_products"), lost);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_blank_reference_is_none() {
+    everywhere(async |visit| {
+        let blanks = json!({"po_number": "", "plan_id": "", "agency_estimate_number": ""});
+        visit
+            .ok(TOOL, with(create(json!({})), blanks.clone()))
+            .await;
+        visit.ok("get_products", brief(json!({}))).await;
+        visit
+            .ok(
+                TOOL,
+                with(
+                    with(accept("d1"), blanks),
+                    json!({"idempotency_key": KEY.repeat(2)}),
+                ),
+            )
+            .await;
+        for tool in ["buy_products", "accept_proposal"] {
+            assert_eq!(visit.desk.heard(tool).get("purchase_order_ref"), None);
+        }
     })
     .await;
 }

@@ -251,3 +251,19 @@ async fn what_the_buyers_release_cannot_state_is_admitted() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn pages_of_different_feeds_are_not_taken_for_one() {
+    everywhere(async |visit| {
+        let page = |members| with(json!({"outcome": "listed", "products": [], "feed_version": "f", "cache_scope": "public"}), members);
+        let filtered = wholesale(json!({"filters": {"format_ids": [legacy_id("box-id")]}}));
+        for change in [json!({"feed_version": "g"}), json!({"pricing_version": "g"}), json!({"cache_scope": "account"})] {
+            for (tool, request) in [("get_products", filtered.clone()), ("create_media_buy", create(json!({})))] {
+                visit.desk.says("list_products", page(json!({"next_cursor": "n"})));
+                visit.desk.says("list_products", page(with(change.clone(), json!({"products": [product("p1")]}))));
+                assert_eq!(visit.fails(tool, request).await[0], "SERVICE_UNAVAILABLE");
+            }
+        }
+    })
+    .await;
+}

@@ -3,9 +3,11 @@
 mod briefs_only;
 mod buying;
 mod desk;
+mod example;
 mod listing;
 mod proposals;
 mod records;
+mod refinements;
 mod retries;
 mod setup;
 mod tasks;
@@ -56,7 +58,10 @@ impl Visit {
         desk: &Desk,
         seller: SellerBuilder,
     ) -> Self {
-        let seller = seller.build().unwrap();
+        Self::at(release, transport, desk, seller.build().unwrap()).await
+    }
+
+    async fn at(release: Release, transport: Transport, desk: &Desk, seller: Seller) -> Self {
         let server = Server::new(seller.clone()).authenticate_headers(|request| async move {
             let caller = request.headers().get("x-caller");
             Ok::<_, AdcpError>(caller.map(|name| Identity::new(name.to_str().unwrap())))

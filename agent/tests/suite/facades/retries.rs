@@ -1,6 +1,8 @@
 //! A retry reaches the handler as the request that it first saw.
 
+use adcp_agent::store::SqliteStore;
 use futures_util::future::join_all;
+use tempfile::tempdir;
 
 use super::*;
 
@@ -173,6 +175,42 @@ async fn nothing_is_bought_that_a_retry_could_not_repeat() {
         // A proposal that was not stored could not be bought.
         let error = visit.call("get_products", brief(json!({}))).await["adcp_error"].take();
         assert_eq!(error["details"]["handler_completed"], true);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn sellers_that_share_a_sqlite_file_buy_once() {
+    everywhere(async |visit| {
+        let (folder, desk) = (tempdir().unwrap(), &visit.desk);
+        desk.store.refuse_writes(true);
+        let open = async || {
+            let store = SqliteStore::open(folder.path().join("adcp.db"))
+                .await
+                .unwrap();
+            Visit::new(
+                visit.release,
+                visit.transport,
+                desk,
+                desk.seller().facades(store),
+            )
+            .await
+        };
+        let (one, other) = (open().await, open().await);
+        one.ok("get_products", brief(json!({}))).await;
+        other.ok("get_products", finalize("d1")).await;
+        let acceptance = with(accept("d1"), json!({"idempotency_key": KEY.repeat(2)}));
+        for (buys, request) in [(1, create(json!({}))), (2, acceptance)] {
+            let first = one.ok(CREATE, request.clone()).await;
+            desk.papers().feed_version += 1;
+            let second = other.ok(CREATE, request).await;
+            assert_eq!(
+                (&second["replayed"], &second["packages"]),
+                (&json!(true), &first["packages"])
+            );
+            assert_eq!(desk.papers().buys, buys);
+        }
+        assert_eq!(desk.heard("accept_proposal")["proposal_id"], "d1-held");
     })
     .await;
 }

@@ -78,9 +78,8 @@ async fn what_needs_a_second_tool_is_refused() {
         let refusal = visit.fails(TOOL, update(package(json!({"creatives": [creative]})))).await;
         let code = if visit.release == V3_0 { "VERSION_UNSUPPORTED" } else { "UNSUPPORTED_FEATURE" };
         assert_eq!(refusal, [code, "packages[0].creatives"]);
-        for members in [json!({}), json!({"canceled": true, "paused": true})] {
-            assert_eq!(visit.fails(TOOL, update(members)).await[0], "UNSUPPORTED_FEATURE");
-        }
+        let members = with(package(json!({})), json!({"canceled": true}));
+        assert_eq!(visit.fails(TOOL, update(members)).await[0], "UNSUPPORTED_FEATURE");
         assert_eq!(visit.desk.mutations(), 0);
     })
     .await;
@@ -100,6 +99,52 @@ async fn a_revision_is_never_made_up() {
         visit
             .refuses(TOOL, update(json!({"paused": true})), "revision")
             .await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_refusal_names_a_place_that_the_buyer_sent() {
+    everywhere(async |visit| {
+        let error = visit.call(TOOL, update(json!({}))).await["adcp_error"].take();
+        assert_eq!(
+            (&error["code"], error.get("field")),
+            (&json!("UNSUPPORTED_FEATURE"), None)
+        );
+        assert_eq!(
+            each(&error["details"]["unsupported_fields"], "path"),
+            json!([""])
+        );
+        let idle = json!({"packages": [{"package_id": "pkg-0", "ext": {"mine": 1}}]});
+        visit.refuses(TOOL, update(idle), "packages[0]").await;
+        let brand = with(brand(), json!({"industries": ["retail"]}));
+        let members = json!({"paused": true, "account": with(account(), json!({"brand": brand}))});
+        visit
+            .refuses(TOOL, update(members), "account.brand.industries")
+            .await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_cancellation_is_not_held_up_by_what_changes_nothing() {
+    everywhere(async |visit| {
+        let cancel = json!({"canceled": true, "paused": false, "cancellation_reason": ""});
+        visit.ok(TOOL, update(cancel.clone())).await;
+        let expected =
+            json!({"account": account(), "media_buy_id": "buy-1", "revision": 7, "canceled": true});
+        assert_eq!(visit.desk.heard("control_media_buy"), expected);
+        assert_eq!(visit.desk.losses("control_media_buy"), ["/paused"]);
+
+        let package = with(cancel, json!({"package_id": "pkg-0", "paused": true}));
+        visit
+            .ok(
+                TOOL,
+                update(json!({"packages": [package], "idempotency_key": KEY.repeat(2)})),
+            )
+            .await;
+        let expected = json!([{"package_id": "pkg-0", "canceled": true}]);
+        assert_eq!(visit.desk.heard("control_media_buy")["packages"], expected);
     })
     .await;
 }
