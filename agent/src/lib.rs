@@ -46,11 +46,12 @@ mod buyer;
 mod client;
 mod continuations;
 mod convert;
+#[cfg(feature = "client")]
+mod delivery;
 pub mod fallback;
 pub mod formats;
 mod idempotency;
 mod net;
-#[allow(dead_code, unused_imports)]
 mod outbox;
 mod protocol;
 mod seller;
@@ -67,7 +68,10 @@ pub use self::buyer::{Call, CallOptions, Metadata, Outgoing, TaskData, TaskResul
 #[cfg(feature = "client")]
 pub use self::client::{Client, ClientBuilder};
 pub use self::convert::validation::Validation;
+#[cfg(feature = "client")]
+pub use self::delivery::WebhookWorker;
 pub use self::idempotency::Claim;
+pub use self::outbox::{DeadWebhook, Webhooks};
 pub use self::protocol::delivery::Delivery;
 pub use self::protocol::digest::{terms_digest, verify_terms_digest};
 pub use self::protocol::error::{AdcpError, ConfigError};
@@ -78,6 +82,8 @@ pub use self::protocol::report::{ConversionReport, PendingMigration};
 pub use self::protocol::warning::Warning;
 pub use self::seller::ledger::{Ledger, LedgerBuilder, Settlement, Task};
 pub use self::seller::{Context, Invocation, Reply, Seller, SellerBuilder, State, TaskOrigin};
+#[cfg(feature = "server")]
+pub use self::server::receiver::{Publication, Subscription, WebhookEvent, WebhookReceiver};
 #[cfg(feature = "server")]
 pub use self::server::{Listener, Server};
 pub use self::wire::answer::Answer;
@@ -92,6 +98,10 @@ struct Manual;
 #[doc = include_str!("../../docs/buying.md")]
 #[doc = include_str!("../../docs/formats.md")]
 struct ManualOfAccountsAndFormats;
+
+#[cfg(all(doctest, feature = "client", feature = "server"))]
+#[doc = include_str!("../../docs/webhooks.md")]
+struct ManualOfWebhooks;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/stores.md")]

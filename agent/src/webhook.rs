@@ -1,7 +1,8 @@
 //! Task webhooks (`core/mcp-webhook-payload.json`), in the peer's release.
 //!
-//! Delivering, retrying, signing and verifying them is the application's job. Sign the bytes that
-//! [`encode`] returns, and verify the bytes that you received before you [`decode`] them.
+//! A [`Ledger`](crate::Ledger) with [`Webhooks`](crate::Webhooks) sends them, and a
+//! `WebhookReceiver` takes them in. These functions are for a transport of your own. Sign the bytes
+//! that [`encode`] returns, and verify the bytes that you received before you [`decode`] them.
 //!
 //! Each function takes or gives 3.2 types, and has a twin for any other [`Application`].
 
@@ -19,6 +20,7 @@ use adcp_runtime::__private::model::Codec;
 
 use self::body::{NAME, unreadable};
 use self::delivery::Framing;
+pub(crate) use self::delivery::TASK_TYPE as REPORT_TASK_TYPE;
 use self::result::EmbeddedResult;
 use crate::convert;
 use crate::convert::tolerance::broken_characters;
@@ -87,8 +89,19 @@ pub fn decode_for<A: Application>(
     release: Release,
     operation_id: Option<&str>,
 ) -> Result<Webhook<A>, AdcpError> {
+    decode_keyed(body.as_ref(), release, operation_id, None)
+}
+
+/// As [`decode_for`]. A bare report takes `bare_key` in place of the SHA-256 of its bytes, which
+/// callers of [`decode`] may have stored.
+pub(crate) fn decode_keyed<A: Application>(
+    body: &[u8],
+    release: Release,
+    operation_id: Option<&str>,
+    bare_key: Option<&str>,
+) -> Result<Webhook<A>, AdcpError> {
     let mut exchange = Exchange::new(Role::Buyer, NAME, A::RELEASE, release.into());
-    let payload = read(&mut exchange, body.as_ref(), operation_id)?;
+    let payload = read(&mut exchange, body, operation_id, bare_key)?;
     Ok(Webhook {
         payload: payload.root().read().map_err(unreadable)?,
         conversion: exchange.report,
@@ -164,6 +177,7 @@ fn read(
     exchange: &mut Exchange,
     bytes: &[u8],
     operation_id: Option<&str>,
+    bare_key: Option<&str>,
 ) -> Result<Payload, AdcpError> {
     let mended = mend_surrogates(bytes);
     let was_mended = mended.is_some();
@@ -172,7 +186,7 @@ fn read(
     let broken = was_mended.then(|| broken_characters(&payload));
 
     let mut payload = match Framing::of(&payload, exchange.peer) {
-        Some(framing) => delivery::upgrade(exchange, payload, framing, operation_id)?,
+        Some(framing) => delivery::upgrade(exchange, payload, framing, operation_id, bare_key)?,
         None => body::upgrade(exchange, body::WHOLE, payload, operation_id)?,
     };
     exchange.warnings.extend(broken.unwrap_or_default());

@@ -2,7 +2,7 @@
 
 #[cfg(any(feature = "client", feature = "postgres"))]
 pub(crate) mod crypto;
-#[allow(dead_code)]
+#[cfg_attr(not(feature = "client"), allow(dead_code))]
 pub(crate) mod destination;
 #[cfg(feature = "client")]
 pub(crate) mod fault;

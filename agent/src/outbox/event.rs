@@ -10,7 +10,7 @@ use crate::store::{Change, Key, Records, Slot, StoreError, digest};
 /// Events that are to be sent. A partition is one stream, in the order of its events.
 pub(crate) const PENDING: &str = "outbox";
 /// Events that wait for an operator, in one partition.
-pub(crate) const DEAD: &str = "outbox_dead";
+const DEAD: &str = "outbox_dead";
 
 /// How long an event is kept after its last change. It is longer than any horizon.
 const RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -88,12 +88,25 @@ impl Event {
         }
     }
 
+    /// The changes that move it from its `pending` slot to the dead events.
+    #[cfg(feature = "client")]
+    pub fn bury(&self, records: &Records, pending: &Slot<Self>) -> Result<[Change; 2], StoreError> {
+        let grave = records.vacant(dead_key(&self.id));
+        Ok([pending.remove(), self.kept_in(&grave)?])
+    }
+
     pub fn due_in(&self, slot: &Slot<Self>, due_at: SystemTime) -> Result<Change, StoreError> {
         slot.put_due(self, SystemTime::now() + RETENTION, due_at)
     }
 
     pub fn kept_in(&self, slot: &Slot<Self>) -> Result<Change, StoreError> {
         slot.put(self, SystemTime::now() + RETENTION)
+    }
+
+    /// The part of its URL that holds no secret.
+    pub fn origin(&self) -> String {
+        let url = url::Url::parse(&self.url);
+        (url.map(|url| url.origin().ascii_serialization())).unwrap_or_default()
     }
 
     /// The id keeps apart two events with one number, as when a buy's id is used again.
@@ -111,6 +124,6 @@ impl Event {
     }
 }
 
-pub(crate) fn dead_key(id: &str) -> Key {
+pub(super) fn dead_key(id: &str) -> Key {
     Key::new(DEAD, "all", id)
 }

@@ -1,7 +1,18 @@
 //! Webhooks that are due, written in the commit that causes them.
 
-pub(crate) mod event;
+mod dead;
+mod event;
 mod registration;
+mod reports;
+mod settings;
+#[cfg(test)]
+mod tests;
 
+pub use self::dead::DeadWebhook;
+pub(crate) use self::dead::Graveyard;
+#[cfg(feature = "client")]
+pub(crate) use self::event::PENDING;
 pub(crate) use self::event::{Body, Event, Kind};
-pub(crate) use self::registration::{Authentication, Registration, Scheme};
+pub(crate) use self::registration::{Authentication, Registration};
+pub(crate) use self::reports::Reporting;
+pub use self::settings::Webhooks;

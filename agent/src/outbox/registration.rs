@@ -6,13 +6,13 @@ use adcp::{Release, V3_1, V3_2};
 use adcp_runtime::__private::ValueRef;
 use serde::{Deserialize, Serialize};
 
+use super::Webhooks;
 use crate::net::destination::Reach;
-use crate::protocol::error::AdcpError;
+use crate::protocol::error::{AdcpError, ConfigError};
+use crate::signing::{LegacyScheme, Target};
 
 const FOR_TASKS: &str = "push_notification_config";
 const FOR_REPORTS: &str = "reporting_webhook";
-
-const MIN_SECRET_BYTES: usize = 32;
 
 /// A request's `push_notification_config` or `reporting_webhook`. It holds credentials.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,15 +26,8 @@ pub(crate) struct Registration {
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Authentication {
-    pub scheme: Scheme,
+    pub scheme: String,
     pub credentials: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Scheme {
-    Bearer,
-    #[serde(rename = "HMAC-SHA256")]
-    Hmac,
 }
 
 impl Registration {
@@ -42,14 +35,22 @@ impl Registration {
     pub fn for_task(
         request: ValueRef,
         release: Release,
-        reach: Reach,
+        settings: &Webhooks,
     ) -> Result<Option<Self>, AdcpError> {
-        let registration = Self::read(request, FOR_TASKS, reach)?;
-        if release >= V3_2 && (registration.as_ref()).is_some_and(|it| it.operation_id.is_none()) {
+        let Some(registration) = Self::read(request, FOR_TASKS, settings.reach)? else {
+            return Ok(None);
+        };
+        if release >= V3_2 && registration.operation_id.is_none() {
             let cause = "a webhook needs an operation_id";
             return Err(refusal(FOR_TASKS, "operation_id", cause));
         }
-        Ok(registration)
+        if registration.authentication.is_none() && settings.key.is_none() {
+            let message = "this seller has no key to sign webhooks with";
+            return Err(AdcpError::new("UNSUPPORTED_FEATURE", message)
+                .with_field(format!("/{FOR_TASKS}/authentication"))
+                .with_suggestion("Give `authentication`, or poll for the result."));
+        }
+        Ok(Some(registration))
     }
 
     /// The `reporting_webhook` of a request.
@@ -73,6 +74,9 @@ impl Registration {
         };
         let url = (reach.admit(config.text(&["url"]).unwrap_or_default()))
             .map_err(|refused| refusal(member, "url", refused))?;
+        if Target::new(url.as_str()).is_none() {
+            return Err(refusal(member, "url", "the URL has no canonical form"));
+        }
         let authentication = (config.object(&["authentication"]))
             .map(|it| Authentication::read(it, member))
             .transpose()?;
@@ -87,29 +91,19 @@ impl Registration {
 }
 
 impl Authentication {
+    pub fn legacy_scheme(&self) -> Result<LegacyScheme, ConfigError> {
+        LegacyScheme::new(&self.scheme, &self.credentials)
+    }
+
     fn read(authentication: ValueRef, member: &str) -> Result<Self, AdcpError> {
         let first = authentication.items(&["schemes"]).next();
-        let scheme = match first.and_then(|scheme| scheme.text(&[])) {
-            Some("Bearer") => Scheme::Bearer,
-            Some("HMAC-SHA256") => Scheme::Hmac,
-            _ => {
-                let cause = "the scheme must be Bearer or HMAC-SHA256";
-                return Err(refusal(member, "authentication/schemes", cause));
-            }
+        let owned = |text: Option<&str>| text.unwrap_or_default().to_owned();
+        let read = Self {
+            scheme: owned(first.and_then(|scheme| scheme.text(&[]))),
+            credentials: owned(authentication.text(&["credentials"])),
         };
-        let credentials = authentication.text(&["credentials"]).unwrap_or_default();
-        let unfit = |cause| Err(refusal(member, "authentication/credentials", cause));
-        if credentials.len() < MIN_SECRET_BYTES {
-            return unfit("the credentials must have 32 bytes or more");
-        }
-        if scheme == Scheme::Bearer && !credentials.bytes().all(|byte| matches!(byte, b' '..=b'~'))
-        {
-            return unfit("a bearer token must be printable ASCII");
-        }
-        Ok(Self {
-            scheme,
-            credentials: credentials.to_owned(),
-        })
+        (read.legacy_scheme()).map_err(|cause| refusal(member, "authentication", cause))?;
+        Ok(read)
     }
 }
 

@@ -125,7 +125,12 @@ pub(super) fn promise_replays(
     let (adcp, mut idempotency): (_, Object) = (adcp.id(), own.unwrap_or_default());
     idempotency.insert("supported", true);
     idempotency.extend(ledger.promises(served.application()));
-    response.set(adcp, "idempotency", &idempotency).map(drop)
+    response.set(adcp, "idempotency", &idempotency)?;
+    if let Some(webhooks) = ledger.webhooks() {
+        let declared = webhooks.capability(served.application());
+        response.set(ValueId::ROOT, "webhook_signing", &declared)?;
+    }
+    Ok(())
 }
 
 /// Declares what facades serve, wherever the seller has not spoken for itself.

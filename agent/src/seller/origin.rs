@@ -4,12 +4,13 @@ use adcp::{Converted, Model};
 use adcp_runtime::__private::{Payload, siblings};
 use serde::{Deserialize, Serialize};
 
-use super::Seller;
 use super::facade::Backend;
+use super::{Seller, SellerState};
 use crate::protocol::error::{AdcpError, Side};
 use crate::protocol::exchange::{Exchange, Role};
 use crate::protocol::negotiation::WireVersion;
 use crate::protocol::tools::GET_TASK_STATUS;
+use crate::protocol::tree::Object;
 use crate::webhook;
 
 /// Who started a task, in which release and by which tool. Take it from
@@ -30,7 +31,8 @@ impl Seller {
     ///
     /// If the buyer came through a [facade](crate::SellerBuilder::facades), the `task_type` and the
     /// `result` become those of the old tool. No handler runs, so give a result's products in full.
-    /// For any other task this is [`webhook::encode`], in the buyer's release.
+    /// Either way, creative formats are named as the buyer knows them, and the rest is as
+    /// [`webhook::encode`] in the buyer's release.
     ///
     /// # Errors
     ///
@@ -40,35 +42,47 @@ impl Seller {
         payload: &impl Model,
         origin: &TaskOrigin,
     ) -> Result<Converted<String>, AdcpError> {
-        let (seller, application) = (&*self.0, self.0.served.application());
+        let task = payload.cast().map_err(unreadable)?;
+        self.0.write_webhook(task, origin).await
+    }
+}
+
+impl SellerState {
+    pub(super) async fn write_webhook(
+        &self,
+        mut task: Object,
+        origin: &TaskOrigin,
+    ) -> Result<Converted<String>, AdcpError> {
+        let application = self.served.application();
         let unknown =
             |what| AdcpError::new("CONFIGURATION_ERROR", format!("this seller lacks {what}"));
         let version = WireVersion::among(siblings(application).iter(), &origin.release)
             .ok_or_else(|| unknown("the release that the task was started in"))?;
-        let Some(shape) = &origin.shape else {
-            return webhook::encode_in(application, payload, version.release());
-        };
-        let installed =
-            (seller.facades.as_ref()).ok_or_else(|| unknown("the facade that started the task"))?;
 
         // A webhook holds its result as a poll does.
         let mut exchange = Exchange::new(Role::Seller, GET_TASK_STATUS, application, version);
-        let unreadable = |error| AdcpError::unreadable("webhook", Side::Request, &error);
         let caller = origin.caller.as_deref();
-        let backend = Backend {
-            seller,
-            exchange: &mut exchange,
-            release: version.release(),
-            caller,
-            context: None,
-        };
-        let task = payload.cast().map_err(unreadable)?;
-        let task = installed.facades.reshape(backend, shape, task).await?;
+        if let Some(shape) = &origin.shape {
+            let installed = (self.facades.as_ref())
+                .ok_or_else(|| unknown("the facade that started the task"))?;
+            let backend = Backend {
+                seller: self,
+                exchange: &mut exchange,
+                release: version.release(),
+                caller,
+                context: None,
+            };
+            task = installed.facades.reshape(backend, shape, task).await?;
+        }
         let mut task = Payload::of(exchange.releases(), &task).map_err(unreadable)?;
-        if let Some(mut formats) = seller.formats.begin(&mut exchange, caller, &mut task) {
+        if let Some(mut formats) = self.formats.begin(&mut exchange, caller, &mut task) {
             formats.after_handler(&exchange, &mut task)?;
         }
         let task: adcp::Json = task.root().read().map_err(unreadable)?;
         webhook::encode_in(application, &task, version.release())
     }
+}
+
+pub(super) fn unreadable(error: adcp::Error) -> AdcpError {
+    AdcpError::unreadable("webhook", Side::Request, &error)
 }

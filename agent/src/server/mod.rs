@@ -11,6 +11,7 @@ mod gate;
 mod lane;
 mod listener;
 mod mcp;
+pub(crate) mod receiver;
 mod refusal;
 
 use std::fmt;

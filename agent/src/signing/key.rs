@@ -64,7 +64,7 @@ impl Algorithm {
             .map_err(|_| ConfigError::new(SETTING, "the system gives no random numbers"))
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Ed25519 => "ed25519",
             Self::EcdsaP256 => "ecdsa-p256-sha256",

@@ -8,5 +8,5 @@ mod record;
 mod table;
 
 pub(crate) use self::listing::Query;
-pub(crate) use self::record::{TaskRecord, TaskResultRecord};
+pub(crate) use self::record::{TaskRecord, TaskResultRecord, timestamp};
 pub(crate) use self::table::Tasks;

@@ -29,6 +29,9 @@ pub(crate) struct TaskRecord {
     pub context: Option<Exact<Object>>,
     /// The request's `push_notification_config`, as the outbox keeps it. It holds credentials.
     pub webhook: Option<serde_json::Value>,
+    /// Its `reporting_webhook` likewise, which waits here for the id of the buy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reporting: Option<serde_json::Value>,
     pub status: String,
     /// How often the status has changed, which orders its webhooks.
     pub sequence: u64,
@@ -82,7 +85,7 @@ impl TaskRecord {
     }
 }
 
-fn timestamp(time: i64) -> String {
+pub(crate) fn timestamp(time: i64) -> String {
     let time = jiff::Timestamp::try_from(time_of(time)).unwrap_or_default();
     format!("{time:.3}")
 }

@@ -12,7 +12,7 @@ use crate::convert::part::Part;
 use crate::protocol::error::AdcpError;
 use crate::protocol::exchange::Exchange;
 
-pub(super) const TASK_TYPE: &str = "media_buy_delivery";
+pub(crate) const TASK_TYPE: &str = "media_buy_delivery";
 pub(super) const TOOL: &str = "get_media_buy_delivery";
 
 const ROWS: &str = "media_buy_deliveries";
@@ -58,9 +58,10 @@ pub(super) fn upgrade(
     body: Payload,
     framing: Framing,
     operation_id: Option<&str>,
+    bare_key: Option<&str>,
 ) -> Result<Payload, AdcpError> {
     let (mut envelope, report) = match framing {
-        Framing::Bare => (envelope_of(exchange, &body)?, body),
+        Framing::Bare => (envelope_of(exchange, &body, bare_key)?, body),
         Framing::Enveloped => split(body),
     };
     let operation_id = (operation_id.or_else(|| only_buy(&report))).map(str::to_owned);
@@ -134,8 +135,13 @@ fn set_task_type(envelope: &mut Payload, task_type: &str) -> Result<ValueId, Adc
 }
 
 /// A retry repeats the body, so the body's digest serves as the key of a bare report.
-fn envelope_of(exchange: &Exchange, report: &Payload) -> Result<Payload, AdcpError> {
-    let key = hex::encode(digest(&SHA256, report.source().as_bytes()));
+fn envelope_of(
+    exchange: &Exchange,
+    report: &Payload,
+    key: Option<&str>,
+) -> Result<Payload, AdcpError> {
+    let of_bytes = || hex::encode(digest(&SHA256, report.source().as_bytes()));
+    let key = key.map_or_else(of_bytes, str::to_owned);
     let end = report.root().text(&["reporting_period", "end"]);
     let members = Map::<String>::from([
         ("idempotency_key", key.as_str()),

@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 
 use super::{Forced, Ledger, Reconcile, Settlement, Shared};
 use crate::idempotency::{Claim, Claims, Limits};
+use crate::outbox::Webhooks;
 use crate::protocol::error::{AdcpError, ConfigError};
 use crate::store::{Records, Store};
 use crate::tasks::Tasks;
@@ -26,6 +27,7 @@ pub struct LedgerBuilder {
     reconcile: Option<Reconcile>,
     per_second: u32,
     burst: u32,
+    webhooks: Option<Webhooks>,
 }
 
 impl LedgerBuilder {
@@ -38,6 +40,7 @@ impl LedgerBuilder {
             reconcile: None,
             per_second: 60,
             burst: 300,
+            webhooks: None,
         }
     }
 
@@ -79,6 +82,14 @@ impl LedgerBuilder {
         self
     }
 
+    /// Takes on the webhooks that requests register, and declares `webhook_signing`. Each change of
+    /// a task's status then commits its webhook too, for a `WebhookWorker` to deliver. Without this,
+    /// registrations are left to the handlers.
+    pub fn webhooks(mut self, settings: Webhooks) -> Self {
+        self.webhooks = Some(settings);
+        self
+    }
+
     /// Checks the settings, and makes the ledger. It does not touch the store.
     ///
     /// # Errors
@@ -96,6 +107,7 @@ impl LedgerBuilder {
         if self.per_second == 0 || self.burst == 0 {
             return Err(ConfigError::new("rate_limit", "neither number can be zero"));
         }
+        self.webhooks.as_ref().map(Webhooks::check).transpose()?;
         Ok(self.finish())
     }
 
@@ -112,6 +124,7 @@ impl LedgerBuilder {
             admits_anonymous: self.admits_anonymous,
             reconcile: self.reconcile,
             forced: Forced::default(),
+            webhooks: self.webhooks,
             seller: OnceLock::new(),
         }))
     }

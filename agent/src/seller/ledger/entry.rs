@@ -9,6 +9,7 @@ use adcp::v3_2::TaskStatus;
 use adcp_runtime::__private::Payload;
 use uuid::Uuid;
 
+use super::hooks::Registered;
 use super::{Ledger, Settlement, Task};
 use crate::accounts::AccountKey;
 use crate::idempotency::{Answer, Claim};
@@ -32,7 +33,7 @@ pub(in crate::seller) struct Entry {
     pub(super) caller: Option<String>,
     pub(super) account: Option<AccountKey>,
     pub(super) context: Option<Object>,
-    pub(super) webhook: Option<serde_json::Value>,
+    pub(super) registered: Registered,
     /// The handler's answer, if an operator has given it.
     pub(super) settled: Option<Answer>,
     pub(super) notes: Mutex<Notes>,
@@ -117,7 +118,8 @@ impl Entry {
             release: self.version.name().to_owned(),
             claim_id: self.claim.as_ref().map(|claim| claim.id.clone()),
             context: self.context.clone().map(Exact),
-            webhook: self.webhook.clone(),
+            webhook: self.registered.webhook.clone(),
+            reporting: self.registered.reporting.clone(),
             status: TaskStatus::Submitted.as_str().to_owned(),
             sequence: 0,
             created_at: now,

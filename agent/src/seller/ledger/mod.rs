@@ -3,9 +3,11 @@
 mod builder;
 mod entry;
 mod forced;
+mod hooks;
 mod keyed;
 mod once;
 mod polls;
+mod reports;
 mod settlement;
 mod status;
 mod task;
@@ -24,6 +26,7 @@ pub use self::settlement::Settlement;
 pub use self::task::Task;
 use super::SellerState;
 use crate::idempotency::{Claim, Claims};
+use crate::outbox::Webhooks;
 use crate::protocol::error::{AdcpError, ConfigError};
 use crate::store::Store;
 use crate::tasks::Tasks;
@@ -54,6 +57,7 @@ struct Shared {
     admits_anonymous: bool,
     reconcile: Option<Reconcile>,
     forced: Forced,
+    webhooks: Option<Webhooks>,
     /// The seller without its handlers, which would keep alive the clones that they hold.
     seller: OnceLock<SellerState>,
 }

@@ -52,7 +52,7 @@ impl SellerState {
     ) -> Result<Handled, AdcpError> {
         let (tool, application) = (call.exchange.tool, call.exchange.application);
         let (version, caller) = (call.resolution.version, context.caller());
-        let webhook = self.registration(call, request.root())?;
+        let registered = ledger.registered(call, request.root())?;
         let mut hold = None;
         if let Some(keyed) = keyed {
             ledger.admit(caller, version.release())?;
@@ -77,7 +77,7 @@ impl SellerState {
             caller: caller.map(str::to_owned),
             account: account_of(request.root()),
             context: call.echo.members(),
-            webhook,
+            registered,
             settled: hold.as_ref().and_then(|hold| hold.settled().cloned()),
             notes: Mutex::new(Notes {
                 is_in_doubt: hold.as_ref().is_some_and(|hold| hold.is_taken_over()),
@@ -163,6 +163,9 @@ impl Entry {
         if !matches!(verdict, Verdict::Uncertain) {
             self.withdraw_unless(task.as_ref()).await;
         }
+        let is_done = task.is_none() && matches!(verdict, Verdict::Answered);
+        let buy = (outcome.as_ref().ok().filter(|_| is_done))
+            .and_then(|response| response.root().text(&["media_buy_id"]).map(str::to_owned));
         let answer = match (verdict, outcome) {
             (Verdict::Purged(error), _) => Some(Answer::Error(Exact(error))),
             (Verdict::Answered, Ok(response)) if hold.is_some() => {
@@ -184,7 +187,7 @@ impl Entry {
         let mut outcome = Ok(());
         for _ in 0..WRITE_ATTEMPTS {
             let answered = hold.as_deref_mut().zip(answer.as_ref());
-            outcome = self.commit(answered, task.as_ref()).await;
+            outcome = self.commit(answered, task.as_ref(), buy.as_deref()).await;
             if outcome.is_ok() {
                 return Ok(());
             }
@@ -222,11 +225,12 @@ impl Entry {
         }
     }
 
-    /// Stores an answer and a new task together.
+    /// Stores an answer together with its new task, or with the reporting webhook of its `buy`.
     async fn commit(
         &self,
         mut answered: Option<(&mut Hold, &Answer)>,
         task: Option<&TaskRecord>,
+        buy: Option<&str>,
     ) -> Result<(), AdcpError> {
         let (claims, tasks) = (&self.ledger.0.claims, &self.ledger.0.tasks);
         for race in 0..MAX_RACES {
@@ -240,6 +244,13 @@ impl Entry {
                 if stored.task.value.is_none() {
                     changes = tasks.changes(&stored, task, None).map_err(for_buyer)?;
                 }
+            }
+            if let Some(buy) = buy {
+                let (reporting, caller) =
+                    (self.registered.reporting.as_ref(), self.caller.as_deref());
+                changes.extend(
+                    (self.ledger.subscribe(reporting, caller, buy).await).map_err(for_buyer)?,
+                );
             }
             let is_committed = match &mut answered {
                 Some((hold, answer)) => claims.answer(hold, answer, changes).await,

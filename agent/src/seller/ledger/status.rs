@@ -1,37 +1,9 @@
-//! What a change of a task's status causes, and the envelope of its result.
+//! The envelope of a task's result.
 
 use adcp::{Release, Subject, V3_0};
-use adcp_runtime::__private::{Payload, ValueId, ValueRef};
+use adcp_runtime::__private::{Payload, ValueId};
 
-use crate::protocol::error::AdcpError;
-use crate::seller::SellerState;
-use crate::seller::call::OpenCall;
 use crate::seller::response::{CACHEABLE_TOOLS, without_refused};
-use crate::store::Change;
-use crate::tasks::{TaskRecord, TaskResultRecord};
-
-impl SellerState {
-    /// The webhook that a valid, upgraded request registers, for [`TaskRecord::webhook`]. It is read
-    /// before the key is claimed, so an error refuses the request.
-    pub(super) fn registration(
-        &self,
-        _call: &OpenCall,
-        _request: ValueRef,
-    ) -> Result<Option<serde_json::Value>, AdcpError> {
-        Ok(None)
-    }
-
-    /// What is committed together with each change of a task's status after its first answer.
-    /// `task` has the new status, and `result` its data in the terms of [`TaskRecord::handler`].
-    /// It is asked again if the commit loses a race.
-    pub(super) async fn announce(
-        &self,
-        _task: &TaskRecord,
-        _result: Option<&TaskResultRecord>,
-    ) -> Result<Vec<Change>, AdcpError> {
-        Ok(Vec::new())
-    }
-}
 
 /// Adds what a handler's response would have been given, had it not come late.
 pub(super) fn complete_result(

@@ -216,7 +216,7 @@ impl Task {
             task.describe(step.data.as_ref().unwrap_or(&Object::new()));
             let mut changes = Vec::new();
             if is_news {
-                changes = seller.announce(&task, result.as_ref()).await?;
+                changes = self.ledger.announce(&task, result.as_ref()).await?;
             }
             changes.extend(tasks.changes(&stored, &task, result.as_ref())?);
             if tasks.0.commit(&changes).await? {
