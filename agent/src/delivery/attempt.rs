@@ -10,7 +10,7 @@ use crate::net::guarded::Guarded;
 use crate::net::http::retry_after;
 use crate::outbox::{Body, Event, Kind, Webhooks};
 use crate::signing::{Message, Profile};
-use crate::store::{Key, Records, Slot, StoreError};
+use crate::store::{Key, MAX_RACES, Records, Slot, StoreError};
 
 /// It covers the post, and the commits before and after it, which may each take ten seconds.
 const LEASE: Duration = Duration::from_secs(30);
@@ -140,7 +140,7 @@ impl Courier {
 
     /// Drops the open states that a delivered result has overtaken, since they are no longer true.
     async fn supersede(&self, own: &Key) -> Result<(), StoreError> {
-        loop {
+        for _ in 0..MAX_RACES {
             let Ok(stream) = self.stream(own, PAGE).await else {
                 return Ok(());
             };
@@ -151,6 +151,7 @@ impl Courier {
             }
             self.records.commit(&changes).await?;
         }
+        Ok(())
     }
 
     /// Makes the next event of a stream due now, if it has only been waiting its turn.

@@ -13,6 +13,8 @@ pub(crate) use self::dead::Graveyard;
 #[cfg(feature = "client")]
 pub(crate) use self::event::PENDING;
 pub(crate) use self::event::{Body, Event, Kind};
-pub(crate) use self::registration::{Authentication, Registration};
+#[cfg(feature = "server")]
+pub(crate) use self::registration::Authentication;
+pub(crate) use self::registration::Registration;
 pub(crate) use self::reports::Reporting;
 pub use self::settings::Webhooks;

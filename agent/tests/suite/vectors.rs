@@ -21,7 +21,7 @@ fn file(name: &str) -> Value {
         .unwrap()
 }
 
-fn vectors(name: &str, list: &str) -> Vec<Value> {
+pub fn vectors(name: &str, list: &str) -> Vec<Value> {
     let vectors = file(name)[list].as_array().unwrap().clone();
     assert!(!vectors.is_empty());
     println!("{name}: {} {list}", vectors.len());

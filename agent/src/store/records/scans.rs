@@ -1,6 +1,6 @@
 //! Records by partition and by due time.
 
-use std::sync::{Arc, PoisonError, Weak};
+use std::sync::{PoisonError, Weak};
 use std::time::SystemTime;
 
 use serde::Serialize;
@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use super::{Records, Slot, decode, milliseconds};
 use crate::store::{Change, Key, Row, StoreError};
 
+#[cfg_attr(not(feature = "client"), allow(dead_code))]
 pub(super) struct Watcher {
     table: &'static str,
     wake: Weak<dyn Fn() + Send + Sync>,
@@ -59,10 +60,11 @@ impl Records {
 
     /// Calls `wake`, for as long as it lives, when a commit through these records makes one of
     /// `table` due at once. It must not block.
-    pub fn watch(&self, table: &'static str, wake: &Arc<dyn Fn() + Send + Sync>) {
+    #[cfg(feature = "client")]
+    pub fn watch(&self, table: &'static str, wake: &std::sync::Arc<dyn Fn() + Send + Sync>) {
         let mut watchers = (self.0.watchers.write()).unwrap_or_else(PoisonError::into_inner);
         watchers.retain(|watcher| watcher.wake.strong_count() > 0);
-        let wake = Arc::downgrade(wake);
+        let wake = std::sync::Arc::downgrade(wake);
         watchers.push(Watcher { table, wake });
     }
 

@@ -4,6 +4,7 @@ mod briefs_only;
 mod buying;
 mod desk;
 mod listing;
+mod outbox;
 mod proposals;
 mod records;
 mod retries;
