@@ -5,6 +5,7 @@ mod buying;
 mod desk;
 mod example;
 mod listing;
+mod outbox;
 mod proposals;
 mod records;
 mod refinements;
