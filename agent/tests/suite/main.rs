@@ -12,6 +12,7 @@ mod errors;
 mod event_streams;
 mod facades;
 mod fallback;
+mod fallback_kills;
 mod formats;
 mod idempotency_keys;
 mod input_schemas;

@@ -1,12 +1,8 @@
 //! Buyers in processes of their own, which exit, are killed, and race, over one durable store.
-//!
-//! A buyer process is this test binary, run again. It makes a call for each line that it reads.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Lines, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::thread;
 use std::time::Instant;
-use std::{env, thread};
 
 use adcp::{AccountKeys, V3_1};
 use adcp_agent::accounts::{AccountRegistry, MemoryStore, PostgresStore, SqliteStore};
@@ -16,22 +12,19 @@ use tempfile::{TempDir, tempdir};
 use tokio::runtime::Runtime;
 
 use super::buyer::{full, paying, provisioning, with};
-use super::postgres::Database;
 use super::stores::key;
 use super::upgrading::UpgradingSeller;
+use crate::support::processes::{Backend, Buyer, calls, job, say};
 use crate::support::{buy, value};
 
-/// The test that becomes a buyer when `JOB` is set.
+/// The test that becomes a buyer when it is given a job.
 const ENTRY: &str = "accounts::processes::a_new_process_reaches_the_same_account_on_sqlite";
-const JOB: &str = "ADCP_TEST_BUYER";
-/// It tells a buyer's lines from the test harness's.
-const MARK: &str = "buyer: ";
 
 #[test]
 fn a_new_process_reaches_the_same_account_on_sqlite() {
-    match env::var(JOB) {
-        Ok(job) => be_a_buyer(&job),
-        Err(_) => restart(&Stage::new(Backend::Sqlite)),
+    match job() {
+        Some(job) => be_a_buyer(&job),
+        None => restart(&Stage::new(Backend::Sqlite)),
     }
 }
 
@@ -233,11 +226,6 @@ fn row(result: &Value) -> &Value {
     &result["data"]["accounts"][0]
 }
 
-enum Backend {
-    Sqlite,
-    Postgres,
-}
-
 /// A seller that starts on 3.1, and the stores of its buyers.
 struct Stage {
     runtime: Runtime,
@@ -259,12 +247,7 @@ impl Stage {
 
     /// The address of a store that does not exist yet.
     fn store(&self, name: &str) -> String {
-        match self.backend {
-            Backend::Sqlite => self.folder.path().join(name).display().to_string(),
-            Backend::Postgres => {
-                self.runtime.block_on(Database::new(name)).url + "&sslmode=disable"
-            }
-        }
+        (self.runtime).block_on(self.backend.address(&self.folder, name))
     }
 
     fn registry(&self, store: &str) -> AccountRegistry {
@@ -273,15 +256,7 @@ impl Stage {
 
     /// A buyer that is about to open its store.
     fn buyer(&self, store: &str) -> Buyer {
-        let mut process = Command::new(env::current_exe().unwrap())
-            .args([ENTRY, "--exact", "--nocapture"])
-            .env(JOB, json!([store, self.seller.origin]).to_string())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let lines = BufReader::new(process.stdout.take().unwrap()).lines();
-        let mut buyer = Buyer { process, lines };
+        let mut buyer = Buyer::start(ENTRY, &json!([store, self.seller.origin]));
         assert_eq!(buyer.hear(), "opening");
         buyer
     }
@@ -304,77 +279,14 @@ async fn open(store: &str, seller: &str) -> AccountRegistry {
 fn be_a_buyer(job: &str) {
     let (store, origin): (String, String) = serde_json::from_str(job).unwrap();
     let runtime = Runtime::new().unwrap();
-    println!("{MARK}\"opening\"");
+    say(json!("opening"));
     let client = Client::builder(Transport::Mcp, &format!("{origin}/mcp"))
         .accounts(runtime.block_on(open(&store, &origin)))
         .account_keys(AccountKeys::Exclusive);
     let client = client.build().unwrap();
-    println!("{MARK}\"open\"");
-    for line in io::stdin().lines() {
-        let line = line.unwrap();
-        let (tool, request) = line.split_once(' ').unwrap();
-        let result = runtime.block_on(client.call_json(tool, request, CallOptions::new()));
-        println!("{MARK}{}", result.to_json().unwrap());
-    }
-}
-
-struct Buyer {
-    process: Child,
-    lines: Lines<BufReader<ChildStdout>>,
-}
-
-impl Drop for Buyer {
-    fn drop(&mut self) {
-        let _ended = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
-
-impl Buyer {
-    fn ready(mut self) -> Self {
-        assert_eq!(self.hear(), "open");
-        self
-    }
-
-    fn ask(&mut self, tool: &str, request: &Value) {
-        let line = format!("{tool} {request}\n");
-        (self
-            .process
-            .stdin
-            .as_mut()
-            .unwrap()
-            .write_all(line.as_bytes()))
-        .unwrap();
-    }
-
-    fn hear(&mut self) -> Value {
-        self.next_line().expect("the buyer has ended")
-    }
-
-    fn call(&mut self, tool: &str, request: &Value) -> Value {
-        self.ask(tool, request);
-        self.hear()
-    }
-
-    /// Waiting closes its input, which ends it.
-    fn exit(mut self) {
-        assert!(self.process.wait().unwrap().success());
-    }
-
-    /// Gives what the buyer had yet to be heard saying.
-    fn kill(mut self) -> Vec<Value> {
-        assert_eq!(
-            self.process.try_wait().unwrap(),
-            None,
-            "the buyer had failed"
-        );
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
-        std::iter::from_fn(|| self.next_line()).collect()
-    }
-
-    /// A line that a kill cut short reports nothing.
-    fn next_line(&mut self) -> Option<Value> {
-        let mut lines = self.lines.by_ref().map(Result::unwrap);
-        lines.find_map(|line| serde_json::from_str(line.split_once(MARK)?.1).ok())
+    say(json!("open"));
+    for (tool, request) in calls() {
+        let result = runtime.block_on(client.call_json(&tool, request, CallOptions::new()));
+        say(result.to_json().unwrap());
     }
 }

@@ -1,5 +1,6 @@
 //! Servers, messages and readers that the tests share.
 
+pub mod processes;
 pub mod scripted;
 pub mod wire;
 
