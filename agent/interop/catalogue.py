@@ -7,6 +7,8 @@ from typing import Any
 Json = dict[str, Any]
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+FEED_VERSION = "feed-7"
+PRICING_VERSION = "prices-3"
 
 
 def read_products() -> list[Json]:

@@ -105,12 +105,11 @@ def book(media_buy_id: str, packages: list[Json]) -> Json:
     }
 
 
-async def serve() -> None:
+async def serve(shop: Shop) -> None:
     # The SDK's own `serve` would listen on every interface.
     listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
     mcp_port, a2a_port = (listener.getsockname()[1] for listener in listeners)
     mcp_url, a2a_url = f"http://127.0.0.1:{mcp_port}/mcp", f"http://127.0.0.1:{a2a_port}/"
-    shop = Shop()
     apps = [
         create_mcp_server(shop, name="shop", port=mcp_port).streamable_http_app(),
         create_a2a_server(shop, name="shop", port=a2a_port, public_url=a2a_url),
@@ -127,4 +126,4 @@ async def serve() -> None:
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.WARNING)
-    asyncio.run(serve())
+    asyncio.run(serve(Shop()))
