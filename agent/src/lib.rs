@@ -44,6 +44,7 @@ pub mod accounts;
 mod buyer;
 #[cfg(feature = "client")]
 mod client;
+pub mod compliance;
 mod continuations;
 mod convert;
 #[cfg(feature = "client")]
@@ -106,6 +107,10 @@ struct ManualOfWebhooks;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/stores.md")]
 struct ManualOfStores;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/compliance.md")]
+struct ManualOfCompliance;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/facades.md")]

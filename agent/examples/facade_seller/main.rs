@@ -2,7 +2,6 @@
 //!
 //! `cargo run -p adcp-agent --example facade_seller -- --port 4100`
 
-#[path = "../seller/shop/replays.rs"]
 mod replays;
 mod shop;
 mod terms;

@@ -4,3 +4,4 @@ pub(crate) const GET_CAPABILITIES: &str = "get_adcp_capabilities";
 pub(crate) const GET_TASK_STATUS: &str = "get_task_status";
 pub(crate) const LIST_TASKS: &str = "list_tasks";
 pub(crate) const SYNC_ACCOUNTS: &str = "sync_accounts";
+pub(crate) const TEST_CONTROLLER: &str = "comply_test_controller";

@@ -13,6 +13,7 @@ use futures_util::FutureExt;
 
 use super::call::after_handler;
 use super::capabilities::{self, Declaration, Edit, promised_tools};
+use super::controller::{self, Install};
 use super::facade::{Facades, Installed};
 use super::formats::SellerFormats;
 use super::ledger::Ledger;
@@ -22,7 +23,7 @@ use crate::formats::{Formats, declared_dialect};
 use crate::protocol::error::{AdcpError, ConfigError, Side};
 use crate::protocol::negotiation::{Claim, Served, assert_is_request_of, releases_of};
 use crate::protocol::text::printable;
-use crate::protocol::tools::{GET_CAPABILITIES, GET_TASK_STATUS, LIST_TASKS};
+use crate::protocol::tools::{GET_CAPABILITIES, GET_TASK_STATUS, LIST_TASKS, TEST_CONTROLLER};
 
 /// The settings and handlers of a [`Seller`]. `A` names the release and the types that the handlers
 /// are written against, and `S` the [state](Self::with_state) that they share.
@@ -35,6 +36,7 @@ pub struct SellerBuilder<A: Application = App3_2, S = ()> {
     edits: Vec<Edit<A::Capabilities>>,
     handlers: Vec<(&'static str, Handler)>,
     facades: Option<Box<dyn Facades>>,
+    controller: Option<Install>,
     ledger: Option<Ledger>,
     descriptions: BTreeMap<String, String>,
     scope: Scope,
@@ -54,6 +56,7 @@ impl<A: Application> SellerBuilder<A> {
             edits: Vec::new(),
             handlers: Vec::new(),
             facades: None,
+            controller: None,
             ledger: None,
             descriptions: BTreeMap::new(),
             scope: Scope::new(),
@@ -107,6 +110,7 @@ impl<A: Application, S> SellerBuilder<A, S> {
             edits: self.edits,
             handlers: self.handlers,
             facades: self.facades,
+            controller: self.controller,
             ledger: self.ledger,
             descriptions: self.descriptions,
             scope: self.scope,
@@ -147,6 +151,11 @@ impl<A: Application, S> SellerBuilder<A, S> {
     /// facades of the first.
     pub fn ledger(mut self, ledger: Ledger) -> Self {
         self.ledger = Some(ledger);
+        self
+    }
+
+    pub(crate) fn with_controller(mut self, install: Install) -> Self {
+        self.controller = Some(install);
         self
     }
 
@@ -238,6 +247,7 @@ impl<A: Application, S> SellerBuilder<A, S> {
     pub fn build(mut self) -> Result<Seller, ConfigError> {
         let served = Served::new(A::RELEASE, &self.releases)
             .ok_or_else(|| ConfigError::new("releases", "serve at least one"))?;
+        let has_controller = self.install_controller()?;
         let mut capabilities =
             take(&mut self.declaration).into_response(&served, take(&mut self.edits))?;
         capabilities::promise_replays(&served, self.ledger.as_ref(), &mut capabilities)
@@ -250,6 +260,8 @@ impl<A: Application, S> SellerBuilder<A, S> {
         }
         let answered = self.answered_tools();
         let mut offered = self.offered_tools(&answered, capabilities.root())?;
+        let controller = A::RELEASE.tool(TEST_CONTROLLER).filter(|_| has_controller);
+        offered.extend(controller.map(|tool| (tool.name(), tool)));
         let facades = self.install_facades(&mut offered)?;
         capabilities::check(&served, facades.as_ref(), capabilities.clone())?;
         if let Some(name) =
@@ -268,6 +280,7 @@ impl<A: Application, S> SellerBuilder<A, S> {
                 .filter(|(tool, _)| offered.contains_key(tool) || *tool == GET_CAPABILITIES)
                 .collect(),
             facades,
+            has_controller,
             ledger: self.ledger,
             polls,
             name: self.name,
@@ -294,6 +307,22 @@ impl<A: Application, S> SellerBuilder<A, S> {
     fn polls(&self) -> Vec<&'static str> {
         let is_served = |tool: &&str| self.ledger.is_some() && !self.is_handled(tool);
         Vec::from_iter([GET_TASK_STATUS, LIST_TASKS].into_iter().filter(is_served))
+    }
+
+    /// Gives whether there is one.
+    fn install_controller(&mut self) -> Result<bool, ConfigError> {
+        let Some(install) = self.controller.take() else {
+            return Ok(false);
+        };
+        let controller = install(self.ledger.is_some(), &self.answered_tools());
+        self.declaration.scenarios =
+            Vec::from_iter(controller.scenarios().into_iter().map(String::from));
+        if self.declaration.scenarios.is_empty() {
+            let cause = "give it a scenario, or the seller a ledger";
+            return Err(ConfigError::new("test_controller", cause));
+        }
+        (self.handlers).push((TEST_CONTROLLER, controller::handler(controller, A::RELEASE)));
+        Ok(true)
     }
 
     fn is_handled(&self, name: &str) -> bool {

@@ -8,8 +8,8 @@ use futures_util::FutureExt;
 
 use super::echo::Echo;
 use super::ledger::Keyed;
-use super::request;
 use super::{Callee, Context, Invocation, Reply, SellerState};
+use super::{request, subscribers};
 use crate::protocol::error::{AdcpError, Side};
 use crate::protocol::exchange::{Exchange, Role};
 use crate::protocol::negotiation::Resolution;
@@ -53,6 +53,11 @@ impl SellerState {
             return Box::pin(self.answer_poll(ledger, call, context, request)).await;
         }
         self.admit(call)?;
+        if let Some(mut refusal) = subscribers::refusal(&call.exchange, &mut request)? {
+            self.complete(call, &mut refusal)?;
+            let refusal = self.downgrade(call, refusal, None)?;
+            return Ok(Reply::success(call, &refusal, false));
+        }
         let mut keyed = (self.ledger.as_ref()).and_then(|_| Keyed::of(&call.exchange, &request));
         let caller = invocation.identity.as_ref().map(|caller| caller.id());
         let mut formats = (self.formats).begin(&mut call.exchange, caller, &mut request);

@@ -30,6 +30,7 @@ pub(super) type Edit<C> = Box<dyn FnOnce(C) -> C + Send>;
 pub(super) struct Declaration {
     pub protocols: Vec<String>,
     pub specialisms: Vec<String>,
+    pub scenarios: Vec<String>,
     pub replay_window: Option<Duration>,
 }
 
@@ -63,6 +64,12 @@ impl Declaration {
         ]);
         if !self.specialisms.is_empty() {
             response.insert("specialisms", list(self.specialisms));
+        }
+        if !self.scenarios.is_empty() {
+            response.insert(
+                "compliance_testing",
+                Object::from([("scenarios", list(self.scenarios))]),
+            );
         }
         Ok(response)
     }

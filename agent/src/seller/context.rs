@@ -119,6 +119,10 @@ impl Context {
         self.entry.as_deref()
     }
 
+    pub(crate) fn wire_version(&self) -> WireVersion {
+        self.resolution.version
+    }
+
     pub(crate) fn caller(&self) -> Option<&str> {
         self.identity().map(Identity::id)
     }

@@ -5,6 +5,7 @@ mod builder;
 mod call;
 mod capabilities;
 mod context;
+pub(crate) mod controller;
 mod echo;
 pub(crate) mod facade;
 mod formats;
@@ -14,6 +15,7 @@ mod reply;
 mod request;
 mod response;
 mod state;
+mod subscribers;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -68,6 +70,8 @@ struct SellerState {
     formats: SellerFormats,
     handlers: BTreeMap<&'static str, Handler>,
     facades: Option<Installed>,
+    /// Whether the handler of `comply_test_controller` is the library's.
+    has_controller: bool,
     ledger: Option<Ledger>,
     /// Those of `get_task_status` and `list_tasks` that the ledger answers.
     polls: Vec<&'static str>,

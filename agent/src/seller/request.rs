@@ -13,7 +13,7 @@ use crate::protocol::envelope::VERSION;
 use crate::protocol::error::AdcpError;
 use crate::protocol::exchange::Role;
 use crate::protocol::negotiation::sibling;
-use crate::protocol::tools::GET_TASK_STATUS;
+use crate::protocol::tools::{GET_TASK_STATUS, TEST_CONTROLLER};
 use crate::protocol::tree::Object;
 
 const GET_REPORTING_STATUS: &str = "get_reporting_status";
@@ -79,6 +79,9 @@ impl SellerState {
         mut request: Payload,
     ) -> Result<Payload, AdcpError> {
         let exchange = &mut call.exchange;
+        if self.has_controller && exchange.tool == TEST_CONTROLLER {
+            return Ok(request);
+        }
         // Formats have been chosen by the buyer's own release. The rest goes by the schemas.
         exchange.peer = schema_release(exchange.tool, exchange.peer);
         let part = Part::request(exchange.tool, self.request_validation);

@@ -1,12 +1,13 @@
 //! The example seller's buys that wait for approval, and the names that they are polled by.
 
-use std::time::Duration;
+use std::time::SystemTime;
 
 use adcp::{RELEASES, V3_0};
 use adcp_agent::Transport::Mcp;
 use adcp_agent::{Identity, Invocation};
 use serde_json::{Value, json};
 
+use crate::shop::REVIEW_TIME;
 use crate::support::wire::{message, post, tool_call};
 use crate::support::*;
 
@@ -18,10 +19,12 @@ fn large_buy() -> Value {
     with(value(&buy()), json!({"packages": [package]}))
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_large_buy_is_approved_later_and_polled_by_any_name() {
     for release in RELEASES.iter() {
-        let seller = shop().build().unwrap();
+        let shop = open_shop(Default::default());
+        let seller = shop.seller().unwrap().build().unwrap();
+        let began = SystemTime::now();
         let call = async |tool, request| {
             let request = with(request, json!({"adcp_version": release.name()}));
             dispatch(&seller, Mcp, tool, request).await
@@ -31,6 +34,7 @@ async fn a_large_buy_is_approved_later_and_polled_by_any_name() {
         let repeated = call("create_media_buy", large_buy()).await;
         assert_eq!(repeated["task_id"], queued["task_id"], "{repeated}");
 
+        shop.review(began).await.unwrap();
         let poll = json!({"task_id": queued["task_id"], "include_result": true});
         for name in NAMES {
             let task = call(name, poll.clone()).await;
@@ -42,7 +46,7 @@ async fn a_large_buy_is_approved_later_and_polled_by_any_name() {
             json!([])
         );
 
-        tokio::time::advance(Duration::from_secs(1)).await;
+        shop.review(SystemTime::now() + REVIEW_TIME).await.unwrap();
         let state = if release == V3_0 {
             "status"
         } else {

@@ -32,11 +32,17 @@ async fn the_list_is_sorted_with_input_schemas_and_no_output_schemas() {
         [
             "create_media_buy",
             "get_adcp_capabilities",
+            "get_media_buy_delivery",
             "get_media_buys",
             "get_products",
             "get_task_status",
+            "list_accounts",
+            "list_creative_formats",
+            "list_creatives",
+            "list_tasks",
             "sync_accounts",
-            "sync_creatives"
+            "sync_creatives",
+            "update_media_buy"
         ]
     );
     for (name, listed) in names.iter().zip(tools) {

@@ -1,86 +1,83 @@
 //! Accounts. Every distinct key has its own, from the first time that it is synced or used.
 
-use std::collections::HashMap;
-
 use adcp::v3_2::{
-    AccountRef, ErrorCode, SyncAccountsRequest, SyncAccountsResponse, SyncAccountsResponseSuccess,
-    SyncAccountsResponseSuccessAccount as Row, SyncAccountsResponseSuccessAccountAction as Action,
-    SyncAccountsResponseSuccessAccountStatus as Status, TaskStatus,
+    AccountRef, AccountStatus, AccountWithAuthorization as Account, ErrorCode, ListAccountsRequest,
+    ListAccountsResponse, TaskStatus,
 };
 use adcp::{Json, Model};
-use adcp_agent::AdcpError;
 use adcp_agent::accounts::AccountKey;
+use adcp_agent::{AdcpError, Context, State};
 
-use super::replays::recast;
+use super::book::{Record, Transaction, digest, own_fault};
+use super::{Shop, pages};
 
-#[derive(Clone, Default)]
-pub struct Accounts(HashMap<AccountKey, String>);
-
-impl Accounts {
-    /// The id of an account that is open. An `account_id` is taken on trust.
-    pub fn find(&self, account: &AccountRef) -> Option<String> {
-        match account.account_id() {
-            Some(id) => Some(id.to_owned()),
-            None => self.0.get(&key_of(account).ok()?).cloned(),
-        }
-    }
-
-    pub fn open(&mut self, account: &AccountRef) -> Result<String, AdcpError> {
-        match self.find(account) {
-            Some(id) => Ok(id),
-            None => Ok(self.provision(key_of(account)?).0),
-        }
-    }
-
-    pub fn sync(
-        &mut self,
-        request: &SyncAccountsRequest,
-    ) -> Result<SyncAccountsResponse, AdcpError> {
-        let has_settings = request.accounts.iter().any(|entry| entry.account.is_some());
-        if has_settings || request.delete_missing == Some(true) {
-            let message = "This seller opens accounts, and neither changes nor closes them.";
-            return Err(AdcpError::from_code(
-                ErrorCode::UnsupportedProvisioning,
-                message,
-            ));
-        }
-        let mut rehearsal = (request.dry_run == Some(true)).then(|| self.clone());
-        let accounts = rehearsal.as_mut().unwrap_or(self);
-        let mut rows = Vec::new();
-        for entry in &request.accounts {
-            let (id, action) = accounts.provision(key_of(entry)?);
-            let mut row = Row::new(action)
-                .with_account_id(id)
-                .with_status(Status::Active);
-            // The buyer tells the rows apart by the keys that they echo.
-            row.brand.clone_from(&entry.brand);
-            row.operator.clone_from(&entry.operator);
-            row.operator_unit.clone_from(&entry.operator_unit);
-            row.currency.clone_from(&entry.currency);
-            row.timezone.clone_from(&entry.timezone);
-            row.sandbox = entry.sandbox;
-            rows.push(row);
-        }
-        let mut response = SyncAccountsResponseSuccess::new(rows, TaskStatus::Completed);
-        response.dry_run = request.dry_run;
-        Ok(response.into())
-    }
-
-    fn provision(&mut self, key: AccountKey) -> (String, Action) {
-        if let Some(id) = self.0.get(&key) {
-            return (id.clone(), Action::Unchanged);
-        }
-        let id = format!("account-{}", self.0.len() + 1);
-        self.0.insert(key, id.clone());
-        (id, Action::Created)
-    }
+impl Record for Account {
+    const TABLE: &str = "shop_accounts";
 }
 
-fn key_of(account: &impl Model) -> Result<AccountKey, AdcpError> {
-    AccountKey::of(&recast::<Json>(account)?).ok_or_else(|| {
-        AdcpError::from_code(
-            ErrorCode::InvalidRequest,
-            "An account needs a brand and an operator.",
-        )
-    })
+/// An `account_id` is taken on trust. A natural key always gives the same id, so no replica need
+/// look it up.
+pub fn id_of(account: &AccountRef) -> Result<String, AdcpError> {
+    if let Some(id) = account.account_id() {
+        return Ok(id.to_owned());
+    }
+    let key = AccountKey::of(&account.cast::<Json>().map_err(own_fault)?).ok_or_else(|| {
+        let message = "An account needs a brand and an operator.";
+        AdcpError::from_code(ErrorCode::InvalidRequest, message)
+    })?;
+    Ok(format!("account-{}", digest(&[&key.to_string()])))
+}
+
+pub fn new(id: &str, key: &AccountRef) -> Account {
+    let name = key.brand().map_or(id, |brand| &brand.domain);
+    let mut account = Account::new(id, name, AccountStatus::Active);
+    account.brand = key.brand().cloned();
+    account.operator = key.operator().map(str::to_owned);
+    account.operator_unit = key.operator_unit().cloned();
+    account.currency = key.currency().map(str::to_owned);
+    account.timezone = key.timezone().map(str::to_owned);
+    account.sandbox = key.sandbox();
+    account
+}
+
+/// The id of an account that may spend, which is opened if it is new.
+pub async fn open(
+    transaction: &mut Transaction<'_>,
+    key: &AccountRef,
+) -> Result<String, AdcpError> {
+    let id = id_of(key)?;
+    let name = digest(&[&id]);
+    let Some(account) = transaction.get::<Account>(&name).await? else {
+        transaction.put(&name, &new(&id, key))?;
+        return Ok(id);
+    };
+    let code = match account.status {
+        AccountStatus::Active => return Ok(id),
+        AccountStatus::PaymentRequired => ErrorCode::AccountPaymentRequired,
+        AccountStatus::PendingApproval => ErrorCode::AccountSetupRequired,
+        AccountStatus::Suspended => ErrorCode::AccountSuspended,
+        _ => ErrorCode::AccountNotFound,
+    };
+    let message = format!("The account's status is {}.", account.status);
+    Err(AdcpError::from_code(code, message).with_field("/account"))
+}
+
+pub async fn list_accounts(
+    shop: State<Shop>,
+    request: ListAccountsRequest,
+    context: Context,
+) -> Result<ListAccountsResponse, AdcpError> {
+    let (book, paging) = (shop.book(&context), request.pagination.as_ref());
+    let is_wanted = |account: &Account| {
+        (request.status.as_ref()).is_none_or(|status| status.as_str() == account.status.as_str())
+            && (request.sandbox).is_none_or(|wanted| wanted == (account.sandbox == Some(true)))
+    };
+    let (accounts, pagination) = match &request.account {
+        Some(key) => {
+            let found = book.get(&digest(&[&id_of(key)?])).await?;
+            pages::of_list(Vec::from_iter(found.filter(is_wanted)), paging)?
+        }
+        None => pages::of_table(&book, paging, is_wanted).await?,
+    };
+    Ok(ListAccountsResponse::new(accounts, TaskStatus::Completed).with_pagination(pagination))
 }

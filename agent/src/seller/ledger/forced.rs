@@ -29,7 +29,6 @@ impl Ledger {
     /// Makes `response`, in the application's release, the answer to the caller's next call of
     /// `tool` in this process, for `account` if there is one. No handler runs for that call. An open
     /// response with a `task_id` starts a task, which [`Self::task`] finds.
-    #[allow(dead_code)]
     pub(crate) fn force_next(
         &self,
         caller: Option<&str>,

@@ -190,6 +190,16 @@ impl Task {
         }
     }
 
+    /// Whether it is stored with this response as its result.
+    pub(crate) async fn has_result(&self, response: &Object) -> Result<bool, AdcpError> {
+        let data = self.checked(Direction::Response, response)?;
+        let stored = self.ledger.0.tasks.load(self.caller(), self.id()).await?;
+        Ok(stored
+            .result
+            .value
+            .is_some_and(|result| result.json.0 == data))
+    }
+
     pub(super) fn record(&self) -> &TaskRecord {
         &self.record
     }

@@ -19,7 +19,7 @@ pub struct UpgradingSeller {
 
 impl UpgradingSeller {
     pub async fn start(release: Release) -> Self {
-        let shop = Shop::open().unwrap();
+        let shop = Shop::open(Default::default()).unwrap();
         let router = Arc::new(Mutex::new(router(&shop, release)));
         let current = Arc::clone(&router);
         let forward = move |request: Request| {
@@ -39,6 +39,6 @@ impl UpgradingSeller {
 }
 
 fn router(shop: &Shop, release: Release) -> Router {
-    let seller = shop.clone().seller().unwrap().with_state(());
+    let seller = shop.seller().unwrap().with_state(());
     server(seller.releases([release])).into_router()
 }

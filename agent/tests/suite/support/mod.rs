@@ -18,6 +18,8 @@ use adcp_agent::{
 use axum::Router;
 use serde_json::{Value, json};
 
+use crate::shop::{Settings, Shop};
+
 pub const TRANSPORTS: [Transport; 2] = [Transport::Mcp, Transport::A2a];
 
 /// Serves a router until the test ends, and gives its origin.
@@ -51,7 +53,14 @@ pub fn client(transport: Transport, origin: &str) -> Client {
 
 /// The example seller.
 pub fn shop() -> SellerBuilder {
-    crate::shop::seller().unwrap().with_state(())
+    open_shop(Settings::default())
+        .seller()
+        .unwrap()
+        .with_state(())
+}
+
+pub fn open_shop(settings: Settings) -> Shop {
+    Shop::open(settings).unwrap()
 }
 
 /// A seller with no tool but discovery.

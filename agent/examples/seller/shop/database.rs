@@ -1,0 +1,69 @@
+//! The store that the command line chooses.
+
+use std::sync::Arc;
+
+use adcp_agent::store::{
+    Change, Key, MemoryStore, PostgresStore, Row, SqliteStore, Store, StoreError,
+};
+
+/// Clones share the store. A seller with one kind of database needs only an `Arc` of it.
+#[derive(Clone)]
+pub enum Database {
+    Memory(Arc<MemoryStore>),
+    Sqlite(Arc<SqliteStore>),
+    Postgres(Arc<PostgresStore>),
+}
+
+impl Database {
+    pub fn in_memory() -> Self {
+        Self::Memory(Arc::new(MemoryStore::new()))
+    }
+
+    /// Opens `sqlite:PATH` or a `postgres://` URL.
+    pub async fn open(address: &str) -> Result<Self, Box<dyn std::error::Error>> {
+        Ok(match address.split_once(':') {
+            Some(("sqlite", path)) => Self::Sqlite(SqliteStore::open(path).await?.into()),
+            Some(("postgres" | "postgresql", _)) => {
+                Self::Postgres(PostgresStore::connect(address).await?.into())
+            }
+            _ => return Err("--store takes sqlite:PATH or a postgres:// URL".into()),
+        })
+    }
+}
+
+macro_rules! on_store {
+    ($database:expr, $store:ident => $call:expr) => {
+        match $database {
+            Database::Memory($store) => $call,
+            Database::Sqlite($store) => $call,
+            Database::Postgres($store) => $call,
+        }
+    };
+}
+
+// Boxed, so that no handler's future is as large as a database's.
+impl Store for Database {
+    fn label(&self) -> String {
+        on_store!(self, store => Store::label(store))
+    }
+
+    async fn fetch(&self, keys: &[Key]) -> Result<Vec<Option<Row>>, StoreError> {
+        on_store!(self, store => Box::pin(store.fetch(keys)).await)
+    }
+
+    async fn commit(&self, changes: &[Change]) -> Result<bool, StoreError> {
+        on_store!(self, store => Box::pin(store.commit(changes)).await)
+    }
+
+    async fn page(&self, after: &Key, limit: usize) -> Result<Vec<(Key, Row)>, StoreError> {
+        on_store!(self, store => Box::pin(store.page(after, limit)).await)
+    }
+
+    async fn due(&self, table: &str, by: i64, limit: usize) -> Result<Vec<(Key, Row)>, StoreError> {
+        on_store!(self, store => Box::pin(store.due(table, by, limit)).await)
+    }
+
+    async fn purge(&self, by: i64, limit: usize) -> Result<usize, StoreError> {
+        on_store!(self, store => Box::pin(store.purge(by, limit)).await)
+    }
+}
