@@ -6,8 +6,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use http::{HeaderMap, StatusCode};
+use reqwest::Response;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::{RequestBuilder, Response};
 
 use super::destination::{Reach, Refused};
 use super::fault::root_cause;
@@ -71,17 +71,6 @@ impl Guarded {
         .await
     }
 
-    /// Posts `body`, and reads an answer of at most `max_bytes`.
-    pub async fn post(
-        &self,
-        url: &str,
-        headers: HeaderMap,
-        body: Vec<u8>,
-        max_bytes: usize,
-    ) -> Result<Answered, Unanswered> {
-        read(self.posting(url, headers, body)?.send().await?, max_bytes).await
-    }
-
     /// Posts `body` for the answer's status and headers, which no fault in its body can undo.
     pub async fn notify(
         &self,
@@ -89,18 +78,9 @@ impl Guarded {
         headers: HeaderMap,
         body: Vec<u8>,
     ) -> Result<(StatusCode, HeaderMap), Unanswered> {
-        let response = self.posting(url, headers, body)?.send().await?;
-        Ok((response.status(), response.headers().clone()))
-    }
-
-    fn posting(
-        &self,
-        url: &str,
-        headers: HeaderMap,
-        body: Vec<u8>,
-    ) -> Result<RequestBuilder, Refused> {
         let request = self.client.post(self.reach.dial(url)?);
-        Ok(request.headers(headers).body(body))
+        let response = request.headers(headers).body(body).send().await?;
+        Ok((response.status(), response.headers().clone()))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use adcp::{Release, V3_2};
+use adcp_runtime::__private::ValueRef;
 
 use crate::net::destination::Reach;
 use crate::protocol::error::ConfigError;
@@ -31,8 +32,8 @@ impl Webhooks {
         }
     }
 
-    /// Signs the webhooks of each registration that has no `authentication`. Buyers must be able to
-    /// find its public part, by the `identity` in the seller's capabilities.
+    /// Signs the webhooks of each registration that has no `authentication`. Buyers find its public
+    /// part by the seller's `identity`, which only a seller on loopback may leave out.
     pub fn key(mut self, key: SigningKey) -> Self {
         self.key = Some(key);
         self
@@ -55,6 +56,16 @@ impl Webhooks {
         if !(DAY..=7 * DAY).contains(&self.horizon) {
             let cause = "it must be from a day to a week";
             return Err(ConfigError::new("retry_horizon", cause));
+        }
+        Ok(())
+    }
+
+    /// Refuses a key that no buyer could find. Tests on loopback hand theirs over.
+    pub(crate) fn check_published(&self, capabilities: ValueRef) -> Result<(), ConfigError> {
+        let is_published = capabilities.text(&["identity", "brand_json_url"]).is_some();
+        if self.key.is_some() && self.reach == Reach::Public && !is_published {
+            let cause = "declare `identity` too, by which buyers find the key that signs them";
+            return Err(ConfigError::new("webhooks", cause));
         }
         Ok(())
     }

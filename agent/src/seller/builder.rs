@@ -274,6 +274,9 @@ impl<A: Application, S> SellerBuilder<A, S> {
             let description = self.descriptions.remove(tool.name());
             (*tool, description.unwrap_or_else(|| tool.description()))
         });
+        if let Some(webhooks) = self.ledger.as_ref().and_then(Ledger::webhooks) {
+            webhooks.check_published(capabilities.root())?;
+        }
         let state = SellerState {
             listed: listed.collect(),
             handlers: (self.handlers.into_iter())

@@ -101,13 +101,15 @@ pub fn progress() -> Json {
     model(json!({"percentage": 40}))
 }
 
+type Scripted = (u16, [(&'static str, String); 1]);
+
 /// A buyer's endpoint that keeps what it is sent.
 #[derive(Clone)]
 pub struct Inbox {
     pub url: String,
     posts: watch::Sender<Vec<(HeaderMap, String)>>,
     /// The next statuses, each with a header. After them it answers 200.
-    script: Arc<Mutex<VecDeque<(u16, [(&'static str, String); 1])>>>,
+    script: Arc<Mutex<VecDeque<Scripted>>>,
     /// Each answer takes a permit.
     gate: Arc<Semaphore>,
 }

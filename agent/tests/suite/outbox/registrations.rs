@@ -91,5 +91,8 @@ async fn the_capabilities_follow_the_settings() {
                 .starts_with("retry_horizon")
         );
     }
+    let ledger = Ledger::builder(MemoryStore::new()).webhooks(Webhooks::new().key(key()));
+    let unpublished = bare_seller().ledger(ledger.build().unwrap()).build();
+    assert!(unpublished.unwrap_err().to_string().contains("`identity`"));
     WebhookWorker::new(&Ledger::new(MemoryStore::new())).unwrap_err();
 }

@@ -5,6 +5,8 @@ use std::future::pending as never;
 use std::time::Duration;
 
 use adcp_agent::store::{PostgresStore, SqliteStore};
+use rustls::pki_types::PrivateKeyDer;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 
 use super::*;
@@ -117,4 +119,45 @@ async fn the_backlog_of_a_slow_buyer_does_not_hold_up_another() {
     quick.has(1).await;
     slow.has(2).await;
     assert_eq!(slow.posts().len(), 2);
+}
+
+#[tokio::test]
+async fn https_needs_a_trusted_certificate() {
+    let (store, desk, inbox) = scene().await;
+    let own = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let key = PrivateKeyDer::Pkcs8(own.signing_key.serialize_der().into());
+    #[allow(deprecated, reason = "it is the provider that the worker uses")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let config = rustls::ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![own.cert.der().clone()], key);
+    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.unwrap()));
+    let front = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("https://localhost:{}/", front.local_addr().unwrap().port());
+    let behind = inbox.url.split('/').nth(2).unwrap().to_owned();
+    tokio::spawn(async move {
+        while let Ok((stream, _)) = front.accept().await {
+            if let Ok(mut stream) = acceptor.accept(stream).await {
+                let mut behind = TcpStream::connect(&behind).await.unwrap();
+                _ = tokio::io::copy_bidirectional(&mut stream, &mut behind).await;
+            }
+        }
+    });
+
+    let task = desk
+        .start(V3_2, with(inbox.config(), json!({"url": url})))
+        .await;
+    task.cancel().await.unwrap();
+    desk.deliver().await;
+    let failure = pending(&store).await[0]["failure"].to_string();
+    assert!(
+        failure.contains("certificate") && inbox.posts().is_empty(),
+        "{failure}"
+    );
+    hasten(&store, 1).await;
+    let trusting = WebhookWorker::with_roots(&desk.ledger, own.cert.pem()).unwrap();
+    trusting.run_until_idle().await.unwrap();
+    assert_eq!(inbox.posts().len(), 1);
 }
