@@ -91,7 +91,11 @@ async fn serve(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         None => Database::in_memory(),
     };
     let key = identity::signing_key(arguments.signing_key.as_deref(), &database).await?;
-    let mut webhooks = Webhooks::new().key(key.clone());
+    let mut webhooks = Webhooks::new();
+    // With no public URL, only a buyer on this machine could find the key.
+    if arguments.public_url.is_some() || arguments.allow_loopback_webhooks {
+        webhooks = webhooks.key(key.clone());
+    }
     if arguments.allow_loopback_webhooks {
         webhooks = webhooks.allow_loopback();
     }
