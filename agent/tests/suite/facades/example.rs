@@ -1,7 +1,7 @@
 //! The handlers of the example `facade_seller`.
 
 #[allow(clippy::duplicate_mod)]
-#[path = "../../../examples/seller/shop/replays.rs"]
+#[path = "../../../examples/facade_seller/replays.rs"]
 mod replays;
 #[path = "../../../examples/facade_seller/shop.rs"]
 mod shop;
