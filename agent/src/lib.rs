@@ -65,7 +65,7 @@ pub mod verifier;
 pub mod webhook;
 mod wire;
 
-pub use self::buyer::{Call, CallOptions, Metadata, Outgoing, TaskData, TaskResult};
+pub use self::buyer::{Call, CallOptions, Metadata, Outgoing, TaskData, TaskHandle, TaskResult};
 #[cfg(feature = "client")]
 pub use self::client::{Client, ClientBuilder};
 pub use self::convert::validation::Validation;
@@ -115,3 +115,8 @@ struct ManualOfCompliance;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/facades.md")]
 struct ManualOfFacades;
+
+#[cfg(all(doctest, feature = "client", feature = "sqlite"))]
+#[doc = include_str!("../../docs/idempotency.md")]
+#[doc = include_str!("../../docs/tasks.md")]
+struct ManualOfLedgers;

@@ -28,3 +28,4 @@ pub(crate) use self::outcome::Outcome;
 pub use self::outgoing::Outgoing;
 pub(crate) use self::result::Pending;
 pub use self::result::{Metadata, TaskResult};
+pub use self::saved::TaskHandle;

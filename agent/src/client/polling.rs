@@ -12,7 +12,7 @@ use super::Client;
 use super::cache::lock;
 use super::connection::{Connection, Link, Request};
 use super::tools::REFUSALS;
-use crate::buyer::{Metadata, Outgoing, Pending, TaskData, TaskResult};
+use crate::buyer::{Metadata, Outgoing, Pending, TaskData, TaskHandle, TaskResult};
 use crate::fallback::buyer::conclude;
 use crate::net::fault::{Fault, UNAVAILABLE};
 use crate::protocol::envelope::{MAJOR_VERSION, VERSION};
@@ -81,6 +81,25 @@ impl<A: Application> Client<A> {
     /// validated and converted as if the call had returned it.
     pub async fn poll<T: TaskData>(&self, result: TaskResult<T>) -> TaskResult<T> {
         self.connection.poll_within(result, Duration::MAX).await
+    }
+
+    /// A handle on a pending task of this client's, to save for [`Self::resume`].
+    ///
+    /// It is `None` if the task has ended or has no id, and if the call went through an
+    /// [older tool](Metadata::fallback), whose result cannot be read without the request. Save the
+    /// whole result then, and for a `sync_accounts` whose accounts a registry is to record.
+    pub fn task_handle<T>(&self, result: &TaskResult<T>) -> Option<TaskHandle> {
+        TaskHandle::of(&self.connection.formats.1, result)
+    }
+
+    /// The pending result that a handle stands for, to [`wait`](Self::wait) on or to
+    /// [`poll`](Self::poll). `T` is the response of the handle's tool.
+    ///
+    /// # Errors
+    ///
+    /// `CONFIGURATION_ERROR`, if the handle is from a client of another URL.
+    pub fn resume<T: TaskData>(&self, handle: &TaskHandle) -> Result<TaskResult<T>, AdcpError> {
+        handle.resume(&self.connection.formats.1)
     }
 }
 

@@ -110,7 +110,7 @@ async fn a_buyer_on_3_2_settles_for_3_1() {
 }
 
 /// Stands for `App3_0`, whose types these tests do not build.
-enum Untyped3_0 {}
+pub enum Untyped3_0 {}
 
 impl Generated for Untyped3_0 {}
 

@@ -19,10 +19,10 @@ use crate::formats::SavedOffer;
 #[serde(deny_unknown_fields)]
 pub(crate) struct SavedCall {
     application: String,
-    tool: String,
-    version: String,
+    pub(super) tool: String,
+    pub(super) version: String,
     request: Box<RawValue>,
-    sent: Box<RawValue>,
+    pub(super) sent: Box<RawValue>,
     /// What converting the request lost.
     report: SavedReport,
     #[serde(with = "SavedValidation")]
@@ -90,6 +90,7 @@ mod restore {
 
     use adcp::{Recovery, Release};
     use adcp_runtime::__private::{Payload, siblings};
+    use serde_json::value::RawValue;
 
     use super::SavedCall;
     use crate::accounts::RequestAccounts;
@@ -102,6 +103,18 @@ mod restore {
     use crate::protocol::text::printable;
 
     impl SavedCall {
+        /// The call with `request` in place of its own, and nothing that was taken from that.
+        pub(in crate::buyer::saved) fn with_only(self, request: Box<RawValue>) -> Self {
+            Self {
+                sent: request.clone(),
+                request,
+                records: None,
+                offers: Vec::new(),
+                progress: None,
+                ..self
+            }
+        }
+
         /// The request as it was sent, for a client of `application` whose routes are in `formats`.
         pub(crate) fn restore(
             &self,

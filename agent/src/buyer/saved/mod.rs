@@ -5,6 +5,7 @@
 
 mod call;
 mod fallback;
+mod handle;
 mod metadata;
 mod report;
 
@@ -16,6 +17,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 
 pub(crate) use self::call::SavedCall;
+pub use self::handle::TaskHandle;
 use self::metadata::SavedMetadata;
 use super::{Pending, TaskData, TaskResult};
 use crate::protocol::error::AdcpError;

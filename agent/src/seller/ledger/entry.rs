@@ -93,6 +93,12 @@ impl Entry {
         Some(restored.unwrap_or_else(|error| Err(after_handler(self.application, handler, error))))
     }
 
+    /// Whether an earlier attempt may have acted, and nothing has been learnt of it.
+    pub(super) fn is_unresolved(&self) -> bool {
+        let notes = self.notes();
+        notes.is_in_doubt && !notes.is_recovered
+    }
+
     async fn reconcile(&self, claim: &Claim, handler: &str) -> Settlement {
         let Some(hook) = &self.ledger.0.reconcile else {
             return Settlement::Unknown;

@@ -100,6 +100,10 @@ impl SellerState {
                 panicked()
             })
         });
+        // A facade may refuse before it comes to its handler, which says nothing of the first attempt.
+        if outcome.is_err() && entry.is_unresolved() {
+            outcome = Err(ledger.0.claims.unresolved(version.release()));
+        }
         let response = outcome.as_mut().map(|(response, _)| response);
         let task = (response.as_ref().ok()).and_then(|it| self.task_of(&entry, it.root()));
         if hold.is_some() || task.is_some() || entry.notes().started.is_some() {

@@ -4,6 +4,7 @@ mod briefs_only;
 mod buying;
 mod desk;
 mod example;
+mod ledger;
 mod listing;
 mod outbox;
 mod proposals;
@@ -19,7 +20,7 @@ use adcp_agent::{AdcpError, Identity, Seller, SellerBuilder, Server, Transport};
 use serde_json::{Value, json};
 
 use self::desk::Desk;
-use crate::support::wire::{A2A_1_0, post, rpc, tool_call};
+use crate::support::wire::call_as;
 use crate::support::{TRANSPORTS, serve_router, with};
 
 const KEY: &str = "0123456789abcdef";
@@ -90,31 +91,15 @@ impl Visit {
     }
 
     async fn call(&self, tool: &str, request: Value) -> Value {
-        let request = if self.release == V3_0 {
-            with(request, json!({"adcp_major_version": 3}))
-        } else {
-            with(request, json!({"adcp_version": self.release.name()}))
-        };
-        let caller = format!("x-caller: {}", self.caller);
-        if self.transport == Transport::Mcp {
-            let headers = [&*caller, "accept: application/json, text/event-stream"];
-            let mut reply = post(&self.origin, "/mcp", &headers, &tool_call(tool, request)).await;
-            return reply.json["result"]["structuredContent"].take();
-        }
-        let parts = json!([{"data": {"skill": tool, "parameters": request}}]);
-        let message = json!({"message": {"messageId": "m", "role": "ROLE_USER", "parts": parts}});
-        let reply = post(
+        call_as(
             &self.origin,
-            "/",
-            &[&caller, A2A_1_0],
-            &rpc("SendMessage", message),
+            self.transport,
+            self.release,
+            self.caller,
+            tool,
+            request,
         )
-        .await;
-        let task = &reply.json["result"]["task"];
-        let parts =
-            [&task["artifacts"][0], &task["status"]["message"]].map(|it| it["parts"].as_array());
-        let mut parts = parts.into_iter().flatten().flatten();
-        parts.find_map(|part| part.get("data")).unwrap().clone()
+        .await
     }
 
     /// The response, which must be a success that is valid in the buyer's release.

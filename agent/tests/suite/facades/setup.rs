@@ -8,6 +8,7 @@ use adcp_agent::Invocation;
 use adcp_agent::store::MemoryStore;
 
 use super::*;
+use crate::support::wire::{post, rpc};
 use crate::support::wire::send;
 use crate::support::{bare_seller, dispatch, model, value};
 

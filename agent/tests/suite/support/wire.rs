@@ -1,8 +1,12 @@
 //! HTTP by hand, for requests that no client would make.
 
+use adcp::{Release, V3_0};
+use adcp_agent::Transport;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+
+use super::with;
 
 pub const JSON: &str = "content-type: application/json";
 pub const A2A_1_0: &str = "a2a-version: 1.0";
@@ -88,4 +92,40 @@ pub fn message(method: &str, parts: Value) -> Value {
         method,
         json!({"message": {"messageId": "m-1", "role": "user", "parts": parts}}),
     )
+}
+
+/// Sends a request as it is, with its release's version and an `x-caller`, and gives the reply's payload.
+pub async fn call_as(
+    origin: &str,
+    transport: Transport,
+    release: Release,
+    caller: &str,
+    tool: &str,
+    request: Value,
+) -> Value {
+    let request = if release == V3_0 {
+        with(request, json!({"adcp_major_version": 3}))
+    } else {
+        with(request, json!({"adcp_version": release.name()}))
+    };
+    let caller = format!("x-caller: {}", caller);
+    if transport == Transport::Mcp {
+        let headers = [&*caller, "accept: application/json, text/event-stream"];
+        let mut reply = post(origin, "/mcp", &headers, &tool_call(tool, request)).await;
+        return reply.json["result"]["structuredContent"].take();
+    }
+    let parts = json!([{"data": {"skill": tool, "parameters": request}}]);
+    let message = json!({"message": {"messageId": "m", "role": "ROLE_USER", "parts": parts}});
+    let reply = post(
+        origin,
+        "/",
+        &[&caller, A2A_1_0],
+        &rpc("SendMessage", message),
+    )
+    .await;
+    let task = &reply.json["result"]["task"];
+    let parts =
+        [&task["artifacts"][0], &task["status"]["message"]].map(|it| it["parts"].as_array());
+    let mut parts = parts.into_iter().flatten().flatten();
+    parts.find_map(|part| part.get("data")).unwrap().clone()
 }
