@@ -8,8 +8,8 @@ use adcp_agent::Invocation;
 use adcp_agent::store::MemoryStore;
 
 use super::*;
-use crate::support::wire::{post, rpc};
 use crate::support::wire::send;
+use crate::support::wire::{post, rpc};
 use crate::support::{bare_seller, dispatch, model, value};
 
 const OLD_TOOLS: [&str; 3] = ["create_media_buy", "get_products", "update_media_buy"];

@@ -4,7 +4,7 @@ mod handles;
 mod lists;
 mod polls;
 
-use adcp::{Json, RELEASES, Subject, V3_0, V3_1, V3_2};
+use adcp::{Json, RELEASES, Subject, V3_0, V3_2};
 use adcp_agent::{AdcpError, Ledger, Task};
 use serde_json::{Value, json};
 

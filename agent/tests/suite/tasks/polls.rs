@@ -141,9 +141,14 @@ async fn a_result_that_a_release_cannot_carry_fails_only_the_poll_that_wants_it(
         poll(&rig, task.id()).await["result"]["reason"],
         "Not for us"
     );
+    assert_eq!(poll(&rig, task.id()).await["status"], "rejected");
+
+    let task = start(&rig, "get_products", search(json!({}))).await;
+    let unchanged = data(json!({"unchanged": true, "wholesale_feed_version": "1"}));
+    assert_eq!(task.complete(&unchanged).await, Ok(true));
     for (is_wanted, outcome) in [(true, "VERSION_UNSUPPORTED"), (false, "")] {
         let question = json!({"task_id": task.id(), "include_result": is_wanted});
-        let polled = rig.speaking(V3_1).call("get_task_status", question).await;
+        let polled = rig.speaking(V3_0).call("get_task_status", question).await;
         assert_eq!(code(&polled), outcome, "{polled}");
     }
 }
