@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use adcp::v3_2::{
     AccountRef, BrandKey, BrandRef, BuyProductsRequest, CanonicalAccountRefBrand,
-    ControlMediaBuyRequest, CreateMediaBuyRequest, LegacyPurchaseContinuationInput,
-    ListProductsRequest, PackageRequest, ProductPurchaseInput,
+    ControlMediaBuyRequest, CreateMediaBuyRequest, ListProductsRequest, PackageRequest,
+    ProductPurchaseInput,
 };
-use adcp::{Integer, Json, Map, Model};
+use adcp::{Integer, Model};
 use adcp_agent::fallback::{FallbackLoss, FallbackOptions, PurchaseContinuation, Response};
 use adcp_agent::{CallOptions, Client, Transport, idempotency_key};
 
@@ -92,15 +92,9 @@ async fn redeem(
     continuation: PurchaseContinuation,
     package: PackageRequest,
 ) -> Outcome<Bought> {
-    let (key, account): (_, AccountRef) = (idempotency_key(), account().cast()?);
-    let selected = [package.product_id.clone()];
-    let create =
-        CreateMediaBuyRequest::new(&key, account.clone(), BrandRef::new(BRAND), "asap", END);
-    let create: Map<Json> = create.with_packages([package]).cast()?;
-    let consent = CONSENT.map(|loss| loss.as_str().into());
-    let token = continuation.token;
-    let input =
-        LegacyPurchaseContinuationInput::new(key, token, account, selected, consent, create);
+    let (account, brand) = (account().cast::<AccountRef>()?, BrandRef::new(BRAND));
+    let create = CreateMediaBuyRequest::new(idempotency_key(), account, brand, "asap", END);
+    let input = continuation.input(&create.with_packages([package]), CONSENT)?;
     let bought = client.redeem(&input, CallOptions::new()).await;
     let buy = client.wait(bought, WAIT).await.into_data()?;
     confirmed(buy.media_buy_id(), buy.revision())
