@@ -67,7 +67,7 @@ mod wire;
 
 pub use self::buyer::{Call, CallOptions, Metadata, Outgoing, TaskData, TaskHandle, TaskResult};
 #[cfg(feature = "client")]
-pub use self::client::{Client, ClientBuilder};
+pub use self::client::{Client, ClientBuilder, KeyFetcher};
 pub use self::convert::validation::Validation;
 #[cfg(feature = "client")]
 pub use self::delivery::WebhookWorker;
@@ -103,6 +103,10 @@ struct ManualOfAccountsAndFormats;
 #[cfg(all(doctest, feature = "client", feature = "server"))]
 #[doc = include_str!("../../docs/webhooks.md")]
 struct ManualOfWebhooks;
+
+#[cfg(all(doctest, feature = "client", feature = "server"))]
+#[doc = include_str!("../../docs/signing.md")]
+struct ManualOfSigning;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/stores.md")]

@@ -29,7 +29,6 @@ const AGENT: Layers = Layers {
         &["protocol"],
         &["convert", "wire", "net", "signing"],
         &["store"],
-        &["verifier"],
         &[
             "accounts",
             "formats",
@@ -37,6 +36,7 @@ const AGENT: Layers = Layers {
             "idempotency",
             "tasks",
             "outbox",
+            "verifier",
             "continuations",
         ],
         &["buyer", "seller"],

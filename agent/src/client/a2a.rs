@@ -212,13 +212,14 @@ impl Card {
         let message = format!(
             r#""message":{{{kind}{ids}"messageId":"{id}","role":"{role}","parts":[{part}]}}"#
         );
-        match a2a_version {
+        let rpc = match a2a_version {
             A2aVersion::V1_0 => self.request("SendMessage", &message),
             A2aVersion::V0_3 => self.request(
                 "message/send",
                 &format!(r#"{message},"configuration":{{"blocking":true}}"#),
             ),
-        }
+        };
+        rpc.in_release(request.release)
     }
 
     fn request(&self, method: &str, members: &str) -> Rpc {

@@ -13,6 +13,7 @@ use reqwest::Url;
 use super::cache::Cache;
 use super::connection::{Connection, Link};
 use super::pins::Pins;
+use super::signer::RequestSigner;
 use super::{Client, a2a, mcp};
 use crate::accounts::{AccountRegistry, MemoryStore};
 use crate::fallback::OperationLog;
@@ -22,6 +23,7 @@ use crate::net::http::Http;
 use crate::net::tls::Tls;
 use crate::protocol::error::ConfigError;
 use crate::protocol::negotiation::{Transport, WireVersion};
+use crate::signing::{Profile, SigningKey};
 
 /// Servers drop idle connections, uvicorn after five seconds. A request that crosses such a close
 /// has an unknown fate and is never resent, so we let go first.
@@ -37,6 +39,9 @@ pub struct ClientBuilder<A = App3_2> {
     trusted_origins: Vec<String>,
     allows_plain_http: bool,
     tls: Tls,
+    /// Stands in for the one that the settings would make.
+    http_client: Option<reqwest::Client>,
+    signing: Option<(SigningKey, Option<Profile>)>,
     ceiling: Release,
     server_version: Option<WireVersion>,
     discovery_ttl: Duration,
@@ -60,6 +65,8 @@ impl<A: Application> ClientBuilder<A> {
             trusted_origins: Vec::new(),
             allows_plain_http: false,
             tls: Tls::default(),
+            http_client: None,
+            signing: None,
             ceiling: A::RELEASE,
             server_version: None,
             discovery_ttl: Duration::from_secs(3600),
@@ -82,6 +89,25 @@ impl<A: Application> ClientBuilder<A> {
     /// Sends this header with every request. Its value is treated as a credential.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Signs what the seller lists in `request_signing`, and any call that registers a webhook's
+    /// secret, in the profile of the call's release. A seller that does not verify gets no signature.
+    pub fn sign_with(mut self, key: SigningKey) -> Self {
+        self.signing = Some((key, None));
+        self
+    }
+
+    /// Signs every request in this profile, whatever the seller lists. It is for a seller that
+    /// refuses even discovery without a signature, or reads another profile than the release's.
+    pub fn sign_all_with(mut self, key: SigningKey, profile: Profile) -> Self {
+        self.signing = Some((key, Some(profile)));
+        self
+    }
+
+    pub(super) fn through(mut self, client: reqwest::Client) -> Self {
+        self.http_client = Some(client);
         self
     }
 
@@ -189,7 +215,15 @@ impl<A: Application> ClientBuilder<A> {
     ///
     /// A URL, header or certificate is malformed, or credentials would travel unencrypted.
     pub fn build(self) -> Result<Client<A>, ConfigError> {
-        let http = self.http()?;
+        if matches!(self.signing, Some((_, Some(Profile::Webhook)))) {
+            return Err(ConfigError::new(
+                "sign_all_with",
+                "the profile must be one for requests",
+            ));
+        }
+        let signer = (self.signing.clone())
+            .map(|(key, always)| Arc::new(RequestSigner::new(key, self.transport, always)));
+        let http = self.http(signer.clone())?;
         let link = match self.transport {
             Transport::Mcp => Link::Mcp(mcp::Link::new(http)),
             Transport::A2a => Link::A2a(a2a::Link::new(http, self.discovery_ttl)),
@@ -204,6 +238,7 @@ impl<A: Application> ClientBuilder<A> {
             discovery: Cache::new(self.discovery_ttl),
             tools: Cache::new(self.discovery_ttl),
             pins: Pins::default(),
+            signer,
             poll_tool: Default::default(),
             accounts: (self.accounts)
                 .unwrap_or_else(|| AccountRegistry::new(MemoryStore::new(), "", &self.url)),
@@ -218,12 +253,24 @@ impl<A: Application> ClientBuilder<A> {
         })
     }
 
-    fn http(&self) -> Result<Http, ConfigError> {
+    fn http(&self, signer: Option<Arc<RequestSigner>>) -> Result<Http, ConfigError> {
         let url = self.parse_url("url", &self.url)?;
         let mut origins = vec![url.clone()];
         for origin in &self.trusted_origins {
             origins.push(self.parse_url("trust_origin", origin)?);
         }
+        Ok(Http {
+            client: (self.http_client.clone()).map_or_else(|| self.own_client(&origins), Ok)?,
+            url,
+            origins,
+            has_credentials: !self.headers.is_empty(),
+            max_response_bytes: self.max_response_bytes,
+            releases: siblings(A::RELEASE),
+            seal: signer.map(|signer| signer as _),
+        })
+    }
+
+    fn own_client(&self, origins: &[Url]) -> Result<reqwest::Client, ConfigError> {
         let uses_tls = origins.iter().any(|origin| origin.scheme() == "https");
         let mut client = reqwest::Client::builder()
             .tls_backend_preconfigured(self.tls.config(uses_tls)?)
@@ -237,15 +284,7 @@ impl<A: Application> ClientBuilder<A> {
         if origins.iter().any(is_loopback) {
             client = client.no_proxy();
         }
-        Ok(Http {
-            client: (client.build())
-                .map_err(|error| ConfigError::new("client", error.without_url()))?,
-            url,
-            origins,
-            has_credentials: !self.headers.is_empty(),
-            max_response_bytes: self.max_response_bytes,
-            releases: siblings(A::RELEASE),
-        })
+        (client.build()).map_err(|error| ConfigError::new("client", error.without_url()))
     }
 
     fn parse_url(&self, setting: &str, text: &str) -> Result<Url, ConfigError> {

@@ -66,10 +66,11 @@ impl Connection {
             tool: outgoing.tool(),
             arguments: outgoing.json(),
             is_mutating: outgoing.call.tool.is_mutating(),
+            release: Some(outgoing.version.release()),
             timeout: options.timeout.unwrap_or(self.timeout),
             options: Some(options),
         };
-        match self.link.call(request).await {
+        match self.call_tool(request).await {
             Ok(answer) => Ok(answer),
             Err(fault) => Err(self.settled(outgoing, fault.into_outcome(outgoing)).await),
         }

@@ -77,13 +77,24 @@ impl Connection {
             tool: GET_CAPABILITIES,
             arguments: "{}",
             is_mutating: false,
+            release: None,
             timeout: self.timeout,
             options: None,
         };
         let answer = (self.link.call(request).await?).holding("adcp", GET_CAPABILITIES)?;
         let capabilities = answer.data().cloned().unwrap_or_default();
+        let versions = WireVersion::advertised_among(siblings(self.application), &capabilities);
+        if let Some(signer) = &self.signer {
+            let offered = versions.iter().map(|version| version.release());
+            let shared = offered.filter(|release| *release <= self.ceiling.min(self.application));
+            let declared = self.server_version.map(WireVersion::release);
+            signer.learn(
+                &capabilities,
+                declared.or(shared.max()).unwrap_or(self.ceiling),
+            );
+        }
         Ok(Discovery {
-            versions: WireVersion::advertised_among(siblings(self.application), &capabilities),
+            versions,
             capabilities,
         })
     }

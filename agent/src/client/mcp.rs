@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use adcp::Release;
 use adcp_runtime::__private::ValueRef;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use serde_json::{Value, json};
@@ -54,6 +55,7 @@ struct Method<'a> {
     name: &'static str,
     tool: Option<&'a str>,
     members: &'a str,
+    release: Option<Release>,
 }
 
 impl Link {
@@ -74,6 +76,7 @@ impl Link {
         let method = Method {
             name: "tools/call",
             tool: Some(tool),
+            release: request.release,
             members: &format!(r#""name":"{tool}","arguments":{arguments}"#),
         };
         let reply = if request.is_mutating {
@@ -179,7 +182,14 @@ impl Link {
         } else {
             Rpc::request(method.name, &format!("{{{members}}}")).in_session()
         };
-        self.http.post(&self.http.url, headers, rpc, timeout).await
+        self.http
+            .post(
+                &self.http.url,
+                headers,
+                rpc.in_release(method.release),
+                timeout,
+            )
+            .await
     }
 
     /// Most sellers take the handshake. One that refuses it may speak only the stateless revision.
@@ -277,6 +287,7 @@ impl Method<'_> {
             name,
             tool: None,
             members: "",
+            release: None,
         }
     }
 }

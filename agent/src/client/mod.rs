@@ -8,10 +8,12 @@ mod connection;
 mod continuity;
 mod discovery;
 mod fallback;
+mod keys;
 mod mcp;
 mod pins;
 mod polling;
 mod rpc;
+mod signer;
 mod stream;
 mod tools;
 
@@ -23,6 +25,7 @@ use adcp::{App3_2, Application, Json, Map, Model, Speaks};
 
 pub use self::builder::ClientBuilder;
 use self::connection::{Connection, Link};
+pub use self::keys::KeyFetcher;
 use crate::buyer::{Call, CallOptions, Metadata, TaskResult};
 use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::{Transport, assert_is_request_of};

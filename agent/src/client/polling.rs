@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use adcp::v3_2::TaskStatus;
 use adcp::{Application, Recovery, V3_0};
+use futures_util::TryFutureExt;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -164,7 +165,10 @@ impl Connection {
     async fn ask(&self, outgoing: &Outgoing, pending: &Metadata) -> Result<Answer, Miss> {
         let timeout = outgoing.call.options.timeout.unwrap_or(self.timeout);
         let answer = match (&self.link, &pending.a2a_task_id) {
-            (Link::A2a(link), Some(id)) => (link.task(id, timeout).await)
+            (Link::A2a(link), Some(id)) => (self
+                .prepare_signer()
+                .and_then(|()| link.task(id, timeout))
+                .await)
                 .and_then(|answer| own_a2a_task(answer, id))
                 .map_err(Miss::Failed)?,
             _ => {
@@ -195,6 +199,7 @@ impl Connection {
             tool,
             arguments: &arguments,
             is_mutating: false,
+            release: Some(outgoing.version.release()),
             timeout,
             options: Some(&options),
         };
@@ -221,7 +226,7 @@ impl Connection {
         name: &'static str,
         request: Request<'_>,
     ) -> Result<Answer, Miss> {
-        let answer = self.link.call(request).await?;
+        let answer = self.call_tool(request).await?;
         let is_unfinished = answer.state.as_ref().is_some_and(is_running);
         let stated = answer.stated_error();
         match (answer.holding("task_id", name), stated) {

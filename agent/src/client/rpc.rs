@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use adcp::{Json, Model};
 use adcp_runtime::__private::ValueRef;
-use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use reqwest::{RequestBuilder, Response, Url};
 
@@ -13,6 +13,7 @@ use crate::net::fault::{Fault, quote};
 use crate::net::http::{Body, Http, retry_after, within};
 use crate::protocol::delivery::Delivery;
 use crate::protocol::error::AdcpError;
+use crate::protocol::text::printable;
 use crate::wire::answer::rpc_error;
 use crate::wire::incoming::Incoming;
 use crate::wire::outbound::{Rpc, is_response};
@@ -46,7 +47,7 @@ impl Http {
         let session = rpc.is_in_session.then(|| headers.clone());
         let request = self.json_post(url, headers, rpc.text);
         within(limit, async {
-            let response = self.send(request).await?;
+            let response = self.send(request, rpc.release).await?;
             let mut received = self.head(&response, rpc.id);
             match &received.id {
                 Some(id) if is_event_stream(&response) => {
@@ -67,7 +68,7 @@ impl Http {
         limit: Duration,
     ) -> Result<Received, Fault> {
         within(limit, async {
-            let response = self.send(request).await?;
+            let response = self.send(request, None).await?;
             let mut received = self.head(&response, None);
             received.read(self, response).await?;
             Ok(received)
@@ -140,6 +141,9 @@ impl Received {
         if let Some(error) = (self.body.at(&["adcp_error"])).and_then(AdcpError::from_value) {
             fault.error = error;
         }
+        if let Some(code) = self.signature_error() {
+            fault.error = fault.error.with_detail("signature_error", printable(code));
+        }
         fault.body = Some((self.excerpt).map_or_else(|| self.body.to_tree(), Json::from));
         fault
     }
@@ -166,6 +170,18 @@ impl Received {
         }
         self.body = Incoming::new(http.releases, bytes);
         Ok(())
+    }
+
+    /// The code in `WWW-Authenticate: Signature error="…"`.
+    fn signature_error(&self) -> Option<&str> {
+        let mut challenges = self.headers.get_all(WWW_AUTHENTICATE).iter();
+        challenges.find_map(|challenge| {
+            let (_, rest) = challenge
+                .to_str()
+                .ok()?
+                .split_once(r#"Signature error=""#)?;
+            Some(rest.split_once('"')?.0)
+        })
     }
 
     fn is_ours(&self) -> bool {

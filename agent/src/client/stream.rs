@@ -116,10 +116,14 @@ impl<'a> Stream<'a> {
         if self.replies.len() >= MAX_REPLIES {
             self.replies.join_next().await;
         }
+        let (client, request) = request.build_split();
+        let Some(request) = (request.ok()).and_then(|it| self.http.sealed(it, None).ok()) else {
+            return;
+        };
         let left = self.left();
         self.replies.spawn(async move {
             // A seller that does not hear this may still answer the call.
-            timeout(left, request.send()).await.ok();
+            timeout(left, client.execute(request)).await.ok();
         });
     }
 
@@ -130,15 +134,16 @@ impl<'a> Stream<'a> {
             sleep(pause).await;
             pause = pause.max(USUAL_PAUSE);
             let request = self.http.client.get(self.url.clone());
-            let (cause, may_pass) = match self.http.send(request.headers(headers.clone())).await {
-                Ok(response) if is_event_stream(&response) => return Ok(response),
-                Ok(response) => {
-                    pause = pause.max(retry_after(response.headers()).unwrap_or_default());
-                    let status = response.status();
-                    (format!("it answered HTTP {status}"), is_passing(status))
-                }
-                Err(fault) => (fault.error.message().to_owned(), fault.is_transient()),
-            };
+            let (cause, may_pass) =
+                match self.http.send(request.headers(headers.clone()), None).await {
+                    Ok(response) if is_event_stream(&response) => return Ok(response),
+                    Ok(response) => {
+                        pause = pause.max(retry_after(response.headers()).unwrap_or_default());
+                        let status = response.status();
+                        (format!("it answered HTTP {status}"), is_passing(status))
+                    }
+                    Err(fault) => (fault.error.message().to_owned(), fault.is_transient()),
+                };
             fault = Fault::unanswered(format!(
                 "the seller's stream ended before its answer, and was not resumed: {cause}"
             ));

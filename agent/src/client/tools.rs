@@ -112,7 +112,10 @@ impl Connection {
     pub async fn live_tools(&self) -> Result<Arc<BTreeSet<String>>, AdcpError> {
         let fetch = async {
             let names = match &self.link {
-                Link::Mcp(link) => link.tools(self.timeout).await?,
+                Link::Mcp(link) => {
+                    self.prepare_signer().await?;
+                    link.tools(self.timeout).await?
+                }
                 Link::A2a(link) => link.tools(self.timeout).await?,
             };
             // Believing a list that is empty, or in other words, would stop every later call.

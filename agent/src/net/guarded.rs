@@ -61,6 +61,11 @@ impl Guarded {
         Ok(Self { client, reach })
     }
 
+    /// The client itself, for several exchanges that all stay at the origin of `url`.
+    pub fn client_for(&self, url: &str) -> Result<reqwest::Client, Refused> {
+        self.reach.dial(url).map(|_| self.client.clone())
+    }
+
     /// Fetches a document of at most `max_bytes`.
     pub async fn get(&self, url: &str, max_bytes: usize) -> Result<Answered, Unanswered> {
         let request = self.client.get(self.reach.dial(url)?);

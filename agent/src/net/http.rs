@@ -1,9 +1,10 @@
 //! One HTTP exchange: bounded in time and size, and kept to the trusted origins.
 
 use std::ops::Deref;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use adcp::Releases;
+use adcp::{Release, Releases};
 use http::header::{LOCATION, RETRY_AFTER};
 use http::{HeaderMap, Method};
 use reqwest::{RequestBuilder, Response, Url};
@@ -24,6 +25,17 @@ pub(crate) struct Http {
     pub max_response_bytes: usize,
     /// What replies are parsed with.
     pub releases: Releases,
+    pub seal: Option<Arc<dyn Seal>>,
+}
+
+/// Adds the headers that hold for one URL and one delivery, such as a signature.
+pub(crate) trait Seal: Send + Sync {
+    /// `release` is that of the call that the request carries, if it carries one.
+    fn seal(
+        &self,
+        request: &mut reqwest::Request,
+        release: Option<Release>,
+    ) -> Result<(), AdcpError>;
 }
 
 /// A response's body, up to a limit.
@@ -42,9 +54,24 @@ impl Http {
             && url.password().is_none()
     }
 
+    pub fn sealed(
+        &self,
+        mut request: reqwest::Request,
+        release: Option<Release>,
+    ) -> Result<reqwest::Request, Fault> {
+        if let Some(seal) = &self.seal {
+            seal.seal(&mut request, release).map_err(Fault::unsent)?;
+        }
+        Ok(request)
+    }
+
     /// Only a 307 or a 308 says that a POST was not carried out, so only those move one. No URL is
     /// asked twice.
-    pub async fn send(&self, request: RequestBuilder) -> Result<Response, Fault> {
+    pub async fn send(
+        &self,
+        request: RequestBuilder,
+        release: Option<Release>,
+    ) -> Result<Response, Fault> {
         let mut request = request.build().map_err(Fault::of_network)?;
         let mut asked = Vec::new();
         loop {
@@ -52,7 +79,7 @@ impl Http {
             let again = request.try_clone();
             let response = self
                 .client
-                .execute(request)
+                .execute(self.sealed(request, release)?)
                 .await
                 .map_err(Fault::of_network)?;
             let moves = |again: &reqwest::Request| match response.status().as_u16() {

@@ -17,6 +17,7 @@ use super::controller::{self, Install};
 use super::facade::{Facades, Installed};
 use super::formats::SellerFormats;
 use super::ledger::Ledger;
+use super::posture::{Posture, Publication};
 use super::{Context, Handler, Seller, SellerState, State};
 use crate::convert::validation::Validation;
 use crate::formats::{Formats, declared_dialect};
@@ -24,6 +25,7 @@ use crate::protocol::error::{AdcpError, ConfigError, Side};
 use crate::protocol::negotiation::{Claim, Served, assert_is_request_of, releases_of};
 use crate::protocol::text::printable;
 use crate::protocol::tools::{GET_CAPABILITIES, GET_TASK_STATUS, LIST_TASKS, TEST_CONTROLLER};
+use crate::verifier::RequestSigning;
 
 /// The settings and handlers of a [`Seller`]. `A` names the release and the types that the handlers
 /// are written against, and `S` the [state](Self::with_state) that they share.
@@ -40,6 +42,7 @@ pub struct SellerBuilder<A: Application = App3_2, S = ()> {
     ledger: Option<Ledger>,
     descriptions: BTreeMap<String, String>,
     scope: Scope,
+    posture: Posture,
     formats: Formats,
     request_validation: Validation,
     response_validation: Validation,
@@ -60,6 +63,7 @@ impl<A: Application> SellerBuilder<A> {
             ledger: None,
             descriptions: BTreeMap::new(),
             scope: Scope::new(),
+            posture: Posture::default(),
             formats: Formats::new(),
             request_validation: Validation::default(),
             response_validation: Validation::default(),
@@ -114,6 +118,7 @@ impl<A: Application, S> SellerBuilder<A, S> {
             ledger: self.ledger,
             descriptions: self.descriptions,
             scope: self.scope,
+            posture: self.posture,
             formats: self.formats,
             request_validation: self.request_validation,
             response_validation: self.response_validation,
@@ -196,6 +201,23 @@ impl<A: Application, S> SellerBuilder<A, S> {
         self
     }
 
+    /// Declares where peers find this agent's keys: its operator's brand.json, and the origin of
+    /// the `jwks_uri` that is listed there. Both are HTTPS. A seller that signs or verifies needs it.
+    pub fn identity(mut self, brand_json_url: &str, key_origin: &str) -> Self {
+        self.posture.identity = Some(Publication {
+            brand_json_url: brand_json_url.to_owned(),
+            key_origin: key_origin.to_owned(),
+        });
+        self
+    }
+
+    /// Has `Server` verify signed requests by these rules, and declares them. It needs
+    /// [`Self::identity`].
+    pub fn request_signing(mut self, rules: RequestSigning) -> Self {
+        self.posture.requests = Some(rules);
+        self
+    }
+
     /// Declares any other capability, by editing the response that the declarations above make.
     pub fn capabilities(
         mut self,
@@ -263,6 +285,9 @@ impl<A: Application, S> SellerBuilder<A, S> {
         let controller = A::RELEASE.tool(TEST_CONTROLLER).filter(|_| has_controller);
         offered.extend(controller.map(|tool| (tool.name(), tool)));
         let facades = self.install_facades(&mut offered)?;
+        let posture = take(&mut self.posture).settled(&served, offered.keys().copied())?;
+        (posture.declare(&mut capabilities))
+            .map_err(|error| ConfigError::new("identity", error))?;
         capabilities::check(&served, facades.as_ref(), capabilities.clone())?;
         if let Some(name) =
             (self.descriptions.keys()).find(|name| !answered.contains(&name.as_str()))
@@ -286,6 +311,7 @@ impl<A: Application, S> SellerBuilder<A, S> {
             has_controller,
             ledger: self.ledger,
             polls,
+            posture,
             name: self.name,
             served,
             formats: SellerFormats {

@@ -11,6 +11,7 @@ pub(crate) mod facade;
 mod formats;
 pub(crate) mod ledger;
 mod origin;
+mod posture;
 mod reply;
 mod request;
 mod response;
@@ -31,18 +32,15 @@ use self::facade::Installed;
 use self::formats::SellerFormats;
 use self::ledger::Ledger;
 pub use self::origin::TaskOrigin;
+use self::posture::Posture;
 pub use self::reply::Reply;
 pub use self::state::State;
 use crate::convert::validation::Validation;
 use crate::protocol::error::AdcpError;
 use crate::protocol::negotiation::Served;
 use crate::protocol::text::printable;
-use crate::protocol::tools::{GET_TASK_STATUS, LIST_TASKS};
-
-/// The older names of `get_task_status`, by which other SDKs poll. They are served and not listed.
-const POLLING_ALIASES: [&str; 2] = ["tasks_get", "tasks/get"];
-/// Those of `list_tasks`, which a seller with a ledger serves.
-const LISTING_ALIASES: [&str; 2] = ["tasks_list", "tasks/list"];
+use crate::protocol::tools::{LIST_TASKS, unaliased};
+use crate::verifier::RequestSigning;
 
 /// A typed handler behind payloads, which are both in the application's release.
 type Handler =
@@ -68,6 +66,7 @@ struct SellerState {
     name: String,
     served: Served,
     formats: SellerFormats,
+    posture: Posture,
     handlers: BTreeMap<&'static str, Handler>,
     facades: Option<Installed>,
     /// Whether the handler of `comply_test_controller` is the library's.
@@ -118,6 +117,11 @@ impl Seller {
         self.0.dispatch(invocation).await
     }
 
+    /// The rules on signed requests, which a transport of your own must apply before it dispatches.
+    pub fn request_signing(&self) -> Option<&RequestSigning> {
+        self.0.posture.requests.as_ref()
+    }
+
     /// The tool of this name, as the application's release describes it.
     #[cfg(feature = "server")]
     pub(crate) fn manifest_entry(&self, tool: &str) -> Option<Tool> {
@@ -127,10 +131,9 @@ impl Seller {
 
 impl SellerState {
     fn find(&self, name: &str) -> Result<(&'static str, Callee<'_>), AdcpError> {
-        let tool = match name {
-            _ if POLLING_ALIASES.contains(&name) => GET_TASK_STATUS,
-            _ if self.ledger.is_some() && LISTING_ALIASES.contains(&name) => LIST_TASKS,
-            _ => name,
+        let tool = match unaliased(name) {
+            LIST_TASKS if self.ledger.is_none() => name,
+            tool => tool,
         };
         if let Some(ledger) = &self.ledger
             && let Some(tool) = self.polls.iter().find(|own| **own == tool)

@@ -34,6 +34,7 @@ impl SellerState {
             capabilities::promise_replays(&self.served, self.ledger.as_ref(), response)
                 .map_err(unreadable)?;
             capabilities::add_defaults(self.facades.as_ref(), response).map_err(unreadable)?;
+            self.posture.declare(response).map_err(unreadable)?;
         }
         Ok(())
     }

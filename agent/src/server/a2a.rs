@@ -27,8 +27,10 @@ const VERSION_NOT_SUPPORTED: i32 = -32009;
 const RESUMABLE: &str = "input-";
 
 pub(super) async fn serve(State(gate): State<Arc<Gate>>, request: Request) -> Response {
-    gate.serve(request, |admitted| answer(gate.clone(), admitted))
-        .await
+    gate.serve(Transport::A2a, request, |admitted| {
+        answer(gate.clone(), admitted)
+    })
+    .await
 }
 
 async fn answer(gate: Arc<Gate>, admitted: Admitted) -> Result<Frame, Refusal> {

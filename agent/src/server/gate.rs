@@ -17,12 +17,13 @@ use http::{HeaderMap, Method, StatusCode, Uri};
 use tokio::sync::Semaphore;
 use tracing::Instrument;
 
-use super::body;
 use super::budget::Budget;
 use super::connections::InFlight;
 use super::lane::Lane;
+use super::{body, signed};
 use crate::protocol::error::AdcpError;
 use crate::protocol::identity::Identity;
+use crate::protocol::negotiation::Transport;
 use crate::seller::{Invocation, Reply, Seller};
 use crate::wire::rpc::{Envelope, Frame, Refusal};
 
@@ -105,11 +106,16 @@ impl Gate {
     }
 
     /// Admits a request, has a transport answer it, and counts the reply until it is sent.
-    pub async fn serve<F>(&self, request: Request, answer: impl FnOnce(Admitted) -> F) -> Response
+    pub async fn serve<F>(
+        &self,
+        transport: Transport,
+        request: Request,
+        answer: impl FnOnce(Admitted) -> F,
+    ) -> Response
     where
         F: Future<Output = Result<Frame, Refusal>> + Send + 'static,
     {
-        let admitted = match self.admit(request).await {
+        let admitted = match self.admit(transport, request).await {
             Ok(admitted) => admitted,
             Err(refusal) => return refusal.into_response(),
         };
@@ -197,33 +203,29 @@ impl Gate {
         (self.verbose_tools.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn admit(&self, request: Request) -> Result<Admitted, Refusal> {
+    async fn admit(&self, transport: Transport, request: Request) -> Result<Admitted, Refusal> {
         let (mut head, body) = request.into_parts();
-        if let Err(refusal) = self.admit_head(&mut head).await {
-            body::discard(body);
-            return Err(refusal);
-        }
-        let body = body::read(self, body).await?;
-        let identity = match &self.access.with_body {
-            Some(hook) => {
-                let request = http::Request::from_parts(head.clone(), body.clone());
-                let found = (authenticate(hook, request).await)
-                    .map_err(|refusal| self.with_id(refusal, &body))?;
-                found.or_else(|| {
-                    self.access
-                        .before_body
-                        .as_ref()
-                        .and(head.extensions.remove())
-                })
+        let verifies = self.seller.request_signing().is_some();
+        let may_be_lifted = |refusal: &Refusal| verifies && refusal.is_unauthorized();
+        let early = match self.admit_head(&mut head).await {
+            Err(refusal) if !may_be_lifted(&refusal) => {
+                body::discard(body);
+                return Err(refusal);
             }
-            None => head.extensions.remove(),
+            early => early,
         };
+        let body = body::read(self, body).await?;
+        let mut caller = self.credential(&mut head, &body, early).await;
+        if verifies && caller.as_ref().err().is_none_or(may_be_lifted) {
+            // Boxed, so that a seller that verifies nothing does not carry its state.
+            caller = Box::pin(self.verify(transport, &head, &body, caller)).await;
+        }
         Ok(Admitted {
+            identity: caller.map_err(|refusal| self.with_id(refusal, &body))?,
             in_flight: head.extensions.remove(),
             uri: head.uri,
             headers: head.headers,
             body,
-            identity,
         })
     }
 
@@ -236,6 +238,48 @@ impl Gate {
             };
         }
         Ok(())
+    }
+
+    /// Whom the application's own authentication finds. `early` is how the first hook ended.
+    async fn credential(
+        &self,
+        head: &mut Parts,
+        body: &Bytes,
+        early: Result<(), Refusal>,
+    ) -> Result<Option<Identity>, Refusal> {
+        let Some(hook) = &self.access.with_body else {
+            return early.map(|()| head.extensions.remove());
+        };
+        if early.is_err() {
+            head.extensions.remove::<Identity>();
+        }
+        // A signature may yet admit the caller, so this hook must have its chance to forbid that.
+        let request = http::Request::from_parts(head.clone(), body.clone());
+        let found = authenticate(hook, request).await?;
+        early?;
+        Ok(found.or_else(|| (self.access.before_body.as_ref()).and(head.extensions.remove())))
+    }
+
+    async fn verify(
+        &self,
+        transport: Transport,
+        head: &Parts,
+        body: &Bytes,
+        credential: Result<Option<Identity>, Refusal>,
+    ) -> Result<Option<Identity>, Refusal> {
+        let is_large = self.budget.is_large(body.len());
+        let (seller, head, body) = (self.seller.clone(), head.clone(), body.clone());
+        let check = async move {
+            match seller.request_signing() {
+                Some(rules) => signed::admit(rules, transport, &head, &body, credential).await,
+                None => credential,
+            }
+        };
+        if !is_large {
+            return check.await;
+        }
+        (self.large_requests.run(check).await)
+            .unwrap_or_else(|| Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, stopped())))
     }
 
     /// A caller that was not admitted cannot have a large body parsed.

@@ -113,7 +113,7 @@ impl Endpoint {
 
 pub(super) async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
     let answer = |admitted| endpoint.clone().answer(admitted);
-    endpoint.gate.serve(request, answer).await
+    endpoint.gate.serve(Transport::Mcp, request, answer).await
 }
 
 /// Whether it is a call that `rmcp` is known to accept, and to give a result with only content.

@@ -13,6 +13,7 @@ mod listener;
 mod mcp;
 pub(crate) mod receiver;
 mod refusal;
+mod signed;
 
 use std::fmt;
 use std::num::NonZero;
@@ -66,13 +67,16 @@ impl Server {
         }
     }
 
-    /// Decides who is calling, for every request but the agent card's. The hook sees the body too,
-    /// for checking a signature; if it needs none, prefer [`Self::authenticate_headers`]. `None`
+    /// Decides who is calling, for every request but the agent card's. The hook sees the body too;
+    /// if it needs none, prefer [`Self::authenticate_headers`]. `None`
     /// admits an anonymous caller.
     ///
     /// An error is sent with HTTP status 401, except that `PERMISSION_DENIED` is 403,
     /// `RATE_LIMITED` is 429, and any other transient one is 503. Without a hook, the caller is the
     /// [`Identity`] that a layer of yours has put in the request's extensions, if any.
+    ///
+    /// At a seller with [`request_signing`](crate::SellerBuilder::request_signing), a valid
+    /// signature lifts either hook's 401, so the body is read before that is sent.
     pub fn authenticate<F>(
         mut self,
         hook: impl Fn(http::Request<Bytes>) -> F + Send + Sync + 'static,

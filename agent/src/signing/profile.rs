@@ -1,5 +1,6 @@
 //! The ways in which AdCP applies RFC 9421.
 
+use adcp::{Release, V3_0, V3_1};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 
@@ -27,7 +28,25 @@ pub enum DigestCoverage {
     Forbidden,
 }
 
+impl DigestCoverage {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Required => "required",
+            Self::Either => "either",
+            Self::Forbidden => "forbidden",
+        }
+    }
+}
+
 impl Profile {
+    /// The profile of requests in `release`. Only the legacy one leaves `coverage` to the seller.
+    pub(crate) fn of_requests(release: Release, coverage: DigestCoverage) -> Self {
+        if [V3_0.name(), V3_1.name()].contains(&release.name()) {
+            return Self::LegacyRequest(coverage);
+        }
+        Self::Request
+    }
+
     pub(crate) fn tag(self) -> &'static str {
         match self {
             Self::Request | Self::LegacyRequest(_) => "adcp/request-signing/v1",

@@ -13,6 +13,8 @@
 //! ```
 
 mod nonces;
+mod operation;
+mod policy;
 mod signer;
 
 use std::collections::BTreeMap;
@@ -23,6 +25,8 @@ use std::time::SystemTime;
 use futures_util::future::join_all;
 
 use self::nonces::{Ledger, Nonces};
+pub use self::operation::Operation;
+pub use self::policy::RequestSigning;
 #[cfg(feature = "client")]
 pub(crate) use self::signer::KeySource;
 pub(crate) use self::signer::Wanted;

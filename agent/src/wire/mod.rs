@@ -12,5 +12,5 @@ pub(crate) mod message;
 pub(crate) mod outbound;
 #[cfg(feature = "server")]
 pub(crate) mod rpc;
-#[cfg(feature = "server")]
+#[cfg_attr(not(feature = "server"), allow(dead_code))]
 pub(crate) mod skim;

@@ -1,5 +1,6 @@
 //! The JSON-RPC messages that a client sends, and how it knows the response to one.
 
+use adcp::Release;
 use adcp_runtime::__private::ValueRef;
 use uuid::Uuid;
 
@@ -10,6 +11,8 @@ pub(crate) struct Rpc {
     pub id: Option<String>,
     pub text: String,
     pub is_in_session: bool,
+    /// That of the call that it carries.
+    pub release: Option<Release>,
 }
 
 impl Rpc {
@@ -22,6 +25,7 @@ impl Rpc {
             id: Some(id),
             text,
             is_in_session: false,
+            release: None,
         }
     }
 
@@ -31,7 +35,12 @@ impl Rpc {
             id: None,
             text,
             is_in_session: false,
+            release: None,
         }
+    }
+
+    pub fn in_release(self, release: Option<Release>) -> Self {
+        Self { release, ..self }
     }
 
     /// Under MCP's handshake the reply's stream can be resumed, and may hold the seller's requests.

@@ -140,6 +140,7 @@ struct Details {
     id: Option<Id>,
     data: Object,
     error: AdcpError,
+    challenge: Option<HeaderValue>,
 }
 
 impl Refusal {
@@ -155,6 +156,7 @@ impl Refusal {
             id: None,
             data: Object::new(),
             error,
+            challenge: None,
         }))
     }
 
@@ -172,6 +174,16 @@ impl Refusal {
         self
     }
 
+    /// Sets the `WWW-Authenticate` of a 401, which is otherwise `Bearer`.
+    pub fn challenge(mut self, challenge: HeaderValue) -> Self {
+        self.0.challenge = Some(challenge);
+        self
+    }
+
+    pub fn is_unauthorized(&self) -> bool {
+        self.0.status == StatusCode::UNAUTHORIZED
+    }
+
     /// Adds the members that the transport's own protocol defines for this error.
     pub fn data(mut self, members: Object) -> Self {
         self.0.data = members;
@@ -185,6 +197,7 @@ impl Refusal {
             id,
             mut data,
             error,
+            challenge,
         } = *self.0;
         tracing::debug!(target: "adcp::server", status = status.as_u16(), "refused a request: {error}");
         let error = error.into_wire();
@@ -201,9 +214,10 @@ impl Refusal {
         let headers = response.headers_mut();
         headers.extend(delay.map(|delay| (RETRY_AFTER, delay.as_secs().into())));
         headers.extend(match status {
-            StatusCode::UNAUTHORIZED => {
-                Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
-            }
+            StatusCode::UNAUTHORIZED => Some((
+                WWW_AUTHENTICATE,
+                challenge.unwrap_or(HeaderValue::from_static("Bearer")),
+            )),
             StatusCode::METHOD_NOT_ALLOWED => Some((ALLOW, HeaderValue::from_static("POST"))),
             _ => None,
         });

@@ -39,6 +39,7 @@ mod server_faults;
 mod server_load;
 #[path = "../../examples/seller/shop/mod.rs"]
 mod shop;
+mod signing;
 mod state;
 mod stores;
 mod support;
