@@ -33,12 +33,20 @@
 //! # fn main() {}
 //! ```
 //!
+//! # Durable sellers
+//!
+//! A [`Ledger`] runs a handler once for each idempotency key, stores each [`Task`], and queues
+//! [`Webhooks`] for a `WebhookWorker` to deliver. A buyer takes those with a `WebhookReceiver`.
+//! [`signing`] and [`verifier`] sign and verify requests and webhooks, and [`compliance`] opens a
+//! sandbox to the protocol's test runner. Each is off until it is configured.
+//!
 //! # Features
 //!
 //! `client` and `server` are on by default, and run on tokio. Without them, [`Call`], [`Seller`]
 //! and [`webhook`] remain. Those do no I/O, so they fit behind any transport or framework.
+//! Delivering webhooks and fetching keys need `client`, and receiving webhooks needs `server`.
 //!
-//! `sqlite` and `postgres` each add a durable [`store`], which also holds a buyer's [`accounts`].
+//! `sqlite` and `postgres` each add a durable [`store`], for a ledger or a buyer's [`accounts`].
 
 pub mod accounts;
 mod buyer;
