@@ -54,6 +54,7 @@ async fn prepare(vector: &Value, keys: &[Value], profile: Profile, sample: &Samp
     let Some(id) = full else {
         return verifier;
     };
+    let verifier = verifier.max_nonces_per_key(1);
     let mut jwk = keys.iter().find(|key| key["kid"] == id).unwrap().clone();
     jwk["d"] = jwk["_private_d_for_test_only"].clone();
     let filler = Sample::plain().signed(
@@ -62,7 +63,7 @@ async fn prepare(vector: &Value, keys: &[Value], profile: Profile, sample: &Samp
         at(now),
     );
     assert_eq!(verdict(&verifier, profile, &filler).await, "signer");
-    verifier.max_nonces_per_key(1)
+    verifier
 }
 
 /// Whether it was accepted as signed.
