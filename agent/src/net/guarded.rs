@@ -31,7 +31,6 @@ pub(crate) struct Guarded {
 /// A response of any status, a redirect too.
 pub(crate) struct Answered {
     pub status: StatusCode,
-    pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
 
@@ -99,7 +98,6 @@ async fn read(mut response: Response, max_bytes: usize) -> Result<Answered, Unan
     }
     Ok(Answered {
         status: response.status(),
-        headers: response.headers().clone(),
         body,
     })
 }

@@ -7,7 +7,6 @@ pub(crate) mod destination;
 #[cfg(feature = "client")]
 pub(crate) mod fault;
 #[cfg(feature = "client")]
-#[allow(dead_code)]
 pub(crate) mod guarded;
 #[cfg(feature = "client")]
 pub(crate) mod http;

@@ -29,6 +29,7 @@ struct Members {
 
 impl TaskHandle {
     /// The scheme, host and port of the seller.
+    #[expect(clippy::misnamed_getters, reason = "the stored `seller` is a digest")]
     pub fn seller(&self) -> &str {
         &self.0.origin
     }

@@ -65,6 +65,10 @@ impl Task {
     }
 
     /// The tool whose handler started it. Behind a facade, the buyer called another.
+    #[expect(
+        clippy::misnamed_getters,
+        reason = "the record's `tool` is the buyer's"
+    )]
     pub fn tool(&self) -> &str {
         &self.record.handler
     }

@@ -131,7 +131,9 @@ impl Records {
                 written.fetch_add(PURGE_INTERVAL, Ordering::Relaxed);
             }
             Ok(_) => {}
-            Err(error) => tracing::warn!("expired records were not removed: {}", self.named(error)),
+            Err(error) => {
+                tracing::warn!(target: "adcp::store", "expired records were not removed: {}", self.named(error))
+            }
         }
     }
 

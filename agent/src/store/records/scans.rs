@@ -39,6 +39,7 @@ impl Records {
 
     /// The records of `table` that are due by `by`, earliest first. One that has expired or cannot
     /// be read has no value, and comes with its row, so that it can be moved out of the way.
+    #[expect(clippy::result_large_err, reason = "a slot is as large")]
     pub async fn due<T: DeserializeOwned>(
         &self,
         table: &str,
@@ -50,7 +51,7 @@ impl Records {
             Ok(slot) if slot.value.is_some() => Ok(slot),
             Ok(_) => Err((key, row)),
             Err(error) => {
-                tracing::warn!("a record that is due was passed over: {error}");
+                tracing::warn!(target: "adcp::store", "a record that is due was passed over: {error}");
                 Err((key, row))
             }
         };
