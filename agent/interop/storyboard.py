@@ -3,7 +3,9 @@
 
 import argparse
 import json
+import re
 import secrets
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,7 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from catalogue import Json
-from peers import PEER_ENVIRONMENT, TRANSPORTS, our_seller, running, typescript_sdk
+from peers import HERE, PEER_ENVIRONMENT, TRANSPORTS, our_seller, running, typescript_sdk
+from runner_faults import FAULTS, Fault, symptom
 from tls import Front, tls_front
 
 # The storyboard, the release that it comes from, and its number of steps.
@@ -36,9 +39,26 @@ class Target:
     environment: dict[str, str]
 
 
+def sdk() -> Path:
+    return typescript_sdk() / "node_modules" / "@adcp" / "sdk"
+
+
+def whole_schemas(version: str, folder: Path) -> Path:
+    """The runner's schemas, with the controller's response. Its package leaves that one out, and
+    then fails each step that is to be checked against it, unread."""
+    release, name = version.rsplit(".", 1)[0], "compliance/comply-test-controller-response.json"
+    root = folder / release
+    shutil.copytree(sdk() / "dist" / "lib" / "schemas-data" / release, root)
+    text = (HERE.parent.parent / "schemas" / release / name).read_text()
+    schema = json.loads(re.sub(r'"(\.\.|/schemas/[0-9.]+)/', f'"/schemas/{version}/', text))
+    (root / "compliance").mkdir()
+    (root / name).write_text(json.dumps({**schema, "$id": f"/schemas/{version}/{name}"}))
+    return root
+
+
 def run(target: Target, version: str, *arguments: str) -> Json:
     """The runner's report. Its exit status says nothing of the steps."""
-    runner = typescript_sdk() / "node_modules" / "@adcp" / "sdk" / "bin" / "adcp.js"
+    runner = sdk() / "bin" / "adcp.js"
     options = [*target.options, "--compliance-version", version, "--allow-http", "--json"]
     ended = subprocess.run(
         ["node", runner, "storyboard", "run", target.url, *arguments, *options],
@@ -59,10 +79,21 @@ def counts(report: Json) -> list[int]:
     return [report["summary"][f"steps_{verdict}"] for verdict in ("passed", "failed", "skipped")]
 
 
-def print_failures(report: Json) -> None:
-    for failure in report.get("failures", []):
-        cause = failure.get("error") or failure.get("validation")
-        print(f"FAIL {failure['storyboard_id']} {failure['step_id']}: {cause}", file=sys.stderr)
+def judge(report: Json, faults: list[Fault]) -> bool:
+    """Prints each failed step, and gives whether they are exactly the runner's known faults."""
+    unseen, has_passed = list(faults), True
+    failures = report.get("failures", [])
+    for failure in failures:
+        step = f"{failure['storyboard_id']} {failure['step_id']}: {symptom(failure)}"
+        if fault := next((fault for fault in unseen if fault.covers(failure)), None):
+            unseen.remove(fault)
+            print(f"RUNNER {step[:200]}\n    {fault.cause}", file=sys.stderr)
+        else:
+            has_passed = False
+            print(f"FAIL {step}", file=sys.stderr)
+    for fault in unseen:
+        print(f"FAIL {fault.storyboard} {fault.step}: its listed fault is gone", file=sys.stderr)
+    return has_passed and not unseen and len(failures) == report["summary"]["steps_failed"]
 
 
 def skips(report: Json) -> Counter[tuple[str, str]]:
@@ -80,7 +111,7 @@ def skips(report: Json) -> Counter[tuple[str, str]]:
 def sandbox(folder: Path, front: Front) -> Iterator[Target]:
     """A new seller as it would be deployed for tests: with a store and tokens, behind HTTPS."""
     tester, live = secrets.token_hex(), secrets.token_hex()
-    callers = [{"id": "tester", "token": tester, "sandbox": True}, {"id": "live", "token": live}]
+    callers = [{"id": "tester", "token": tester, "sandbox": True}, {"id": "tester", "token": live}]
     (folder / "callers.json").write_text(json.dumps(callers))
     # The runner takes the kit's key for a live caller's, which the controller must refuse.
     kit = {"auth": {"api_key": live, "probe_task": "list_creatives"}}
@@ -102,7 +133,9 @@ def run_whole(version: str) -> Json:
         sandbox(Path(folder), front) as target,
     ):
         # Past its own time limit the runner starts no more storyboards.
-        return run(target, version, "--webhook-receiver", "loopback", "--timeout", "1500")
+        options = ["--webhook-receiver", "loopback", "--timeout", "1500"]
+        schemas = whole_schemas(version, Path(folder))
+        return run(target, version, *options, "--schema-root", str(schemas))
 
 
 def check_transports() -> bool:
@@ -112,9 +145,8 @@ def check_transports() -> bool:
             for transport in TRANSPORTS:
                 target = Target(seller.urls[transport], ["--protocol", transport], {})
                 report = run(target, version, name)
-                print_failures(report)
                 print_row(name, version, transport, *counts(report))
-                has_passed &= counts(report) == [steps, 0, 0]
+                has_passed &= judge(report, []) and counts(report) == [steps, 0, 0]
     return has_passed
 
 
@@ -134,12 +166,12 @@ def main() -> int:
         report = reports[version] = run_whole(version)
         if arguments.reports:
             (arguments.reports / f"{version}.json").write_text(json.dumps(report))
-        print_failures(report)
+        has_passed &= judge(report, [fault for fault in FAULTS if version in fault.versions])
         passed, failed, skipped = counts(report)
         print_row("All", version, "mcp", passed, failed, skipped)
         if passed < PASSES[version]:
             print(f"FAIL {version}: {PASSES[version]} steps passed before", file=sys.stderr)
-        has_passed &= failed == 0 and passed >= PASSES[version]
+        has_passed &= passed >= PASSES[version]
     print("\n| Skipped in | Version | Reason | Steps |\n" + "|---" * 4 + "|")
     for version, report in reports.items():
         for (storyboard, reason), count in sorted(skips(report).items()):

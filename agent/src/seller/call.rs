@@ -10,6 +10,7 @@ use super::echo::Echo;
 use super::ledger::Keyed;
 use super::{Callee, Context, Invocation, Reply, SellerState};
 use super::{request, subscribers};
+use crate::protocol::envelope::VERSION;
 use crate::protocol::error::{AdcpError, Side};
 use crate::protocol::exchange::{Exchange, Role};
 use crate::protocol::negotiation::Resolution;
@@ -24,6 +25,7 @@ pub(super) struct OpenCall {
     pub resolution: Resolution,
     pub echo: Echo,
     pub has_account: bool,
+    pub names_release: bool,
     /// Whether its handler has succeeded.
     is_handled: bool,
     /// Whether its answer is that of an earlier call.
@@ -180,6 +182,7 @@ impl SellerState {
             resolution,
             echo,
             has_account: request.root().get("account").is_some(),
+            names_release: request.root().get(VERSION).is_some(),
             is_handled: false,
             is_replayed: false,
         };

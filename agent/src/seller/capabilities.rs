@@ -6,6 +6,7 @@ use adcp::{Conversion, Json, Model, Subject};
 use adcp_runtime::__private::{Payload, ValueId, ValueRef, siblings};
 use tracing::level_filters::LevelFilter;
 
+use super::controller::CAPABILITY;
 use super::facade::Installed;
 use super::ledger::Ledger;
 use crate::protocol::error::ConfigError;
@@ -67,7 +68,7 @@ impl Declaration {
         }
         if !self.scenarios.is_empty() {
             response.insert(
-                "compliance_testing",
+                CAPABILITY,
                 Object::from([("scenarios", list(self.scenarios))]),
             );
         }

@@ -3,15 +3,19 @@
 use std::future::ready;
 use std::sync::Arc;
 
-use adcp::Release;
-use adcp_runtime::__private::{Payload, ValueRef, siblings};
+use adcp::{Conversion, Release, Subject};
+use adcp_runtime::__private::{Payload, ValueId, ValueRef, siblings};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use tracing::level_filters::LevelFilter;
 
 use super::{Context, Handler};
 use crate::protocol::error::{AdcpError, Side};
-use crate::protocol::tools::TEST_CONTROLLER;
+use crate::protocol::negotiation::Served;
+use crate::protocol::tools::{GET_CAPABILITIES, TEST_CONTROLLER};
 use crate::protocol::tree::Object;
+
+pub(super) const CAPABILITY: &str = "compliance_testing";
 
 pub(crate) trait Controller: Send + Sync {
     /// What the capabilities declare.
@@ -36,4 +40,33 @@ pub(super) fn handler(controller: Arc<dyn Controller>, application: Release) -> 
             .boxed(),
         Err(error) => ready(Err(unreadable(Side::Request, error))).boxed(),
     })
+}
+
+/// Discovery that names no release is answered in the newest, but may come from a 3.0 buyer, who
+/// would refuse all of it for one scenario that its schema does not list.
+pub(super) fn declare_for_oldest(
+    served: &Served,
+    response: &mut Payload,
+) -> Result<(), adcp::Error> {
+    let Some(&oldest) = served.releases().first() else {
+        return Ok(());
+    };
+    let subject = Subject::response(GET_CAPABILITIES);
+    let conversion =
+        Conversion::new(subject, served.application(), oldest).loss_log_level(LevelFilter::OFF);
+    match response
+        .clone()
+        .convert(&conversion)?
+        .value
+        .root()
+        .get(CAPABILITY)
+    {
+        Some(declared) => response
+            .set_copy(ValueId::ROOT, CAPABILITY, declared)
+            .map(drop),
+        None => {
+            response.remove_member(ValueId::ROOT, CAPABILITY);
+            Ok(())
+        }
+    }
 }

@@ -5,7 +5,7 @@ use adcp_runtime::__private::{AgentOptions, Payload, ValueId, ValueRef};
 
 use super::call::OpenCall;
 use super::request::SIGNED_TOOLS;
-use super::{SellerState, capabilities};
+use super::{SellerState, capabilities, controller};
 use crate::convert::outbound;
 use crate::convert::part::Part;
 use crate::convert::validation::Validation;
@@ -35,6 +35,9 @@ impl SellerState {
                 .map_err(unreadable)?;
             capabilities::add_defaults(self.facades.as_ref(), response).map_err(unreadable)?;
             self.posture.declare(response).map_err(unreadable)?;
+            if self.has_controller && !call.names_release {
+                controller::declare_for_oldest(&self.served, response).map_err(unreadable)?;
+            }
         }
         Ok(())
     }

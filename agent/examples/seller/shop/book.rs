@@ -70,7 +70,14 @@ impl Book {
         let mut records = Vec::new();
         for names in names.chunks(PAGE) {
             let keys = Vec::from_iter(names.iter().map(|name| self.key::<T>(name)));
-            for row in self.database.fetch(&keys).await?.into_iter().flatten() {
+            for row in self
+                .database
+                .fetch(&keys)
+                .await
+                .map_err(for_buyer)?
+                .into_iter()
+                .flatten()
+            {
                 records.push(decode(&row.value)?);
             }
         }
@@ -85,7 +92,7 @@ impl Book {
     ) -> Result<(), AdcpError> {
         let mut after = self.key::<T>(after);
         loop {
-            let rows = self.database.page(&after, PAGE).await?;
+            let rows = self.database.page(&after, PAGE).await.map_err(for_buyer)?;
             let is_last = rows.len() < PAGE;
             for (key, row) in rows {
                 if !visit(&key.name, decode(&row.value)?) {
@@ -109,7 +116,12 @@ impl Transaction<'_> {
     pub async fn get<T: Record>(&mut self, name: &str) -> Result<Option<T>, AdcpError> {
         let key = self.book.key::<T>(name);
         if !self.read.contains_key(&key) && !self.written.contains_key(&key) {
-            let mut rows = self.book.database.fetch(std::slice::from_ref(&key)).await?;
+            let mut rows = self
+                .book
+                .database
+                .fetch(std::slice::from_ref(&key))
+                .await
+                .map_err(for_buyer)?;
             let value = rows.pop().flatten().map(|row| row.value);
             self.read.insert(key.clone(), value);
         }
@@ -144,7 +156,7 @@ impl Transaction<'_> {
                     .with_detail(CONTENDED, true))
             }
             // The commit may have been made, so the request's key must stay claimed.
-            Err(error) => Err(AdcpError::from(error).uncertain()),
+            Err(error) => Err(for_buyer(error).uncertain()),
         }
     }
 }
@@ -183,6 +195,12 @@ pub fn own_fault(_: impl std::error::Error) -> AdcpError {
         "INTERNAL_ERROR",
         "The seller could not handle its own data.",
     )
+}
+
+/// The store's own error names it, which is for the operator to read.
+fn for_buyer(error: StoreError) -> AdcpError {
+    tracing::error!("{error}");
+    AdcpError::new(AdcpError::from(error).code(), "The seller's store failed.")
 }
 
 fn decode<T: Record>(text: &str) -> Result<T, StoreError> {

@@ -93,8 +93,8 @@ async fn keep(
     account_id: &str,
     sent: &Sent,
 ) -> Result<Row, AdcpError> {
-    let (id, option) = (&sent.creative_id, sent.format_option_ref.as_ref());
-    if !option.is_some_and(|option| catalogue.products().any(|product| offers(product, option))) {
+    let id = &sent.creative_id;
+    if !has_a_place(catalogue, sent) {
         let message = "The creative's format_option_ref must name an option of a product.";
         let error = Error::new(ErrorCode::FormatNotSupported.as_str(), message);
         return Ok(Row::new(id, CreativeAction::Failed).with_errors([error]));
@@ -114,6 +114,17 @@ async fn keep(
     };
     transaction.put(&name, &creative)?;
     Ok(Row::new(id, action))
+}
+
+/// Seeded products may share a legacy id, which then leads to a kind and to no one option.
+fn has_a_place(catalogue: &Catalogue, sent: &Sent) -> bool {
+    match (&sent.format_option_ref, &sent.format_kind) {
+        (Some(option), _) => catalogue.products().any(|product| offers(product, option)),
+        (None, Some(kind)) => (catalogue.seeds.products.iter())
+            .flat_map(|product| product.format_options())
+            .any(|option| option.format_kind() == kind.as_str()),
+        (None, None) => false,
+    }
 }
 
 /// Each creative's row says what became of its assignments.

@@ -27,7 +27,8 @@ use std::time::Duration;
 
 use adcp::v3_2::{
     BillingParty, GetAdcpCapabilitiesResponseAccount, GetAdcpCapabilitiesResponseMediaBuy,
-    GetAdcpCapabilitiesResponseMediaBuyBuyingMode as BuyingMode, Product,
+    GetAdcpCapabilitiesResponseMediaBuyBuyingMode as BuyingMode,
+    GetAdcpCapabilitiesResponseMediaBuyPropagationSurface as Surface, Product,
 };
 use adcp::{App3_2, Model};
 use adcp_agent::formats::Formats;
@@ -101,7 +102,9 @@ impl Shop {
         formats.add_products(&self.products)?;
         let account = GetAdcpCapabilitiesResponseAccount::new([BillingParty::Operator]);
         let media_buy = GetAdcpCapabilitiesResponseMediaBuy::new()
-            .with_buying_modes([BuyingMode::Brief, BuyingMode::Wholesale]);
+            .with_buying_modes([BuyingMode::Brief, BuyingMode::Wholesale])
+            // The default would promise a buy's `health` in `get_media_buys`.
+            .with_propagation_surfaces([Surface::OutOfBand]);
         let seller = Seller::builder("Trail guides")
             .protocol("media_buy")
             .specialism("sales-guaranteed")

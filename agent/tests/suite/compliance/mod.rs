@@ -111,6 +111,22 @@ async fn a_release_that_can_name_none_is_told_of_none() {
     );
 }
 
+#[tokio::test]
+async fn discovery_that_names_no_release_is_told_what_the_oldest_can_read() {
+    for (oldest, expected) in [
+        (V3_0, json!(["simulate_delivery"])),
+        (V3_1, json!(["seed_product", "simulate_delivery"])),
+    ] {
+        let seller = bare_seller().releases(RELEASES.iter().filter(|release| *release >= oldest));
+        let seller = seller
+            .test_controller(controller_of(&["seed_product", "simulate_delivery"]))
+            .build()
+            .unwrap();
+        let reply = dispatch(&seller, Mcp, "get_adcp_capabilities", json!({})).await;
+        assert_eq!(reply["compliance_testing"]["scenarios"], expected);
+    }
+}
+
 #[test]
 fn a_controller_needs_a_scenario_and_is_offered_in_any_scope() {
     let error = bare_seller()
