@@ -127,7 +127,7 @@ impl Transaction<'_> {
         }
         let written = self.written.get(&key).map(|row| &row.value);
         let value = written.or_else(|| self.read.get(&key)?.as_ref());
-        Ok(value.map(|text| decode(text)).transpose()?)
+        value.map(|text| decode(text)).transpose()
     }
 
     /// Replaces a record that has been read. One that has not been read must be new.
@@ -203,15 +203,16 @@ fn for_buyer(error: StoreError) -> AdcpError {
     AdcpError::new(AdcpError::from(error).code(), "The seller's store failed.")
 }
 
-fn decode<T: Record>(text: &str) -> Result<T, StoreError> {
+fn decode<T: Record>(text: &str) -> Result<T, AdcpError> {
     if let Ok(Envelope { version, record }) = serde_json::from_str(text)
         && version == VERSION
     {
         return Ok(record);
     }
-    let cause = format!("a record of {} cannot be read", T::TABLE);
-    Err(match serde_json::from_str::<Envelope<IgnoredAny>>(text) {
-        Ok(envelope) if envelope.version > VERSION => StoreError::newer_format(cause),
-        _ => StoreError::damaged(cause),
-    })
+    let state = match serde_json::from_str::<Envelope<IgnoredAny>>(text) {
+        Ok(envelope) if envelope.version > VERSION => "newer_format",
+        _ => "damaged",
+    };
+    let message = format!("A record of {} cannot be read.", T::TABLE);
+    Err(AdcpError::new("CONFIGURATION_ERROR", message).with_detail("store", state))
 }
