@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from catalogue import Json
 
-SWAPPED_ACCOUNT = "the runner sends this step for another account than the one that bought"
+SWAPPED_ACCOUNT = (
+    "the runner sends this step for another account than an earlier step that it needs"
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def symptom(failure: Json) -> str:
 
 FAULTS = [
     Fault(
-        ("3.1.18",),
+        ("3.1.18", "3.0.25"),
         "idempotency",
         "create_media_buy_conflict",
         "error_code at None: None",
@@ -53,6 +55,13 @@ FAULTS = [
         "the runner sends no adcp_version, which means 3.0, and holds the answer to 3.1's schema",
     ),
     Fault(
+        ("3.1.18",),
+        "media_buy_seller/get_products_async",
+        "get_products_submitted",
+        "field_value at /status: completed",
+        SWAPPED_ACCOUNT,
+    ),
+    Fault(
         ("3.0.25",),
         "media_buy_seller/pending_creatives_to_start",
         "get_media_buy_after_sync",
@@ -61,16 +70,16 @@ FAULTS = [
     ),
     Fault(
         ("3.0.25",),
-        "idempotency",
-        "create_media_buy_conflict",
-        "error_code at /errors/0/code: VALIDATION_ERROR",
-        "the runner sends the text `$context.replay_key` as the key",
+        "pagination_integrity_list_accounts",
+        "terminal_page",
+        "field_value at /pagination/has_more: True",
+        "the storyboard takes its three accounts for the only ones, after others opened more",
     ),
     Fault(
         ("3.0.25",),
         "deterministic_testing",
         "create_media_buy",
-        "PRODUCT_NOT_FOUND",
+        "capture_path_not_resolvable at /media_buy_id",
         "the storyboard buys a product that it neither discovers nor seeds",
     ),
     Fault(

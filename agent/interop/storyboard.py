@@ -27,7 +27,7 @@ ON_EACH_TRANSPORT = [
     ("version_negotiation", "3.1.18", 1),
 ]
 # The steps of each whole set that have passed before.
-PASSES = {"3.1.18": 0, "3.0.25": 0}
+PASSES = {"3.1.18": 227, "3.0.25": 152}
 
 
 @dataclass(frozen=True)

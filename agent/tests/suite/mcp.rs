@@ -227,7 +227,7 @@ async fn a_seller_that_refuses_the_handshake_is_called_statelessly() {
         .layer(axum::middleware::from_fn(refuse_handshake));
     let client = client(Mcp, &serve_router(router).await);
     client.call(&buy()).await.into_data().unwrap();
-    assert_eq!(client.tools().await.unwrap().len(), 7);
+    assert_eq!(client.tools().await.unwrap().len(), 13);
 }
 
 /// `_meta` sends a call through `rmcp`, which a plain one goes around.

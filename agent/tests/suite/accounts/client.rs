@@ -38,7 +38,8 @@ async fn a_client_stays_on_its_account_when_the_seller_upgrades() {
         let buyer = client.clone();
         let bought =
             tokio::spawn(async move { call(&buyer, "create_media_buy", buy_for(full())).await });
-        assert_eq!(wire_version(&bought.await.unwrap()), Some(release.name()));
+        let bought = bought.await.unwrap();
+        assert_eq!(wire_version(&bought), Some(release.name()));
 
         seller.upgrade();
         client.refresh_capabilities().await.unwrap();
@@ -49,7 +50,7 @@ async fn a_client_stays_on_its_account_when_the_seller_upgrades() {
         assert_eq!(pending.provisioned_wire_version, release.name());
         assert_eq!(
             value(&found.into_data().unwrap())["media_buys"][0]["media_buy_id"],
-            "buy-1"
+            value(&bought.into_data().unwrap())["media_buy_id"]
         );
     }
 }
