@@ -42,6 +42,12 @@ pub(crate) struct Hold {
     earlier: Option<State>,
 }
 
+/// A claim that has no outcome, as it is stored now.
+pub(crate) struct Unanswered {
+    record: Record,
+    slot: Slot<Record>,
+}
+
 impl Claims {
     /// A new key costs one write and no read. `release` is the buyer's.
     pub async fn claim(
@@ -50,14 +56,15 @@ impl Claims {
         release: Release,
     ) -> Result<Claimed, AdcpError> {
         let id = applicant.scope.claim_id(applicant.key);
-        let bucket = self.limits.bucket(&applicant.scope, applicant.is_read);
-        let allowance = self.limits.take(bucket, Instant::now());
+        let buckets = self.limits.buckets(&applicant.scope, applicant.is_read);
+        let allowance = self.limits.take(buckets, Instant::now());
         let new = Record {
             request: applicant.request,
             caller: applicant.caller.map(str::to_owned),
             key_prefix: applicant.key.chars().take(KEY_PREFIX_CHARS).collect(),
             claimed_at: milliseconds(SystemTime::now()),
             state: self.running(),
+            tasks: Vec::new(),
         };
         // The limit is on new keys, so one that is over it may still be a retry.
         let mut unread = allowance.is_ok().then(|| self.records.vacant(key(&id)));
@@ -78,7 +85,7 @@ impl Claims {
                 continue;
             };
             if !is_new && allowance.is_ok() {
-                self.limits.refund(bucket);
+                self.limits.refund(buckets);
             }
             return claimed;
         }
@@ -86,7 +93,8 @@ impl Claims {
     }
 
     /// Stores the answer, and makes the `others` in the same commit. It is `false` if nothing was
-    /// written, because one of those rows or the claim has changed. Call it again then.
+    /// written, because one of those rows or the claim has changed. Call it again then, unless
+    /// an answer is [standing](Hold::standing).
     pub async fn answer(
         &self,
         hold: &mut Hold,
@@ -112,33 +120,91 @@ impl Claims {
         Ok(false)
     }
 
-    /// Frees the key of a request that changed nothing, unless another call holds it by now.
-    pub async fn free(&self, hold: &Hold) -> Result<(), StoreError> {
-        self.records.commit(&[hold.slot.remove()]).await.map(drop)
+    /// Frees the key of a request that changed nothing. It is `false` if another call has it by now.
+    pub async fn free(&self, hold: &Hold) -> Result<bool, StoreError> {
+        self.end(hold, |slot, _| Ok(slot.remove())).await
     }
 
     /// Leaves the claim as the call found it, so that retries do not hide it from the operator.
     pub async fn give_back(&self, hold: &Hold) -> Result<(), StoreError> {
-        let Some(earlier) = hold.earlier.clone() else {
+        let Some(earlier) = &hold.earlier else {
             return Ok(());
         };
-        let change = put(&hold.slot, &hold.record.with(earlier))?;
-        self.records.commit(&[change]).await.map(drop)
+        let ending = self.end(hold, |slot, record| {
+            put(slot, &record.with(earlier.clone()))
+        });
+        ending.await.map(drop)
     }
 
-    /// The claims whose leases are over, oldest first.
-    pub async fn uncertain(&self, limit: usize) -> Result<Vec<Claim>, StoreError> {
-        let due = self.records.due::<Record>(TABLE, SystemTime::now(), limit);
-        let claim = |slot: &Slot<Record>| Some(slot.value.as_ref()?.claim(&slot.key().name));
-        Ok(due.await?.iter().flatten().filter_map(claim).collect())
+    /// A saved task changes the row under its holder, so a lost race need not be a lost hold.
+    async fn end(
+        &self,
+        hold: &Hold,
+        change: impl Fn(&Slot<Record>, &Record) -> Result<Change, StoreError>,
+    ) -> Result<bool, StoreError> {
+        let mut next = change(&hold.slot, &hold.record)?;
+        for _ in 0..MAX_RACES {
+            if self.records.commit(&[next]).await? {
+                return Ok(true);
+            }
+            let slot = self.records.load::<Record>(key(&hold.id)).await?;
+            next = match &slot.value {
+                None => return Ok(true),
+                Some(found) if found.attempt().is_some_and(|it| hold.attempt() == Some(it)) => {
+                    change(&slot, found)?
+                }
+                Some(_) => return Ok(false),
+            };
+        }
+        Err(StoreError::unavailable(
+            "too many calls are writing one claim",
+        ))
     }
 
-    /// Gives an uncertain claim the answer that `decide` finds for it, or else frees its key. It is
-    /// `false` if no such claim is uncertain.
-    pub async fn settle(
+    pub async fn unanswered(&self, id: &str) -> Result<Option<Unanswered>, StoreError> {
+        let mut slot = self.records.load::<Record>(key(id)).await?;
+        let record = slot.value.take().filter(|it| it.attempt().is_some());
+        Ok(record.map(|record| Unanswered { record, slot }))
+    }
+
+    /// The claims whose leases are over, in the order in which those ended. A store's list of what
+    /// is due has no cursor, so this reads the claims before `after` too.
+    pub async fn uncertain(
+        &self,
+        after: Option<&Claim>,
+        limit: usize,
+    ) -> Result<Vec<Claim>, StoreError> {
+        fn place(claim: &Claim) -> (i64, &str) {
+            (claim.lease_until, &claim.id)
+        }
+        let (now, mut wanted) = (SystemTime::now(), limit.saturating_add(1));
+        loop {
+            let due = self.records.due::<Record>(TABLE, now, wanted).await?;
+            let claim = |slot: &Slot<Record>| Some(slot.value.as_ref()?.claim(&slot.key().name));
+            let mut claims = Vec::from_iter(due.iter().flatten().filter_map(claim));
+            claims.sort_by(|a, b| place(a).cmp(&place(b)));
+            let is_all = due.len() < wanted;
+            // The store may have cut short those of the last millisecond, in any order.
+            let cut = claims.last().map(|it| it.lease_until).filter(|_| !is_all);
+            claims.retain(|it| {
+                Some(it.lease_until) != cut && after.is_none_or(|after| place(after) < place(it))
+            });
+            if is_all || claims.len() >= limit {
+                claims.truncate(limit);
+                return Ok(claims);
+            }
+            wanted = wanted.saturating_mul(2);
+        }
+    }
+
+    /// Gives an uncertain claim the answer that `decide` finds for it, or else frees its key along
+    /// with what `withdraw` makes of its caller's saved tasks. It is `false` if no such claim is
+    /// uncertain.
+    pub async fn settle<F: Future<Output = Result<Vec<Change>, StoreError>>>(
         &self,
         id: &str,
         decide: impl Fn(&Claim) -> Result<Option<Answer>, AdcpError>,
+        withdraw: impl Fn(Option<String>, Vec<String>) -> F,
     ) -> Result<bool, AdcpError> {
         // A store need not take other names than the library's.
         if id.len() != 64 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
@@ -153,18 +219,23 @@ impl Claims {
             let Some(found) = slot.value.as_ref().filter(is_uncertain) else {
                 return Ok(false);
             };
-            let change = match decide(&found.claim(id))? {
+            let answer = decide(&found.claim(id))?;
+            let changes = match answer {
                 Some(answer) => {
                     let replay_until = self.replay_until();
                     let settled = State::Settled {
                         answer,
                         replay_until,
                     };
-                    put(&slot, &found.with(settled))?
+                    vec![put(&slot, &found.with(settled))?]
                 }
-                None => slot.remove(),
+                None => {
+                    let mut changes = withdraw(found.caller.clone(), found.tasks.clone()).await?;
+                    changes.push(slot.remove());
+                    changes
+                }
             };
-            if self.records.commit(&[change]).await? {
+            if self.records.commit(&changes).await? {
                 return Ok(true);
             }
         }
@@ -175,7 +246,7 @@ impl Claims {
     async fn repeat(
         &self,
         id: &str,
-        slot: Slot<Record>,
+        mut slot: Slot<Record>,
         found: Record,
         new: &Record,
         release: Release,
@@ -191,6 +262,7 @@ impl Claims {
             State::Answered { answer, .. } => return Ok(Some(Claimed::Replay(answer.clone()))),
             // No handler will run, so there is nothing to keep other retries from.
             State::Settled { .. } => {
+                slot.value = Some(found.clone());
                 return Ok(Some(Claimed::Held(Box::new(Hold {
                     id: id.to_owned(),
                     earlier: Some(found.state.clone()),
@@ -261,7 +333,44 @@ impl Claims {
     }
 }
 
+impl Unanswered {
+    pub fn attempt(&self) -> Option<&str> {
+        self.record.attempt()
+    }
+
+    pub fn tasks(&self) -> &[String] {
+        &self.record.tasks
+    }
+
+    /// The change that makes these its saved tasks.
+    pub fn with_tasks(mut self, tasks: Vec<String>) -> Result<Change, StoreError> {
+        self.record.tasks = tasks;
+        put(&self.slot, &self.record)
+    }
+}
+
 impl Hold {
+    pub fn attempt(&self) -> Option<&str> {
+        self.record.attempt()
+    }
+
+    /// The answer that this request was found to have, when a write was lost.
+    pub fn standing(&self) -> Option<&Answer> {
+        match &self.found()?.state {
+            State::Answered { answer, .. } => Some(answer),
+            _ => None,
+        }
+    }
+
+    /// The tasks that were saved for this request, as of the last read or write.
+    pub fn tasks(&self) -> &[String] {
+        self.found().map_or(&[], |found| found.tasks.as_slice())
+    }
+
+    fn found(&self) -> Option<&Record> {
+        (self.slot.value.as_ref()).filter(|found| found.request.matches(&self.record.request))
+    }
+
     pub fn claim(&self) -> Claim {
         self.record.claim(&self.id)
     }

@@ -26,6 +26,8 @@ pub struct Claim {
     pub key_prefix: String,
     /// When the request first came.
     pub claimed_at: SystemTime,
+    /// Its place in the list of uncertain claims.
+    pub(super) lease_until: i64,
 }
 
 /// A request that wants its key.
@@ -45,6 +47,9 @@ pub(super) struct Record {
     pub key_prefix: String,
     pub claimed_at: i64,
     pub state: State,
+    /// The tasks that its handlers have stored ahead of an answer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -88,6 +93,10 @@ impl Record {
             caller: self.caller.clone(),
             key_prefix: self.key_prefix.clone(),
             claimed_at: time_of(self.claimed_at),
+            lease_until: match self.state {
+                State::Running { lease_until, .. } => lease_until,
+                _ => 0,
+            },
         }
     }
 
@@ -97,7 +106,24 @@ impl Record {
             caller: self.caller.clone(),
             key_prefix: self.key_prefix.clone(),
             claimed_at: self.claimed_at,
+            tasks: match state {
+                State::Answered { .. } => Vec::new(),
+                _ => self.tasks.clone(),
+            },
             state,
         }
+    }
+
+    pub fn attempt(&self) -> Option<&str> {
+        match &self.state {
+            State::Running { attempt, .. } => Some(attempt),
+            _ => None,
+        }
+    }
+}
+
+impl Answer {
+    pub fn is_same(&self, other: &Self) -> bool {
+        serde_json::to_string(self).ok() == serde_json::to_string(other).ok()
     }
 }

@@ -53,6 +53,11 @@ impl Registration {
         Ok(Some(registration))
     }
 
+    /// As [`Self::for_task`], for a request that another release or replica may have accepted.
+    pub fn for_earlier_task(request: ValueRef, reach: Reach) -> Option<Self> {
+        Self::read(request, FOR_TASKS, reach).ok().flatten()
+    }
+
     /// The `reporting_webhook` of a request.
     pub fn for_reports(request: ValueRef, reach: Reach) -> Result<Option<Self>, AdcpError> {
         let registration = Self::read(request, FOR_REPORTS, reach)?;

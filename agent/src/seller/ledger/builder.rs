@@ -76,7 +76,8 @@ impl LedgerBuilder {
     }
 
     /// How many new keys one caller may use for one account, in this process. Those of
-    /// `get_products` are counted apart. The default is 60 a second, in bursts of up to 300.
+    /// `get_products` are counted apart. The default is 60 a second, in bursts of up to 300. All of
+    /// a caller's accounts together get ten times as many.
     pub fn rate_limit(mut self, per_second: u32, burst: u32) -> Self {
         (self.per_second, self.burst) = (per_second, burst);
         self

@@ -27,6 +27,8 @@ const TASK_ID_PREFIX: &str = "task_";
 pub(in crate::seller) struct Entry {
     pub ledger: Ledger,
     pub claim: Option<Claim>,
+    /// What tells this call's hold on the claim from any other.
+    pub(super) attempt: Option<String>,
     pub(super) application: Release,
     pub(super) version: WireVersion,
     pub(super) tool: &'static str,
@@ -78,9 +80,9 @@ impl Entry {
         let answer = match &self.settled {
             Some(answer) => Ok(Some(answer.clone())),
             None => match self.reconcile(claim, handler).await {
-                Settlement::NotDone => {
+                Settlement::NotDone if self.withdraw_earlier(&claim.id).await => {
                     self.notes().is_in_doubt = false;
-                    return None;
+                    return self.registered.refusal.clone().map(Err);
                 }
                 settlement => settlement.answer(),
             },
@@ -97,6 +99,19 @@ impl Entry {
     pub(super) fn is_unresolved(&self) -> bool {
         let notes = self.notes();
         notes.is_in_doubt && !notes.is_recovered
+    }
+
+    /// Asks again, since a stalled attempt may have acted while this one ran, and made it fail.
+    pub(super) async fn is_still_not_done(&self) -> bool {
+        let Some(claim) = &self.claim else {
+            return true;
+        };
+        let errand = self.notes().errand.clone();
+        let handler = errand
+            .as_ref()
+            .map_or(self.tool, |(handler, _)| handler.as_str());
+        let is_not_done = matches!(self.reconcile(claim, handler).await, Settlement::NotDone);
+        is_not_done && self.withdraw_earlier(&claim.id).await
     }
 
     async fn reconcile(&self, claim: &Claim, handler: &str) -> Settlement {

@@ -22,6 +22,8 @@ use crate::tasks::{TaskRecord, TaskResultRecord, timestamp};
 pub(super) struct Registered {
     pub webhook: Option<serde_json::Value>,
     pub reporting: Option<serde_json::Value>,
+    /// Why no handler may run for it.
+    pub refusal: Option<AdcpError>,
 }
 
 /// How a payload of the application's becomes the body that its buyer gets.
@@ -85,19 +87,25 @@ impl Ledger {
         self.0.webhooks.as_ref()
     }
 
-    /// What a valid, upgraded request registers. It is read before the key is claimed, so an error
-    /// refuses the request.
-    pub(super) fn registered(
-        &self,
-        call: &OpenCall,
-        request: ValueRef,
-    ) -> Result<Registered, AdcpError> {
+    /// What a valid, upgraded request registers. A refusal depends on the release and the replica,
+    /// so it must neither fail a replay nor cost a recovered answer its webhooks.
+    pub(super) fn registered(&self, call: &OpenCall, request: ValueRef) -> Registered {
         let Some(settings) = self.webhooks() else {
-            return Ok(Registered::default());
+            return Registered::default();
         };
         let version = call.resolution.version;
-        let webhook = Registration::for_task(request, version.release(), settings)?;
-        let reporting = Registration::for_reports(request, settings.reach)?;
+        let (webhook, refusal) = match Registration::for_task(request, version.release(), settings)
+        {
+            Ok(webhook) => (webhook, None),
+            Err(error) => (
+                Registration::for_earlier_task(request, settings.reach),
+                Some(error),
+            ),
+        };
+        let (reporting, refusal) = match Registration::for_reports(request, settings.reach) {
+            Ok(reporting) => (reporting, refusal),
+            Err(error) => (None, refusal.or(Some(error))),
+        };
         let reporting = reporting.map(|registration| Reporting {
             registration,
             release: version.name().to_owned(),
@@ -105,10 +113,11 @@ impl Ledger {
             sequence: 0,
             last_report: None,
         });
-        Ok(Registered {
+        Registered {
             webhook: webhook.and_then(|it| serde_json::to_value(it).ok()),
             reporting: reporting.and_then(|it| serde_json::to_value(it).ok()),
-        })
+            refusal,
+        }
     }
 
     /// What is committed together with each change of a task's status after its first answer.

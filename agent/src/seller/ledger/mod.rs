@@ -11,6 +11,7 @@ mod reports;
 mod settlement;
 mod status;
 mod task;
+mod withdrawal;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -73,14 +74,19 @@ impl Ledger {
         LedgerBuilder::new(store)
     }
 
-    /// Up to `limit` claims whose leases have ended with no outcome, oldest first. Each refuses its
-    /// retries until it is reconciled or [settled](Self::settle).
+    /// Up to `limit` claims whose leases have ended with no outcome, in the order in which those
+    /// ended. For the next ones, give the last of these as `after`. Each refuses its retries until
+    /// it is reconciled or [settled](Self::settle).
     ///
     /// # Errors
     ///
     /// The store failed.
-    pub async fn uncertain_claims(&self, limit: usize) -> Result<Vec<Claim>, AdcpError> {
-        Ok(self.0.claims.uncertain(limit).await?)
+    pub async fn uncertain_claims(
+        &self,
+        after: Option<&Claim>,
+        limit: usize,
+    ) -> Result<Vec<Claim>, AdcpError> {
+        Ok(self.0.claims.uncertain(after, limit).await?)
     }
 
     /// Says what became of an uncertain claim, for its next retry. It is `false` if nothing was
@@ -99,7 +105,11 @@ impl Ledger {
             settlement.check(application, &claim.tool)?;
             settlement.answer()
         };
-        self.0.claims.settle(claim_id, decide).await
+        let withdraw = |caller: Option<String>, tasks: Vec<String>| async move {
+            let withdrawal = self.withdrawal(caller.as_deref(), &tasks).await;
+            withdrawal.map(|it| it.changes)
+        };
+        self.0.claims.settle(claim_id, decide, withdraw).await
     }
 
     /// The task that `caller` knows by this id, open or ended. An anonymous caller is `None`.

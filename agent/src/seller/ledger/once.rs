@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use super::entry::{Entry, Notes, is_own_task_id};
 use super::keyed::account_of;
 use super::settlement::PURGED;
-use super::{Keyed, Ledger, Task};
+use super::{Keyed, Ledger};
 use crate::idempotency::{Answer, Claimed, Hold};
 use crate::protocol::envelope::lacks_data;
 use crate::protocol::error::{AdcpError, Side};
@@ -52,7 +52,12 @@ impl SellerState {
     ) -> Result<Handled, AdcpError> {
         let (tool, application) = (call.exchange.tool, call.exchange.application);
         let (version, caller) = (call.resolution.version, context.caller());
-        let registered = ledger.registered(call, request.root())?;
+        let registered = ledger.registered(call, request.root());
+        let replay = |answer: Answer| -> Result<Handled, AdcpError> {
+            let restored = answer.restore(application, tool);
+            let restored = restored.map_err(|error| after_handler(application, tool, error));
+            Ok((restored??, None))
+        };
         let mut hold = None;
         if let Some(keyed) = keyed {
             ledger.admit(caller, version.release())?;
@@ -61,16 +66,14 @@ impl SellerState {
                 Claimed::Held(held) => hold = Some(held),
                 Claimed::Replay(answer) => {
                     call.is_replayed = true;
-                    let restored = answer.restore(application, tool);
-                    let restored =
-                        restored.map_err(|error| after_handler(application, tool, error));
-                    return Ok((restored??, None));
+                    return replay(answer);
                 }
             }
         }
         let entry = Arc::new(Entry {
             ledger: ledger.clone(),
             claim: hold.as_ref().map(|hold| hold.claim()),
+            attempt: (hold.as_ref().and_then(|hold| hold.attempt())).map(str::to_owned),
             application,
             version,
             tool,
@@ -104,11 +107,23 @@ impl SellerState {
         if outcome.is_err() && entry.is_unresolved() {
             outcome = Err(ledger.0.claims.unresolved(version.release()));
         }
+        // A retry can reconcile what a facade's store failed to keep, so the buyer must not give up.
+        if let Err(error) = &mut outcome
+            && hold.is_some()
+            && error.may_have_acted()
+            && (error.code() == "SERVICE_UNAVAILABLE" || error.detail("store").is_some())
+        {
+            *error = error.clone().uncertain();
+        }
         let response = outcome.as_mut().map(|(response, _)| response);
         let task = (response.as_ref().ok()).and_then(|it| self.task_of(&entry, it.root()));
         if hold.is_some() || task.is_some() || entry.notes().started.is_some() {
             let response = response.map_err(|error| &*error);
-            Box::pin(entry.record(hold.as_deref_mut(), response, task)).await?;
+            let standing = Box::pin(entry.record(hold.as_deref_mut(), response, task)).await?;
+            if let Some(answer) = standing {
+                call.is_replayed = true;
+                return replay(answer);
+            }
             call.is_replayed = entry.notes().is_recovered;
         }
         outcome
@@ -147,26 +162,30 @@ impl Entry {
                 _ => None,
             };
         }
+        if let Some(refusal) = &self.registered.refusal {
+            return Some(Err(refusal.clone()));
+        }
         let forced = &self.ledger.0.forced;
         let response = forced.take(self.caller.as_deref(), self.account.as_ref(), self.tool)?;
         let response = Payload::of(siblings(self.application), &response);
         Some(response.map_err(|error| AdcpError::unreadable(self.tool, Side::Response, &error)))
     }
 
-    /// Commits what a call came to. It fails only if the buyer would be given a task that is not stored.
+    /// Commits what a call came to, or gives the answer that another attempt stored first. It fails
+    /// if the buyer would otherwise believe in a task, a webhook or a refusal that may not hold.
     async fn record(
-        self: &Arc<Self>,
+        &self,
         mut hold: Option<&mut Hold>,
         outcome: Result<&mut Payload, &AdcpError>,
         task: Option<TaskRecord>,
-    ) -> Result<(), AdcpError> {
+    ) -> Result<Option<Answer>, AdcpError> {
         let verdict = match self.judge(outcome.as_deref().map_err(|error| *error)) {
             Verdict::Refused if self.notes().is_in_doubt => Verdict::Uncertain,
             verdict => verdict,
         };
-        if !matches!(verdict, Verdict::Uncertain) {
-            self.withdraw_unless(task.as_ref()).await;
-        }
+        let named = task.as_ref().map(|task| task.id.as_str());
+        let is_withdrawn =
+            !matches!(verdict, Verdict::Uncertain) && self.withdraw_unless(named).await;
         let is_done = task.is_none() && matches!(verdict, Verdict::Answered);
         let buy = (outcome.as_ref().ok().filter(|_| is_done))
             .and_then(|response| response.root().text(&["media_buy_id"]).map(str::to_owned));
@@ -179,10 +198,19 @@ impl Entry {
             }
             (Verdict::Answered, _) => None,
             (verdict, _) => {
-                if let Some(hold) = hold {
-                    self.leave(hold, matches!(verdict, Verdict::Refused)).await;
+                let Some(hold) = hold else {
+                    return Ok(None);
+                };
+                let is_refused = matches!(verdict, Verdict::Refused);
+                if is_refused && is_withdrawn {
+                    return self.release(hold).await.map(|()| None);
                 }
-                return Ok(());
+                self.leave(hold).await;
+                return if is_refused {
+                    Err(self.unresolved())
+                } else {
+                    Ok(None)
+                };
             }
         };
         if task.is_some() {
@@ -193,14 +221,30 @@ impl Entry {
             let answered = hold.as_deref_mut().zip(answer.as_ref());
             outcome = self.commit(answered, task.as_ref(), buy.as_deref()).await;
             if outcome.is_ok() {
-                return Ok(());
+                break;
             }
         }
-        self.warn("its answer was not stored");
-        match outcome {
-            Err(error) if task.is_some() => Err(error.uncertain()),
-            _ => Ok(()),
+        if let Err(error) = outcome {
+            self.warn("its answer was not stored");
+            let has_reports = buy.is_some() && self.registered.reporting.is_some();
+            return if task.is_some() || has_reports {
+                Err(error.uncertain())
+            } else {
+                Ok(None)
+            };
         }
+        // An equal answer is this call's own, from a write that was reported as failed.
+        let standing = (hold.and_then(|hold| hold.standing().cloned()))
+            .filter(|standing| !answer.as_ref().is_some_and(|own| own.is_same(standing)));
+        if let Some(standing) = &standing {
+            let named = (standing
+                .restore(self.application, self.tool)
+                .ok()
+                .and_then(Result::ok))
+            .and_then(|response| response.root().text(&["task_id"]).map(str::to_owned));
+            self.withdraw_unless(named.as_deref()).await;
+        }
+        Ok(standing)
     }
 
     fn judge(&self, outcome: Result<&Payload, &AdcpError>) -> Verdict {
@@ -230,6 +274,7 @@ impl Entry {
     }
 
     /// Stores an answer together with its new task, or with the reporting webhook of its `buy`.
+    /// It stores nothing if an answer is standing.
     async fn commit(
         &self,
         mut answered: Option<(&mut Hold, &Answer)>,
@@ -238,17 +283,39 @@ impl Entry {
     ) -> Result<(), AdcpError> {
         let (claims, tasks) = (&self.ledger.0.claims, &self.ledger.0.tasks);
         for race in 0..MAX_RACES {
+            let hold = answered.as_ref().map(|(hold, _)| &**hold);
+            if hold.is_some_and(|hold| hold.standing().is_some()) {
+                return Ok(());
+            }
+            let noted = hold.map(|hold| hold.tasks().to_vec());
             let mut changes = Vec::new();
             if let Some(task) = task {
                 let stored = match race {
                     0 => tasks.vacant(task.caller.as_deref(), &task.id),
                     _ => (tasks.load(task.caller.as_deref(), &task.id).await).map_err(for_buyer)?,
                 };
+                // Its claim was settled as not done, and the work may be another task's by now.
+                if (stored.task.value.as_ref())
+                    .is_some_and(|it| it.status() == TaskStatus::Canceled)
+                    && noted
+                        .as_ref()
+                        .is_some_and(|noted| !noted.contains(&task.id))
+                    && self.notes().is_saved
+                {
+                    return Err(self.unresolved());
+                }
                 // One that was saved or advanced early is ahead of the answer.
                 if stored.task.value.is_none() {
                     changes = tasks.changes(&stored, task, None).map_err(for_buyer)?;
                 }
             }
+            let mut unnamed = noted.unwrap_or_default();
+            unnamed.retain(|id| task.is_none_or(|task| task.id != *id));
+            let withdrawal = self
+                .ledger
+                .withdrawal(self.caller.as_deref(), &unnamed)
+                .await;
+            changes.extend(withdrawal.map_err(for_buyer)?.changes);
             if let Some(buy) = buy {
                 let (reporting, caller) =
                     (self.registered.reporting.as_ref(), self.caller.as_deref());
@@ -268,36 +335,42 @@ impl Entry {
         Err(contended())
     }
 
-    /// Ends a hold that has no answer.
-    async fn leave(&self, hold: &Hold, is_refused: bool) {
-        let claims = &self.ledger.0.claims;
-        if is_refused {
-            for _ in 0..WRITE_ATTEMPTS {
-                if claims.free(hold).await.map_err(for_buyer).is_ok() {
-                    return;
-                }
+    /// Frees the key of a refused request. It fails if another attempt may have carried that out.
+    async fn release(&self, hold: &Hold) -> Result<(), AdcpError> {
+        if hold.is_taken_over() && !self.is_still_not_done().await {
+            self.notes().is_in_doubt = true;
+            self.leave(hold).await;
+            return Err(self.unresolved());
+        }
+        for _ in 0..WRITE_ATTEMPTS {
+            if let Ok(is_free) = self.ledger.0.claims.free(hold).await.map_err(for_buyer) {
+                return if is_free {
+                    Ok(())
+                } else {
+                    Err(self.unresolved())
+                };
             }
-        } else if self.notes().is_in_doubt {
-            let _logged = claims.give_back(hold).await.map_err(for_buyer);
+        }
+        self.warn("its outcome is not recorded");
+        Ok(())
+    }
+
+    /// Ends a hold whose outcome is not known.
+    async fn leave(&self, hold: &Hold) {
+        if self.notes().is_in_doubt {
+            let _logged = self
+                .ledger
+                .0
+                .claims
+                .give_back(hold)
+                .await
+                .map_err(for_buyer);
         }
         self.warn("its outcome is not recorded");
     }
 
-    /// Ends a task that the handler started and then did not answer with.
-    async fn withdraw_unless(self: &Arc<Self>, named: Option<&TaskRecord>) {
-        let saved = {
-            let mut notes = self.notes();
-            let is_unnamed =
-                |started: &TaskRecord| named.is_none_or(|named| named.id != started.id);
-            let unnamed = notes.started.clone().filter(is_unnamed);
-            notes.is_withdrawn = unnamed.is_some();
-            unnamed.filter(|_| notes.is_saved)
-        };
-        if let Some(task) = saved
-            && let Err(error) = Task::stored(&self.ledger, task).withdraw().await
-        {
-            tracing::error!(target: "adcp::seller", "an unused task was left open: {error}");
-        }
+    fn unresolved(&self) -> AdcpError {
+        self.ledger.0.claims.unresolved(self.version.release())
     }
 
     fn warn(&self, cause: &str) {

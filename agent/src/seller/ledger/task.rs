@@ -17,7 +17,7 @@ use crate::protocol::error::{AdcpError, Side};
 use crate::protocol::exact::Exact;
 use crate::protocol::status::is_interim;
 use crate::protocol::tree::{Lookup, Object, list};
-use crate::store::{MAX_RACES, contended, milliseconds, time_of};
+use crate::store::{Change, MAX_RACES, StoreError, contended, milliseconds, time_of};
 use crate::tasks::{TaskRecord, TaskResultRecord};
 
 /// Work that goes on after its call has been answered. Start one with
@@ -43,8 +43,6 @@ struct Step {
     status: TaskStatus,
     data: Option<Object>,
     error: Option<AdcpError>,
-    /// Whether the buyer was never given the task, and is not to hear of it.
-    is_silent: bool,
 }
 
 #[allow(clippy::missing_errors_doc)]
@@ -100,11 +98,21 @@ impl Task {
     /// task, it is canceled.
     pub async fn save(&self) -> Result<(), AdcpError> {
         let (tasks, record) = (&self.ledger.0.tasks, &*self.record);
-        if self.begin_saving() {
-            let changes = tasks.changes(&tasks.vacant(self.caller(), self.id()), record, None)?;
-            tasks.0.commit(&changes).await?;
+        if !self.begin_saving() {
+            return Ok(());
         }
-        Ok(())
+        for _ in 0..MAX_RACES {
+            let stored = tasks.load(self.caller(), self.id()).await?;
+            if stored.task.value.is_some() {
+                return Ok(());
+            }
+            let mut changes = tasks.changes(&stored, record, None)?;
+            changes.extend(self.noting().await?);
+            if tasks.0.commit(&changes).await? {
+                return Ok(());
+            }
+        }
+        Err(contended())
     }
 
     /// Makes it `working`. `progress` is the tool's working form, such as
@@ -170,14 +178,6 @@ impl Task {
         self.advance(Step::to(TaskStatus::Canceled, None)).await
     }
 
-    pub(super) async fn withdraw(&self) -> Result<bool, AdcpError> {
-        self.advance(Step {
-            is_silent: true,
-            ..Step::to(TaskStatus::Canceled, None)
-        })
-        .await
-    }
-
     pub(super) fn stored(ledger: &Ledger, record: TaskRecord) -> Self {
         Self {
             ledger: ledger.clone(),
@@ -222,7 +222,7 @@ impl Task {
                 None if self.begin_saving() => TaskRecord::clone(&self.record),
                 _ => return Ok(false),
             };
-            let is_news = task.status() != step.status && !step.is_silent;
+            let is_news = task.status() != step.status;
             task.sequence = task.sequence.saturating_add(is_news.into());
             task.status = step.status.as_str().to_owned();
             task.updated_at = task.updated_at.max(milliseconds(SystemTime::now()));
@@ -233,11 +233,21 @@ impl Task {
                 changes = self.ledger.announce(&task, result.as_ref()).await?;
             }
             changes.extend(tasks.changes(&stored, &task, result.as_ref())?);
+            if stored.task.value.is_none() {
+                changes.extend(self.noting().await?);
+            }
             if tasks.0.commit(&changes).await? {
                 return Ok(true);
             }
         }
         Err(contended())
+    }
+
+    async fn noting(&self) -> Result<Option<Change>, StoreError> {
+        match &self.entry {
+            Some(entry) => entry.noting(self.id()).await,
+            None => Ok(None),
+        }
     }
 
     /// Whether this handle may store the task for the first time.
@@ -280,7 +290,6 @@ impl Step {
             status,
             data,
             error: None,
-            is_silent: false,
         }
     }
 

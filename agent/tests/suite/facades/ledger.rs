@@ -36,7 +36,7 @@ async fn an_old_tool_is_claimed_once_and_reconciled_in_its_handlers_terms() {
         );
         visit.fails("create_media_buy", request.clone()).await;
         store.age(2 * MINUTE).await;
-        let [claim] = &ledger.uncertain_claims(9).await.unwrap()[..] else {
+        let [claim] = &ledger.uncertain_claims(None, 9).await.unwrap()[..] else {
             panic!()
         };
         assert_eq!(claim.tool, "create_media_buy");
@@ -90,6 +90,28 @@ async fn a_task_polls_and_lists_as_the_old_tool() {
             )
             .await;
         assert_eq!(each(&listed["tasks"], "task_id"), json!(["t1"]));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_store_that_fails_after_the_handler_leaves_the_call_to_a_retry() {
+    everywhere(async |visit| {
+        let submitted = || json!({"status": "submitted", "task_id": "t1"});
+        let store = Shaky::default();
+        let ledger = Ledger::builder(store.clone())
+            .reconcile(move |_| std::future::ready(Ok(Settlement::Done(model(submitted())))));
+        let visit = with_ledger(&visit, &ledger.build().unwrap()).await;
+        let request = update(json!({"paused": true, "revision": 7}));
+        visit.desk.store.refuse_writes(true);
+        visit.desk.says("control_media_buy", submitted());
+        let reply = visit.call("update_media_buy", request.clone()).await;
+        assert_eq!(reply["adcp_error"]["recovery"], "transient", "{reply}");
+
+        visit.desk.store.refuse_writes(false);
+        store.age(2 * MINUTE).await;
+        assert_eq!(visit.ok("update_media_buy", request).await["task_id"], "t1");
+        assert_eq!(visit.desk.requests("control_media_buy").len(), 1);
     })
     .await;
 }

@@ -4,6 +4,7 @@ mod races;
 mod replays;
 pub mod rig;
 mod setup;
+mod takeovers;
 mod uncertain;
 
 use adcp::{RELEASES, V3_0, V3_1, V3_2};

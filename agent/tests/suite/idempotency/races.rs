@@ -105,8 +105,14 @@ async fn a_late_handler_leaves_its_successors_answer() {
             .replica(|it| it.reconcile(async |_| Ok(Settlement::NotDone)))
             .await;
         assert_eq!(bought(&sure.buy().await), ("buy-2", false));
+        let is_success = late.is_ok();
         end.send(late).unwrap();
-        first.await.unwrap();
+        let first = first.await.unwrap();
+        if is_success {
+            assert_eq!(bought(&first), ("buy-2", true));
+        } else {
+            assert_eq!(code(&first), rig.in_flight());
+        }
         assert_eq!(bought(&rig.buy().await), ("buy-2", true));
     }
 }

@@ -268,3 +268,20 @@ async fn new_keys_are_limited_and_retries_are_not() {
     ));
     assert_eq!(code(&rig.call("get_products", read).await), "");
 }
+
+#[tokio::test]
+async fn a_caller_cannot_escape_the_limit_by_naming_new_accounts() {
+    let rig = Rig::new().await.replica(|it| it.rate_limit(1, 1)).await;
+    let mut refusal = Value::Null;
+    for number in 0..1000 {
+        let mut request = order(keyed(number));
+        request["account"] = json!({"account_id": format!("account-{number}")});
+        refusal = rig.call(BUY, request).await;
+        if !code(&refusal).is_empty() {
+            break;
+        }
+    }
+    assert_eq!(code(&refusal), "RATE_LIMITED");
+    assert!(rig.runs() >= 10);
+    assert_eq!(code(&rig.by("bob").buy().await), "");
+}

@@ -40,12 +40,12 @@ async fn a_panic_keeps_the_claim_until_an_operator_settles_it() {
             Ledger::new(rig.store.clone()),
             rig.handlers.claim_ids().remove(0).unwrap(),
         );
-        assert_eq!(operator.uncertain_claims(9).await.unwrap(), []);
+        assert_eq!(operator.uncertain_claims(None, 9).await.unwrap(), []);
         assert_eq!(operator.settle(&id, Settlement::NotDone).await, Ok(false));
 
         rig.store.age(1000 * DAY).await;
         assert_eq!(code(&rig.buy().await), rig.in_flight());
-        let [claim] = &operator.uncertain_claims(9).await.unwrap()[..] else {
+        let [claim] = &operator.uncertain_claims(None, 9).await.unwrap()[..] else {
             panic!()
         };
         assert_eq!(
@@ -66,7 +66,10 @@ async fn a_panic_keeps_the_claim_until_an_operator_settles_it() {
             assert_eq!(bought(&rig.buy().await), ("found", true));
         }
         assert_eq!(
-            (operator.uncertain_claims(9).await.unwrap(), rig.runs()),
+            (
+                operator.uncertain_claims(None, 9).await.unwrap(),
+                rig.runs()
+            ),
             (vec![], 1)
         );
     })
@@ -105,7 +108,7 @@ async fn the_hook_is_asked_once_the_lease_is_over() {
                 code(&reconciling(&rig, unknown).await.buy().await),
                 rig.in_flight()
             );
-            assert_eq!(rig.ledger.uncertain_claims(9).await.unwrap().len(), 1);
+            assert_eq!(rig.ledger.uncertain_claims(None, 9).await.unwrap().len(), 1);
         }
         assert_eq!(bought(&knowing.buy().await), ("found", true));
         assert_eq!((bought(&rig.buy().await), rig.runs()), (("found", true), 1));
@@ -169,4 +172,21 @@ async fn a_store_that_fails_a_replay_or_a_release_changes_nothing() {
         assert_eq!(code(&rig.buy().await), "SERVICE_UNAVAILABLE");
     }
     assert_eq!(bought(&rig.buy().await), ("buy-2", true));
+}
+
+#[tokio::test]
+async fn uncertain_claims_are_listed_in_pages() {
+    let rig = Rig::new().await;
+    for number in 0..7 {
+        (rig.handlers).next_gives(Err(AdcpError::new("CONFLICT", "Timed out").uncertain()));
+        rig.call(BUY, order(keyed(number))).await;
+    }
+    rig.store.age(2 * MINUTE).await;
+    let mut listed = Vec::new();
+    for size in [2, 2, 2, 1, 0] {
+        let page = rig.ledger.uncertain_claims(listed.last(), 2).await.unwrap();
+        assert_eq!(page.len(), size);
+        listed.extend(page);
+    }
+    assert_eq!(listed, rig.ledger.uncertain_claims(None, 9).await.unwrap());
 }

@@ -96,3 +96,22 @@ async fn the_capabilities_follow_the_settings() {
     assert!(unpublished.unwrap_err().to_string().contains("`identity`"));
     WebhookWorker::new(&Ledger::new(MemoryStore::new())).unwrap_err();
 }
+
+#[tokio::test]
+async fn a_retry_is_replayed_where_its_registration_would_be_refused() {
+    let (store, desk, inbox) = scene().await;
+    let keyless = Desk::new(store, Webhooks::new().allow_loopback());
+    let config = json!({"push_notification_config": {"url": inbox.url}});
+    let request = with(
+        config.clone(),
+        json!({"idempotency_key": idempotency_key()}),
+    );
+    let first = desk.buy_as("ann", V3_1, request.clone()).await;
+    assert!(first["task_id"].is_string(), "{first}");
+    for (desk, release) in [(&desk, V3_2), (&keyless, V3_1)] {
+        let retry = desk.buy_as("ann", release, request.clone()).await;
+        assert_eq!(retry["task_id"], first["task_id"], "{retry}");
+        let new = desk.buy_as("ann", release, config.clone()).await;
+        assert!(new["adcp_error"].is_object(), "{new}");
+    }
+}

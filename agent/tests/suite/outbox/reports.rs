@@ -97,3 +97,15 @@ async fn a_report_that_is_invalid_or_of_another_buy_is_refused() {
     }
     assert!(pending(&store).await.is_empty());
 }
+
+#[tokio::test]
+async fn a_buy_is_not_acknowledged_without_its_reporting_webhook() {
+    use crate::idempotency::rig::{Fate, Shaky};
+
+    let (store, inbox) = (Shaky::default(), Inbox::new().await);
+    let desk = Desk::new(store.clone(), local());
+    store.will(&[Fate::Works, Fate::Fails, Fate::Fails]);
+    let reply = desk.buy_as("ann", V3_2, now(reporting(&inbox))).await;
+    assert_eq!(reply["adcp_error"]["details"]["outcome_unknown"], true);
+    assert_eq!(store.rows_of("claims").await.len(), 1);
+}
