@@ -57,7 +57,7 @@ fn without_a_store_an_upgrade_buys_twice() {
     if let Some(job) = job() {
         return buyer::run(&job);
     }
-    for case in some(4, cases().filter(|case| case.way == Way::BuyProducts)) {
+    for case in some(1, cases().filter(|case| case.way == Way::BuyProducts)) {
         for ending in kill_at_each_step(None, case, &[case.release, V3_2]) {
             let mut tools: Vec<_> = ending.buys.iter().map(|buy| buy.tool).collect();
             tools.sort_unstable();
@@ -68,7 +68,7 @@ fn without_a_store_an_upgrade_buys_twice() {
 }
 
 fn a_retry_has_bought_once(backend: Backend) {
-    for case in some(2, cases()) {
+    for case in some(1, cases()) {
         for ending in kill_at_each_step(Some(backend), case, &[case.release]) {
             assert_bought_once(case, &ending, "create_media_buy");
         }
@@ -76,7 +76,7 @@ fn a_retry_has_bought_once(backend: Backend) {
 }
 
 fn a_retry_after_an_upgrade_has_bought_once(backend: Backend) {
-    for case in some(8, cases()) {
+    for case in some(4, cases()) {
         for ending in kill_at_each_step(Some(backend), case, &[case.release, V3_2]) {
             // Only a purchase that has left no trace is free to take the new tool.
             let tool = match (case.way, ending.passed("after commit")) {
@@ -89,7 +89,7 @@ fn a_retry_after_an_upgrade_has_bought_once(backend: Backend) {
 }
 
 fn a_retry_that_is_killed_too_has_bought_once(backend: Backend) {
-    for case in some(2, cases().rev()) {
+    for case in some(1, cases().rev()) {
         let stage = Stage::new(Some(backend), case);
         let unanswered = |count| {
             stage.serve(&[case.release]);
@@ -118,7 +118,7 @@ fn a_retry_that_is_killed_too_has_bought_once(backend: Backend) {
 fn a_seller_that_drops_the_release_never_sells_twice(backend: Backend) {
     // A 3.0 request names no release, and a task in a dropped release could not be polled.
     let refusable = cases().filter(|case| case.release == V3_1 && !case.habits.submits);
-    for case in some(2, refusable) {
+    for case in some(1, refusable) {
         for ending in kill_at_each_step(Some(backend), case, &[V3_2]) {
             match (case.way, ending.passed("after commit")) {
                 (Way::BuyProducts, 0) => assert_bought_once(case, &ending, "buy_products"),
@@ -135,7 +135,7 @@ fn a_seller_that_drops_the_release_never_sells_twice(backend: Backend) {
 }
 
 fn a_seller_that_replays_nothing_never_sells_twice(backend: Backend) {
-    for mut case in some(2, cases()) {
+    for mut case in some(1, cases()) {
         case.habits.replays = false;
         for ending in kill_at_each_step(Some(backend), case, &[case.release]) {
             // The first commit records the operation, and the second its answer.

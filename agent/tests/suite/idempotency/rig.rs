@@ -39,8 +39,11 @@ pub struct Rig {
     pub origin: String,
 }
 
+/// The claim id of each run of a handler.
+type Runs = Vec<Option<String>>;
+
 #[derive(Clone, Default)]
-pub struct Handlers(Arc<Mutex<(VecDeque<Script>, Vec<Option<String>>)>>);
+pub struct Handlers(Arc<Mutex<(VecDeque<Script>, Runs)>>);
 
 #[derive(Clone, Default)]
 pub struct Shaky {
