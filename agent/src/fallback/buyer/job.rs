@@ -79,11 +79,16 @@ impl<'a> Job<'a> {
 
     /// Whether it continues the A2A task that the operation is waiting in. Such a call is no repeat,
     /// and may say more than the first did. A redemption may not.
-    pub fn gives_input_to(&self, record: &OperationRecord, stored: &TaskResult<Object>) -> bool {
+    pub fn gives_input_to(
+        &self,
+        entry: &Entry,
+        record: &OperationRecord,
+        stored: &TaskResult<Object>,
+    ) -> bool {
         let task = &self.call.options.a2a_task_id;
         let is_same_request = match self.kind {
             Kind::Tool(_) => record.requested_tool == self.name(),
-            Kind::Redemption => super::secrets::hash(self).is_ok_and(|hash| hash == record.hash),
+            Kind::Redemption => entry.id.hash == record.hash,
         };
         task.is_some() && *task == stored.metadata.a2a_task_id && is_same_request
     }

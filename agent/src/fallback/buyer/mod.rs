@@ -106,9 +106,9 @@ async fn resume(line: &dyn Line, job: &Job<'_>, entry: &Entry, record: &Operatio
     let stored = operation::stored_answer(record).map_err(|error| job.refuse(error.into()))?;
     let gives_input = stored
         .as_ref()
-        .is_some_and(|it| job.gives_input_to(record, it));
+        .is_some_and(|it| job.gives_input_to(entry, record, it));
     if !gives_input && record.hash != entry.id.hash {
-        return Err(job.refuse(operation::conflict("/idempotency_key")));
+        return Err(job.refuse(AdcpError::key_conflict().with_field("/idempotency_key")));
     }
     let route = Route::recorded(job, record).map_err(|error| job.refuse(error))?;
     if let Some(stored) = stored.filter(|_| !gives_input)

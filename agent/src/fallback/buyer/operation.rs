@@ -131,7 +131,9 @@ impl Entry {
                 .as_ref()
                 .is_some_and(|other| other.hash != record.hash)
             {
-                return Err(conflict(&format!("{REQUEST}/idempotency_key")));
+                return Err(
+                    AdcpError::key_conflict().with_field(format!("{REQUEST}/idempotency_key"))
+                );
             }
             changes.push(slot.put(&record, log.expiry())?);
         }
@@ -153,11 +155,6 @@ impl Entry {
         };
         Ok(vec![self.slot.put(&record, log.expiry())?])
     }
-}
-
-pub(super) fn conflict(pointer: &str) -> AdcpError {
-    let message = "this idempotency key was used for another request";
-    AdcpError::new("IDEMPOTENCY_CONFLICT", message).with_field(pointer)
 }
 
 pub(super) fn stored_answer(
