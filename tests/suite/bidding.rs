@@ -1,4 +1,4 @@
-//! M6, beyond a manual bid: policies that say what older sellers do anyway, and targets.
+//! Bidding, beyond a manual bid: policies that say what older sellers do anyway, and targets.
 
 use adcp::{V3_0, V3_1, V3_2};
 use serde_json::{Value, json};

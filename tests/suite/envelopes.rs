@@ -1,4 +1,4 @@
-//! E2 to E9.
+//! The rules for envelopes, variants, polled results and documents.
 
 use adcp::{Direction, V3_0, V3_1, V3_2};
 use serde_json::json;
@@ -9,7 +9,7 @@ use crate::support::samples::*;
 const WEBHOOK: &str = "core/mcp-webhook-payload.json";
 
 #[test]
-fn e2_stamps_a_request_only_if_it_named_a_release() {
+fn version_stamp_marks_a_request_only_if_it_named_a_release() {
     request("list_accounts", V3_1, json!({"adcp_version": "3.1"}))
         .to(V3_2)
         .has("", json!({"adcp_version": "3.2"}))
@@ -23,7 +23,7 @@ fn e2_stamps_a_request_only_if_it_named_a_release() {
 }
 
 #[test]
-fn e2_gives_3_0_only_the_major_version() {
+fn version_stamp_gives_3_0_only_the_major_version() {
     request("list_accounts", V3_2, json!({"adcp_version": "3.2"}))
         .to(V3_0)
         .has("", json!({"adcp_major_version": 3}))
@@ -41,7 +41,7 @@ fn e2_gives_3_0_only_the_major_version() {
 }
 
 #[test]
-fn e2_stamps_every_response() {
+fn version_stamp_marks_every_response() {
     response("list_accounts", V3_0, json!({"accounts": []}))
         .to(V3_2)
         .has("/adcp_version", json!("3.2"));
@@ -51,7 +51,7 @@ fn e2_stamps_every_response() {
 }
 
 #[test]
-fn e3_derives_the_task_status() {
+fn task_status_is_derived_when_missing() {
     let status = |outcome: crate::support::case::Outcome, expected: &str| {
         outcome
             .has("/status", expected.into())
@@ -89,7 +89,7 @@ fn e3_derives_the_task_status() {
 }
 
 #[test]
-fn e3_leaves_the_closed_responses_of_3_2_alone() {
+fn task_status_leaves_the_closed_responses_of_3_2_alone() {
     let listed =
         json!({"outcome": "listed", "products": [], "feed_version": "f1", "cache_scope": "public"});
     response("list_products", V3_2, listed.clone())
@@ -98,7 +98,7 @@ fn e3_leaves_the_closed_responses_of_3_2_alone() {
 }
 
 #[test]
-fn e4_keeps_the_envelope_where_the_target_allows_it() {
+fn envelope_members_stay_where_the_target_allows_them() {
     let envelope = json!({
         "status": "completed", "task_id": "task-3", "context_id": "c", "message": "Done.", "timestamp": JUNE, "replayed": true,
         "governance_context": "g.h", "push_notification_config": {"url": "https://hooks.test/"}, "accounts": [],
@@ -113,7 +113,7 @@ fn e4_keeps_the_envelope_where_the_target_allows_it() {
 }
 
 #[test]
-fn e5_a_status_selects_its_variant() {
+fn async_variant_is_selected_by_its_status() {
     let queued = json!({"status": "submitted", "task_id": "task-3"});
     response("get_products", V3_2, queued.clone())
         .to(V3_0)
@@ -124,7 +124,7 @@ fn e5_a_status_selects_its_variant() {
 }
 
 #[test]
-fn e5_keeps_the_main_response_when_only_it_accepts_the_payload() {
+fn async_variant_keeps_the_main_response_when_only_it_accepts_the_payload() {
     let payload = with(catalogue(json!([])), json!({"status": "submitted"}));
     response("get_products", V3_1, payload)
         .to(V3_0)
@@ -132,7 +132,7 @@ fn e5_keeps_the_main_response_when_only_it_accepts_the_payload() {
 }
 
 #[test]
-fn e5_projects_what_the_main_responses_arm_declares() {
+fn async_variant_projects_what_the_main_responses_arm_declares() {
     let queued = json!({"status": "submitted", "task_id": "task-3", "errors": [{"code": "X", "message": "Slow.", "source": "producer"}]});
     message(
         "create_media_buy",
@@ -148,7 +148,7 @@ fn e5_projects_what_the_main_responses_arm_declares() {
 }
 
 #[test]
-fn e5_refuses_a_variant_that_the_target_lacks() {
+fn async_variant_refuses_a_variant_that_the_target_lacks() {
     response(
         "get_signals",
         V3_1,
@@ -159,7 +159,7 @@ fn e5_refuses_a_variant_that_the_target_lacks() {
 }
 
 #[test]
-fn e6_converts_a_result_by_its_task_type() {
+fn embedded_result_converts_a_result_by_its_task_type() {
     let result = bought(json!({"status": "completed", "pacing": "even"}));
     response(
         "get_task_status",
@@ -180,7 +180,7 @@ fn e6_converts_a_result_by_its_task_type() {
 }
 
 #[test]
-fn e6_honours_the_manifests_override_in_both_releases() {
+fn embedded_result_honours_the_manifests_override_in_both_releases() {
     let result = delivery(
         json!({"notification_type": "final", "currency": "EUR", "media_buy_deliveries": [delivery_row(&["EUR"], json!({}))]}),
     );
@@ -191,7 +191,7 @@ fn e6_honours_the_manifests_override_in_both_releases() {
 }
 
 #[test]
-fn e6_leaves_vendor_and_polling_results_opaque() {
+fn embedded_result_leaves_vendor_and_polling_results_opaque() {
     let inner = task(
         "create_media_buy",
         bought(json!({"status": "completed", "pacing": "even"})),
@@ -206,7 +206,7 @@ fn e6_leaves_vendor_and_polling_results_opaque() {
 }
 
 #[test]
-fn e6_fails_when_the_result_has_no_valid_form() {
+fn embedded_result_fails_when_the_result_has_no_valid_form() {
     let result = delivery(
         json!({"notification_type": "final", "currency": "EUR", "media_buy_deliveries": [delivery_row(&[], json!({"totals": {}}))]}),
     );
@@ -216,7 +216,7 @@ fn e6_fails_when_the_result_has_no_valid_form() {
 }
 
 #[test]
-fn e7_drops_the_key_of_a_closed_read_only() {
+fn read_idempotency_key_drops_the_key_of_a_closed_read_only() {
     request(
         "list_collection_lists",
         V3_2,
@@ -230,7 +230,7 @@ fn e7_drops_the_key_of_a_closed_read_only() {
 }
 
 #[test]
-fn e8_keeps_what_a_creative_agent_needs() {
+fn creative_agent_schemas_keeps_what_a_creative_agent_needs() {
     let formats = request(
         "list_creative_formats",
         V3_2,
@@ -245,14 +245,14 @@ fn e8_keeps_what_a_creative_agent_needs() {
 }
 
 #[test]
-fn e9_a_document_gets_no_envelope() {
+fn standalone_document_gets_no_envelope() {
     document("core/product.json", V3_0, product(json!({})))
         .to(V3_2)
         .has("", product(json!({})));
 }
 
 #[test]
-fn e9_the_path_of_a_request_keeps_its_policy() {
+fn standalone_document_keeps_the_policy_of_a_request_named_by_path() {
     document(
         "media-buy/create-media-buy-request.json",
         V3_2,
@@ -263,7 +263,7 @@ fn e9_the_path_of_a_request_keeps_its_policy() {
 }
 
 #[test]
-fn e9_follows_a_schema_that_moved() {
+fn standalone_document_follows_a_schema_that_moved() {
     let conversion =
         adcp::Conversion::new(adcp::Subject::schema("tmp/offer-price.json"), V3_0, V3_2);
     let price = json!({"amount": 2, "model": "cpm"});
@@ -275,7 +275,7 @@ fn e9_follows_a_schema_that_moved() {
 }
 
 #[test]
-fn e9_converts_a_webhooks_result_on_both_hops() {
+fn standalone_document_converts_a_webhooks_result_on_both_hops() {
     let result =
         bought(json!({"status": "completed", "media_buy_status": "active", "name": "Summer"}));
     document(WEBHOOK, V3_2, webhook(json!({"result": result})))
@@ -300,7 +300,7 @@ fn e9_converts_a_webhooks_result_on_both_hops() {
 }
 
 #[test]
-fn e9_takes_a_missing_operation_id_only_from_the_caller() {
+fn operation_id_is_taken_only_from_the_caller() {
     let bare = || document(WEBHOOK, V3_0, without(webhook(json!({})), "operation_id"));
     bare().to(V3_1).is_refused_at("/operation_id");
     assert!(bare().to(V3_1).error().reason().contains("give the"));
@@ -316,7 +316,7 @@ fn e9_takes_a_missing_operation_id_only_from_the_caller() {
 }
 
 #[test]
-fn e9_passes_a_result_that_was_invalid_already() {
+fn standalone_document_passes_a_result_that_was_invalid_already() {
     let result = json!({"status": "completed", "media_buy_id": "buy-12"});
     document(WEBHOOK, V3_1, webhook(json!({"result": result})))
         .to(V3_0)

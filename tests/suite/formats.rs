@@ -1,4 +1,4 @@
-//! M11.
+//! The rules that give a 3.0 reader format ids.
 
 use adcp::{FormatOwner, FormatQuery, V3_0, V3_1, V3_2};
 use serde_json::{Value, json};

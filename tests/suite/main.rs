@@ -1,5 +1,5 @@
-//! The library's tests, in one binary so that they link once. Labels such as `p1` are the rules of
-//! `docs/conversion.md`.
+//! The library's tests, in one binary so that they link once. A test of one of the rules in
+//! `docs/conversion.md` starts with that rule's name.
 
 use adcp_suite as support;
 

@@ -1,4 +1,4 @@
-//! C1 to C4.
+//! The changes of meaning that need code, and `video-completions`.
 
 use adcp::{ErrorKind, V3_0, V3_1, V3_2};
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ fn retarget(source: adcp::Release, overlay: Value) -> Case {
 }
 
 #[test]
-fn c1_a_replacement_becomes_a_patch_that_clears_the_rest_and_comes_back() {
+fn targeting_overlay_makes_a_replacement_a_patch_that_clears_the_rest_and_comes_back() {
     let upgraded = retarget(V3_1, json!({"language": ["nb"]})).to(V3_2);
     upgraded
         .has(&format!("{OVERLAY}/geo_countries"), json!(null))
@@ -39,7 +39,7 @@ fn c1_a_replacement_becomes_a_patch_that_clears_the_rest_and_comes_back() {
 }
 
 #[test]
-fn c1_a_partial_patch_is_a_binding_loss() {
+fn targeting_overlay_makes_a_partial_patch_a_binding_loss() {
     let patch = || retarget(V3_2, json!({"language": ["nb"]}));
     patch().to(V3_1).is_refused_at(OVERLAY);
     patch()
@@ -50,7 +50,7 @@ fn c1_a_partial_patch_is_a_binding_loss() {
 }
 
 #[test]
-fn c1_merges_a_patch_with_the_stored_overlay() {
+fn targeting_overlay_merges_a_patch_with_the_stored_overlay() {
     const BARE: &str =
         r#"{"geo_countries": ["NO"], "language": ["sv"], "device_type": ["mobile"]}"#;
     const KEYED: &str =
@@ -72,7 +72,7 @@ fn c1_merges_a_patch_with_the_stored_overlay() {
 }
 
 #[test]
-fn c1_never_merges_with_another_packages_overlay() {
+fn targeting_overlay_never_merges_with_another_packages_overlay() {
     for stored in ["{}", r#"{"pk-2": {"geo_countries": ["NO"]}}"#] {
         retarget(V3_2, json!({"language": ["nb"]}))
             .given(move |c| c.stored_overlay(stored))
@@ -96,7 +96,7 @@ fn c1_never_merges_with_another_packages_overlay() {
 }
 
 #[test]
-fn c1_leaves_a_new_packages_overlay_alone() {
+fn targeting_overlay_leaves_a_new_packages_overlay_alone() {
     let added = update(
         json!({"new_packages": [package(json!({"targeting_overlay": {"language": ["nb"]}}))]}),
     );
@@ -109,7 +109,7 @@ fn c1_leaves_a_new_packages_overlay_alone() {
 }
 
 #[test]
-fn c2_never_maps_one_kind_of_spend_to_the_other() {
+fn outcome_delivery_never_maps_one_kind_of_spend_to_the_other() {
     let outcome = |delivery| json!({"idempotency_key": KEY, "plan_id": "p", "check_id": "k", "outcome": "delivery", "governance_context": "g.h", "delivery": delivery});
     request("report_plan_outcome", V3_1, outcome(json!({"spend": 30})))
         .dropping()
@@ -133,7 +133,7 @@ fn c2_never_maps_one_kind_of_spend_to_the_other() {
 }
 
 #[test]
-fn c3_has_no_successor_for_video_completions() {
+fn video_completions_has_no_successor() {
     let products = json!({"products": [product(json!({"reporting_capabilities": reporting(&["spend", "video_completions"])}))]});
     let outcome = response("get_products", V3_0, products).dropping().to(V3_1);
     outcome.is_refused_at("/products/0/reporting_capabilities/available_metrics/1");
@@ -141,7 +141,7 @@ fn c3_has_no_successor_for_video_completions() {
 }
 
 #[test]
-fn c4_accepts_only_one_unscoped_governance_agent() {
+fn governance_agents_accepts_only_one_unscoped_agent() {
     let upgraded = |agents| {
         let account = json!({"account_id": "acct-7", "name": "Boots", "status": "active", "governance_agents": agents});
         response("list_accounts", V3_0, json!({"accounts": [account]})).to(V3_1)

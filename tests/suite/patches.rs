@@ -1,4 +1,4 @@
-//! Holds `Targeting::apply` to rule C1, on seeded pairs of a stored overlay and a patch.
+//! Holds `Targeting::apply` to the rule `targeting-overlay`, on seeded overlays and patches.
 
 use adcp::v3_2::{Targeting, TargetingInput};
 use adcp::{Conversion, Model, OnLoss, Subject, V3_1, V3_2};
@@ -31,7 +31,7 @@ fn a_patch_keeps_clears_and_replaces() {
 fn a_patch_agrees_with_c1() {
     let mut compared = 0;
     for (mut stored, mut patch) in pairs() {
-        // C1 gives a 3.1 overlay, so only what that release spells alike can be compared.
+        // The rule gives a 3.1 overlay, so only what that release spells alike can be compared.
         stored.retain(|key, value| is_the_same_in_3_1(key, value));
         patch.retain(|key, value| match value {
             Value::Null => stored.contains_key(key) && key != UNKNOWN,

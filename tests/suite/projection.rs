@@ -1,4 +1,4 @@
-//! P1 to P9.
+//! The rules of projection.
 
 use adcp::{Direction, V3_0, V3_1, V3_2};
 use serde_json::json;
@@ -7,7 +7,7 @@ use crate::support::case::{document, message, request, response};
 use crate::support::samples::*;
 
 #[test]
-fn p1_drops_new_members_through_references_arms_and_arrays() {
+fn new_member_is_dropped_through_references_arms_and_arrays() {
     let key = json!({"brand": {"domain": "boots.test", "countries": ["NO"]}, "operator": "agency.test", "currency": "NOK"});
     request(
         "get_products",
@@ -29,7 +29,7 @@ fn p1_drops_new_members_through_references_arms_and_arrays() {
 }
 
 #[test]
-fn p1_keeps_a_new_member_that_the_older_map_accepts() {
+fn new_member_stays_if_the_older_map_accepts_it() {
     let features = json!({"seller_optimized_budget": true, "bidding_policy": {"package": {"fixed": {"modes": ["max_bid"]}}}});
     response(
         "get_adcp_capabilities",
@@ -45,7 +45,7 @@ fn p1_keeps_a_new_member_that_the_older_map_accepts() {
 }
 
 #[test]
-fn p2_drops_a_new_value_from_a_list_or_an_optional_member() {
+fn new_value_is_dropped_from_a_list_or_an_optional_member() {
     let metrics = reporting(&["quartile_25", "clicks"]);
     response(
         "get_products",
@@ -64,7 +64,7 @@ fn p2_drops_a_new_value_from_a_list_or_an_optional_member() {
 }
 
 #[test]
-fn p2_refuses_a_new_value_in_a_required_member() {
+fn new_value_is_refused_in_a_required_member() {
     response(
         "get_task_status",
         V3_2,
@@ -84,7 +84,7 @@ fn p2_refuses_a_new_value_in_a_required_member() {
 }
 
 #[test]
-fn p3_drops_a_null_from_a_response() {
+fn new_null_is_dropped_from_a_response() {
     response("create_media_buy", V3_1, bought(json!({"status": "completed", "media_buy_status": "pending_start", "confirmed_at": null})))
         .to(V3_0)
         .lacks("/confirmed_at")
@@ -92,7 +92,7 @@ fn p3_drops_a_null_from_a_response() {
 }
 
 #[test]
-fn p3_refuses_a_clear_under_every_policy() {
+fn new_null_refuses_a_clear_under_every_policy() {
     let cleared = |package| {
         request(
             "update_media_buy",
@@ -116,7 +116,7 @@ fn p3_refuses_a_clear_under_every_policy() {
 }
 
 #[test]
-fn p4_coarsens_a_capability_to_what_it_declares() {
+fn capability_flag_coarsens_a_capability_to_what_it_declares() {
     let examples = [
         (
             json!({"supported": false, "supported_languages": ["nb"]}),
@@ -143,7 +143,7 @@ fn p4_coarsens_a_capability_to_what_it_declares() {
 }
 
 #[test]
-fn p5_omits_the_nearest_optional_part_of_a_response() {
+fn invalid_after_loss_omits_the_nearest_optional_part_of_a_response() {
     let config = |events| json!({"subscriber_id": "ops", "url": "https://hooks.test/", "event_types": events});
     let configs = [
         config(json!(["indicators.changed"])),
@@ -164,7 +164,7 @@ fn p5_omits_the_nearest_optional_part_of_a_response() {
 }
 
 #[test]
-fn p5_omits_only_the_items_that_a_loss_makes_equal() {
+fn invalid_after_loss_omits_only_the_items_that_a_loss_makes_equal() {
     let action = |package| json!({"action": "pause", "mode": "self_serve", "applicable_package_ids": [package]});
     response(
         "update_media_buy",
@@ -182,7 +182,7 @@ fn p5_omits_only_the_items_that_a_loss_makes_equal() {
 }
 
 #[test]
-fn p5_fails_a_request_and_a_response_with_nothing_optional_on_the_way() {
+fn invalid_after_loss_fails_a_request_and_a_response_with_nothing_optional_on_the_way() {
     request(
         "get_products",
         V3_2,
@@ -201,7 +201,7 @@ fn p5_fails_a_request_and_a_response_with_nothing_optional_on_the_way() {
 }
 
 #[test]
-fn p6_fails_rather_than_omit_what_was_never_valid_in_the_target() {
+fn invalid_in_target_fails_rather_than_omit_what_was_never_valid_in_the_target() {
     let row = delivery_row(&[], json!({"totals": {"clicks": 3}, "pacing_index": 1}));
     let report = delivery(json!({"currency": "EUR", "media_buy_deliveries": [row]}));
     response("get_media_buy_delivery", V3_2, report.clone())
@@ -221,7 +221,7 @@ fn p6_fails_rather_than_omit_what_was_never_valid_in_the_target() {
 }
 
 #[test]
-fn p7_never_turns_a_queued_task_into_a_failure() {
+fn matching_arm_never_turns_a_queued_task_into_a_failure() {
     let queued = json!({"status": "submitted", "task_id": "task-3", "errors": errors()});
     response("sync_audiences", V3_1, queued.clone())
         .to(V3_0)
@@ -232,7 +232,7 @@ fn p7_never_turns_a_queued_task_into_a_failure() {
 }
 
 #[test]
-fn p7_takes_the_closest_arm_of_an_invalid_payload() {
+fn matching_arm_takes_the_closest_arm_of_an_invalid_payload() {
     response(
         "update_media_buy",
         V3_2,
@@ -246,7 +246,7 @@ fn p7_takes_the_closest_arm_of_an_invalid_payload() {
 }
 
 #[test]
-fn p8_omits_an_arm_with_no_counterpart() {
+fn new_arm_omits_an_arm_with_no_counterpart() {
     let products = [
         product(json!({"pricing_options": [revenue_share(), cpm()]})),
         product(json!({"pricing_options": [revenue_share()]})),
@@ -262,7 +262,7 @@ fn p8_omits_an_arm_with_no_counterpart() {
 }
 
 #[test]
-fn p8_reports_the_losses_that_follow_a_refusal_in_what_it_omits() {
+fn new_arm_reports_the_losses_that_follow_a_refusal_in_what_it_omits() {
     let members = json!({"pricing_options": [revenue_share()], "reporting_capabilities": reporting(&["spend", "quartile_25"])});
     response("get_products", V3_2, catalogue(json!([product(members)])))
         .to(V3_1)
@@ -290,7 +290,7 @@ fn a_request_stops_at_its_first_failure() {
 }
 
 #[test]
-fn p8_fails_a_request() {
+fn new_arm_fails_a_request() {
     let image =
         json!({"asset_type": "image", "url": "https://cdn.test/a.png", "width": 2, "height": 2});
     request(
@@ -304,7 +304,7 @@ fn p8_fails_a_request() {
 }
 
 #[test]
-fn p9_bags_are_opaque_but_map_keys_of_the_same_name_are_not() {
+fn opaque_members_do_not_include_map_keys_of_the_same_name() {
     let bag = json!({"focal_point": [0, 1], "daily_budget_cap": null});
     let image = json!({"asset_type": "image", "url": "https://cdn.test/a.png", "width": 2, "height": 2, "focal_point": [0, 1]});
     let creatives = [creative(

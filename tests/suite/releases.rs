@@ -1,9 +1,9 @@
-//! E1, and finding releases, tools and schemas by name.
+//! The rule `known-release`, and finding releases, tools and schemas by name.
 
 use adcp::{Conversion, Direction, ErrorKind, RELEASES, Subject, V3_0, V3_1, V3_2};
 
 #[test]
-fn e1_a_patch_or_an_alias_means_its_release() {
+fn known_release_reads_a_patch_or_an_alias_as_its_release() {
     for (name, release) in [
         ("3.0", V3_0),
         ("3.1.27", V3_1),
@@ -17,7 +17,7 @@ fn e1_a_patch_or_an_alias_means_its_release() {
 }
 
 #[test]
-fn e1_nothing_else_is_inferred() {
+fn known_release_infers_nothing_else() {
     for name in [
         "3",
         "3.",
@@ -40,7 +40,7 @@ fn e1_nothing_else_is_inferred() {
 }
 
 #[test]
-fn e1_a_tool_must_be_in_every_release_on_the_way() {
+fn known_release_needs_a_tool_in_every_release_on_the_way() {
     let examples = [
         ("get_task_status", V3_2, V3_0),
         ("creative_approval", V3_0, V3_2),

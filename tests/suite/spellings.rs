@@ -1,4 +1,4 @@
-//! M1 to M10.
+//! The rules for older spellings.
 
 use adcp::{V3_0, V3_1, V3_2};
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use crate::support::case::{document, request, response};
 use crate::support::samples::*;
 
 #[test]
-fn m1_respells_signal_references() {
+fn signal_ref_respells_signal_references() {
     let references = json!([
         {"scope": "data_provider", "data_provider_domain": "data.test", "signal_id": "hikers"},
         {"scope": "signal_source", "signal_source_url": "https://signals.test/", "signal_id": "skiers"},
@@ -46,7 +46,7 @@ fn m1_respells_signal_references() {
 }
 
 #[test]
-fn m1_reports_a_reference_that_the_id_beside_it_does_not_match() {
+fn signal_ref_reports_a_reference_that_the_id_beside_it_does_not_match() {
     let reference = json!({"scope": "data_provider", "data_provider_domain": "data.test", "signal_id": "hikers"});
     let id = json!({"source": "catalog", "data_provider_domain": "data.test", "id": "hikers"});
     let other_id = with(id.clone(), json!({"id": "skiers"}));
@@ -64,7 +64,7 @@ fn m1_reports_a_reference_that_the_id_beside_it_does_not_match() {
 }
 
 #[test]
-fn m1_has_no_form_for_a_products_own_signal() {
+fn signal_ref_has_no_form_for_a_products_own_signal() {
     let own = json!({"scope": "product", "signal_id": "regulars"});
     request("get_signals", V3_1, json!({"signal_refs": [own]}))
         .dropping()
@@ -81,7 +81,7 @@ fn m1_has_no_form_for_a_products_own_signal() {
 }
 
 #[test]
-fn m2_turns_one_publishers_references_into_ids() {
+fn placement_refs_turns_one_publishers_references_into_ids() {
     let assigned = |references| {
         let assignment = json!({"creative_id": "cr-1", "placement_refs": references, "placement_ids": ["stale"]});
         request(
@@ -105,7 +105,7 @@ fn m2_turns_one_publishers_references_into_ids() {
 }
 
 #[test]
-fn m3_renames_the_total() {
+fn rename_respells_the_total() {
     let page = json!({"limit": 5, "offset": 0, "has_more": false});
     let report = delivery(
         json!({"currency": "EUR", "creatives": [], "pagination": with(page.clone(), json!({"total_count": 3}))}),
@@ -117,7 +117,7 @@ fn m3_renames_the_total() {
 }
 
 #[test]
-fn m4_takes_the_root_currency_only_from_rows_that_all_state_it() {
+fn delivery_currency_takes_the_root_currency_only_from_rows_that_all_state_it() {
     let downgraded = |rows| {
         response(
             "get_media_buy_delivery",
@@ -139,7 +139,7 @@ fn m4_takes_the_root_currency_only_from_rows_that_all_state_it() {
 }
 
 #[test]
-fn m4_copies_the_root_currency_to_the_rows_that_agree() {
+fn delivery_currency_copies_the_root_currency_to_the_rows_that_agree() {
     let rows = [
         delivery_row(&["EUR"], json!({})),
         delivery_row(&["EUR", "NOK"], json!({})),
@@ -155,7 +155,7 @@ fn m4_copies_the_root_currency_to_the_rows_that_agree() {
 }
 
 #[test]
-fn m4_reports_a_rows_currency_that_is_not_the_roots() {
+fn delivery_currency_reports_a_rows_currency_that_is_not_the_roots() {
     let rows = ["EUR", "NOK"].map(|currency| delivery_row(&[], json!({"currency": currency})));
     let report = delivery(json!({"currency": "EUR", "media_buy_deliveries": rows}));
     response("get_media_buy_delivery", V3_2, report)
@@ -167,7 +167,7 @@ fn m4_reports_a_rows_currency_that_is_not_the_roots() {
 }
 
 #[test]
-fn m4_derives_no_root_currency_on_the_way_up() {
+fn delivery_currency_derives_no_root_currency_on_the_way_up() {
     let report = delivery(json!({"media_buy_deliveries": [delivery_row(&["EUR"], json!({}))]}));
     response("get_media_buy_delivery", V3_1, report)
         .invalid()
@@ -176,7 +176,7 @@ fn m4_derives_no_root_currency_on_the_way_up() {
 }
 
 #[test]
-fn m5_respells_operations_whose_validation_is_strict_already() {
+fn assignments_respells_operations_whose_validation_is_strict_already() {
     let operation = json!({"operation": "assign", "creative_id": "cr-1", "package_id": "pk-1"});
     let members = json!({"assignment_operations": [operation], "validation_mode": "strict", "creatives": [creative(json!({}))]});
     request("sync_creatives", V3_2, mutation(members))
@@ -185,7 +185,7 @@ fn m5_respells_operations_whose_validation_is_strict_already() {
 }
 
 #[test]
-fn m5_respells_operations_that_only_assign() {
+fn assignments_respells_operations_that_only_assign() {
     let operation = |verb| json!({"operation": verb, "creative_id": "cr-1", "package_id": "pk-1"});
     let synced = |operations| {
         request(
@@ -209,7 +209,7 @@ fn m5_respells_operations_that_only_assign() {
 }
 
 #[test]
-fn m6_makes_a_buys_bid_the_default_of_its_packages() {
+fn buy_bid_makes_a_buys_bid_the_default_of_its_packages() {
     let packages = [
         package(json!({})),
         package(json!({"bidding": {"bid_amount": 3.5}})),
@@ -221,7 +221,7 @@ fn m6_makes_a_buys_bid_the_default_of_its_packages() {
 }
 
 #[test]
-fn m6_absorbs_only_a_bid_that_equals_the_price_beside_it() {
+fn package_bid_absorbs_only_a_bid_that_equals_the_price_beside_it() {
     let bidding = |price| {
         let both = json!({"bidding": {"bid_amount": 2}, "bid_price": price});
         request("create_media_buy", V3_2, buy_of(both))
@@ -235,7 +235,7 @@ fn m6_absorbs_only_a_bid_that_equals_the_price_beside_it() {
 }
 
 #[test]
-fn m6_any_other_bidding_is_binding() {
+fn package_bid_leaves_any_other_bidding_binding() {
     let automatic = || {
         request(
             "create_media_buy",
@@ -265,7 +265,7 @@ fn m6_any_other_bidding_is_binding() {
 }
 
 #[test]
-fn m7_respells_a_postal_system_wherever_it_appears() {
+fn postal_alias_respells_a_postal_system_wherever_it_appears() {
     let area = |country, system| {
         buy_of(
             json!({"targeting_overlay": {"geo_postal_areas_exclude": [{"country": country, "system": system, "values": ["1"]}]}}),
@@ -312,7 +312,7 @@ fn m7_respells_a_postal_system_wherever_it_appears() {
 }
 
 #[test]
-fn m7_turns_support_into_flags() {
+fn postal_support_turns_support_into_flags() {
     let support = json!({"CA": ["fsa", "full"], "NO": ["postal_code"], "de_plz": true});
     let flags = json!({"ca_fsa": true, "ca_full": true, "de_plz": true});
     response(
@@ -340,7 +340,7 @@ fn placed(placements: Value) -> Value {
 }
 
 #[test]
-fn m8_a_3_0_placement_is_inline_and_targetable() {
+fn placement_of_3_0_is_inline_and_targetable() {
     let older = json!({"placement_id": "top", "name": "Top"});
     let newer = with(
         older.clone(),
@@ -365,7 +365,7 @@ fn m8_a_3_0_placement_is_inline_and_targetable() {
 }
 
 #[test]
-fn m9_omits_a_card_that_has_no_3_0_form() {
+fn product_card_omits_a_card_that_has_no_3_0_form() {
     let older_card = json!({"format_id": format_id("card"), "manifest": {}});
     document(
         "core/product.json",
@@ -378,7 +378,7 @@ fn m9_omits_a_card_that_has_no_3_0_form() {
 }
 
 #[test]
-fn m10_omits_what_a_newer_release_removed() {
+fn removed_values_omits_what_a_newer_release_removed() {
     let asset = json!({"asset_type": "vast", "delivery_type": "inline", "content": "<VAST/>", "tracking_events": ["notUsed", "start"]});
     request(
         "sync_creatives",

@@ -1,4 +1,4 @@
-//! S1 to S7.
+//! The rules for statuses, and for the state that a later release requires.
 
 use adcp::{V3_0, V3_1, V3_2};
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use crate::support::case::{document, response};
 use crate::support::samples::*;
 
 #[test]
-fn s1_moves_the_lifecycle_whatever_the_task_id() {
+fn lifecycle_status_moves_the_lifecycle_whatever_the_task_id() {
     for tool in ["create_media_buy", "update_media_buy"] {
         response(
             tool,
@@ -32,7 +32,7 @@ fn s1_moves_the_lifecycle_whatever_the_task_id() {
 }
 
 #[test]
-fn s1_does_not_let_a_completed_task_pass_for_a_completed_buy() {
+fn lifecycle_status_does_not_let_a_completed_task_pass_for_a_completed_buy() {
     response(
         "update_media_buy",
         V3_2,
@@ -44,7 +44,7 @@ fn s1_does_not_let_a_completed_task_pass_for_a_completed_buy() {
 }
 
 #[test]
-fn s1_keeps_a_lifecycle_that_3_1_gave_in_the_old_place() {
+fn lifecycle_status_keeps_a_lifecycle_that_3_1_gave_in_the_old_place() {
     response(
         "update_media_buy",
         V3_1,
@@ -62,7 +62,7 @@ fn s1_keeps_a_lifecycle_that_3_1_gave_in_the_old_place() {
 }
 
 #[test]
-fn s2_resolves_the_old_place_only_when_the_new_one_is_empty() {
+fn lifecycle_alias_resolves_the_old_place_only_when_the_new_one_is_empty() {
     response(
         "update_media_buy",
         V3_1,
@@ -118,7 +118,7 @@ fn renamed_statuses() -> [(&'static str, &'static str, &'static str, Value); 4] 
 }
 
 #[test]
-fn s3_renames_a_tools_own_status_both_ways() {
+fn renamed_status_renames_a_tools_own_status_both_ways() {
     for (tool, name, value, body) in renamed_statuses() {
         let older = with(body.clone(), json!({"status": value}));
         let newer = with(
@@ -137,7 +137,7 @@ fn s3_renames_a_tools_own_status_both_ways() {
 }
 
 #[test]
-fn s3_refuses_two_spellings_that_disagree() {
+fn renamed_status_refuses_two_spellings_that_disagree() {
     let outcome = json!({"outcome_id": "o", "status": "accepted", "outcome_state": "findings"});
     response("report_plan_outcome", V3_0, outcome)
         .to(V3_1)
@@ -145,7 +145,7 @@ fn s3_refuses_two_spellings_that_disagree() {
 }
 
 #[test]
-fn s3_renames_only_the_checks_of_an_audit_log() {
+fn audit_verdict_renames_only_the_checks_of_an_audit_log() {
     let log = |entry| json!({"plans": [{"plan_id": "p", "plan_version": 2, "status": "active", "budget": {}, "governed_actions": [], "summary": {}, "entries": [entry]}]});
     let entry =
         |kind, name: &str| json!({"id": "e", "type": kind, "timestamp": JUNE, name: "denied"});
@@ -174,7 +174,7 @@ fn s3_renames_only_the_checks_of_an_audit_log() {
 }
 
 #[test]
-fn s4_never_overwrites_a_task_that_did_not_complete() {
+fn error_arm_status_never_overwrites_a_task_that_did_not_complete() {
     for (tool, name, value, body) in renamed_statuses() {
         response(
             tool,
@@ -201,7 +201,7 @@ fn s4_never_overwrites_a_task_that_did_not_complete() {
 }
 
 #[test]
-fn s4_lets_a_failure_become_the_error_arm() {
+fn error_arm_status_lets_a_failure_become_the_error_arm() {
     let failure = |status| json!({"status": status, "errors": errors()});
     response("acquire_rights", V3_2, failure("failed"))
         .to(V3_0)
@@ -226,7 +226,7 @@ fn listed_buy(members: Value) -> Value {
 }
 
 #[test]
-fn s5_never_invents_a_revision() {
+fn revision_is_never_invented() {
     response("update_media_buy", V3_0, json!({"media_buy_id": "buy-12"}))
         .to(V3_2)
         .is_refused_at("/revision");
@@ -238,7 +238,7 @@ fn s5_never_invents_a_revision() {
 }
 
 #[test]
-fn s6_says_unconfirmed_only_when_the_buy_may_be() {
+fn confirmed_at_says_unconfirmed_only_when_the_buy_may_be() {
     let upgraded = |members| {
         response(
             "get_media_buys",
@@ -257,7 +257,7 @@ fn s6_says_unconfirmed_only_when_the_buy_may_be() {
 }
 
 #[test]
-fn s7_is_public_only_for_a_request_known_to_name_no_account() {
+fn cache_scope_is_public_only_for_a_request_known_to_name_no_account() {
     for (tool, list) in [("get_products", "products"), ("get_signals", "signals")] {
         let answer = || response(tool, V3_0, json!({list: []}));
         answer()
@@ -276,7 +276,7 @@ fn s7_is_public_only_for_a_request_known_to_name_no_account() {
 }
 
 #[test]
-fn s1_takes_a_status_that_is_stated_twice_alike() {
+fn lifecycle_status_takes_a_status_that_is_stated_twice_alike() {
     let twice = bought(json!({"status": "active", "media_buy_status": "active"}));
     response("create_media_buy", V3_0, twice)
         .to(V3_1)
