@@ -60,6 +60,12 @@ impl StoreError {
         ))
     }
 
+    /// For each of several operations that failed as one.
+    #[cfg(feature = "sqlite")]
+    pub(super) fn copy(&self) -> Self {
+        Self::new(self.kind, self.cause.to_string().into())
+    }
+
     /// For an error of [`Store`](super::Store), which has nothing to do with accounts.
     pub(super) fn in_rows_of(mut self, name: &str) -> Self {
         self.is_about_rows = true;

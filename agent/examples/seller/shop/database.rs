@@ -6,6 +6,9 @@ use adcp_agent::store::{
     Change, Key, MemoryStore, PostgresStore, Row, SqliteStore, Store, StoreError,
 };
 
+/// For each replica. PostgreSQL syncs the commits of several connections at once.
+const CONNECTIONS: usize = 16;
+
 /// Clones share the store. A seller with one kind of database needs only an `Arc` of it.
 #[derive(Clone)]
 pub enum Database {
@@ -24,7 +27,8 @@ impl Database {
         Ok(match address.split_once(':') {
             Some(("sqlite", path)) => Self::Sqlite(SqliteStore::open(path).await?.into()),
             Some(("postgres" | "postgresql", _)) => {
-                Self::Postgres(PostgresStore::connect(address).await?.into())
+                let store = PostgresStore::connect(address).await?;
+                Self::Postgres(store.max_connections(CONNECTIONS).into())
             }
             _ => return Err("--store takes sqlite:PATH or a postgres:// URL".into()),
         })

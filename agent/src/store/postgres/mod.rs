@@ -20,12 +20,13 @@ use tokio_postgres::{Client, IsolationLevel, Transaction};
 use super::StoreError;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// More than a server takes. The pool makes room for as many as it may open.
+const MOST_CONNECTIONS: usize = 1 << 18;
 /// "AdCP", which keeps our advisory locks apart from the application's.
 const LOCK_CLASS: i32 = 0x4164_4350;
 
 /// Keeps records in PostgreSQL, for an agent with many replicas. It needs the feature `postgres`,
-/// and runs on Tokio. Clones share a pool of up to four connections, and an operation fails after
-/// ten seconds.
+/// and runs on Tokio. Clones share a pool of connections, and an operation fails after ten seconds.
 ///
 /// ```no_run
 /// # async fn open() -> Result<(), adcp_agent::accounts::StoreError> {
@@ -62,6 +63,14 @@ impl PostgresStore {
         };
         store.with_client(accounts::migrate).await?;
         Ok(store)
+    }
+
+    /// Lets this store and its clones open up to `count` connections, and not four. Each has one
+    /// commit in flight, so a busy seller needs more. Zero counts as one.
+    #[must_use]
+    pub fn max_connections(self, count: usize) -> Self {
+        self.pool.resize(count.clamp(1, MOST_CONNECTIONS));
+        self
     }
 
     async fn with_client<T>(

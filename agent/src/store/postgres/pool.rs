@@ -25,7 +25,7 @@ use webpki::{RawPublicKeyEntity, anchor_from_trusted_cert, spki_for_anchor};
 use crate::net::crypto::provider;
 use crate::store::StoreError;
 
-const MAX_CONNECTIONS: usize = 4;
+const DEFAULT_CONNECTIONS: usize = 4;
 /// Short enough that a whole pool of silent connections leaves an operation most of its time.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -119,7 +119,7 @@ fn build(target: Target) -> Result<Pool, StoreError> {
         Manager::from_config(target.config, tls, settings)
     };
     Pool::builder(manager)
-        .max_size(MAX_CONNECTIONS)
+        .max_size(DEFAULT_CONNECTIONS)
         .runtime(Runtime::Tokio1)
         .recycle_timeout(Some(CHECK_TIMEOUT))
         .build()

@@ -1,6 +1,7 @@
 //! The SQLite store: its file, its connection and its transactions.
 
 mod accounts;
+mod group;
 mod rows;
 
 use std::fmt;
@@ -10,8 +11,9 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
+use self::group::Queue;
 use super::StoreError;
 
 /// "AdCP", which marks the file as ours.
@@ -43,6 +45,7 @@ pub struct SqliteStore {
     connection: Arc<Mutex<Connection>>,
     /// Whether the tables of `Store` are known to have been made.
     has_rows: Arc<AtomicBool>,
+    commits: Queue,
 }
 
 impl SqliteStore {
@@ -63,6 +66,7 @@ impl SqliteStore {
             )),
             name: name.into(),
             has_rows: Arc::default(),
+            commits: Queue::default(),
         })
     }
 
@@ -71,22 +75,44 @@ impl SqliteStore {
         behavior: TransactionBehavior,
         work: impl FnOnce(&Transaction) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, StoreError> {
+        let mut turn = self.turn().await;
+        let outcome = blocking(move || turn.transact(behavior, work));
+        outcome.await.map_err(|error| error.in_store(&self.name))
+    }
+
+    async fn turn(&self) -> Turn {
         let deadline = Instant::now() + LOCK_TIMEOUT;
         // The queue is fair, and those ahead have earlier deadlines, so this needs no timer.
-        let mut connection = Arc::clone(&self.connection).lock_owned().await;
-        let outcome = blocking(move || {
-            limit_wait(&connection, deadline)?;
-            let transaction = connection.transaction_with_behavior(behavior)?;
-            // A newer process may have migrated the file since this one opened it.
-            if version(&transaction)? != MIGRATIONS.len() {
-                return Err(StoreError::damaged("it has been emptied or replaced").into());
-            }
-            let outcome = work(&transaction)?;
-            limit_wait(&transaction, deadline)?;
-            transaction.commit()?;
-            Ok(outcome)
-        });
-        outcome.await.map_err(|error| error.in_store(&self.name))
+        let connection = Arc::clone(&self.connection).lock_owned().await;
+        Turn {
+            connection,
+            deadline,
+        }
+    }
+}
+
+/// One operation's hold on the connection.
+struct Turn {
+    connection: OwnedMutexGuard<Connection>,
+    deadline: Instant,
+}
+
+impl Turn {
+    fn transact<T>(
+        &mut self,
+        behavior: TransactionBehavior,
+        work: impl FnOnce(&Transaction) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        limit_wait(&self.connection, self.deadline)?;
+        let transaction = self.connection.transaction_with_behavior(behavior)?;
+        // A newer process may have migrated the file since this one opened it.
+        if version(&transaction)? != MIGRATIONS.len() {
+            return Err(StoreError::damaged("it has been emptied or replaced").into());
+        }
+        let outcome = work(&transaction)?;
+        limit_wait(&transaction, self.deadline)?;
+        transaction.commit()?;
+        Ok(outcome)
     }
 }
 

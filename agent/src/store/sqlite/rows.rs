@@ -1,11 +1,14 @@
 //! [`Store`] in the table `adcp_rows`.
 
+use std::pin::pin;
 use std::sync::atomic::Ordering;
 
+use futures_util::future::{self, Either};
 use rusqlite::{Connection, Params, TransactionBehavior, params};
 
-use super::{Failure, SqliteStore};
-use crate::store::{Change, Key, Row, Store, StoreError, digest};
+use super::group::Verdict;
+use super::{Failure, SqliteStore, Turn, blocking};
+use crate::store::{Change, Key, Row, Store, StoreError, StoreErrorKind, digest};
 
 /// Each step leads to the next version. Never edit one that has been released.
 ///
@@ -44,11 +47,8 @@ impl Store for SqliteStore {
     }
 
     async fn commit(&self, changes: &[Change]) -> Result<bool, StoreError> {
-        let changes = changes.to_vec();
-        self.with_rows(TransactionBehavior::Immediate, move |connection| {
-            commit(connection, &changes)
-        })
-        .await
+        let verdict = self.commit_in_group(changes).await;
+        verdict.map_err(|error| error.in_rows_of(&self.name))
     }
 
     async fn page(&self, after: &Key, limit: usize) -> Result<Vec<(Key, Row)>, StoreError> {
@@ -85,12 +85,23 @@ impl Store for SqliteStore {
 }
 
 impl SqliteStore {
-    /// The first use makes the tables, so that a file which holds only accounts stays as it is.
     async fn with_rows<T: Send + 'static>(
         &self,
         behavior: TransactionBehavior,
         work: impl FnOnce(&Connection) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, StoreError> {
+        let (store, mut turn) = (self.clone(), self.turn().await);
+        let outcome = blocking(move || store.transact_on_rows(&mut turn, behavior, work));
+        outcome.await.map_err(|error| error.in_rows_of(&self.name))
+    }
+
+    /// The first use makes the tables, so that a file which holds only accounts stays as it is.
+    fn transact_on_rows<T>(
+        &self,
+        turn: &mut Turn,
+        behavior: TransactionBehavior,
+        work: impl FnOnce(&Connection) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
         let has_rows = self.has_rows.load(Ordering::Relaxed);
         // A transaction that began by reading could not wait for the lock to make the tables.
         let behavior = if has_rows {
@@ -98,19 +109,58 @@ impl SqliteStore {
         } else {
             TransactionBehavior::Immediate
         };
-        let outcome = self.transact(behavior, move |transaction| {
+        let outcome = turn.transact(behavior, |transaction| {
             if !has_rows {
                 migrate(transaction)?;
             }
             // A newer process may have migrated the tables since.
             version(transaction)?;
             work(transaction)
-        });
-        let outcome = outcome
-            .await
-            .map_err(|error| error.in_rows_of(&self.name))?;
+        })?;
         self.has_rows.store(true, Ordering::Relaxed);
         Ok(outcome)
+    }
+
+    /// Waits for the commit to be made, and makes it with all that wait if its turn comes first.
+    async fn commit_in_group(&self, changes: &[Change]) -> Verdict {
+        let mut verdict = self.commits.join(changes);
+        loop {
+            let mut turn = match future::select(&mut verdict, pin!(self.turn())).await {
+                Either::Left((verdict, _)) => return verdict.map_err(StoreError::unavailable)?,
+                Either::Right((turn, _)) => turn,
+            };
+            let store = self.clone();
+            if let Err(error) = blocking(move || store.commit_waiting(&mut turn)).await {
+                drop(verdict);
+                self.commits.forget_abandoned();
+                return Err(error);
+            }
+        }
+    }
+
+    /// It tells the callers itself, since the one whose turn it is may be dropped meanwhile.
+    fn commit_waiting(&self, turn: &mut Turn) -> Result<(), Failure> {
+        let mut group = Vec::new();
+        let verdicts = self.transact_on_rows(turn, TransactionBehavior::Immediate, |connection| {
+            // Not before the file is locked, so that each waits for that until its own deadline.
+            group = self.commits.take();
+            let each = group.iter().map(|it| commit(connection, &it.changes));
+            each.collect::<Result<Vec<_>, _>>()
+        });
+        match verdicts {
+            Ok(verdicts) => {
+                for (waiting, verdict) in group.into_iter().zip(verdicts) {
+                    let _has_gone = waiting.caller.send(verdict);
+                }
+                Ok(())
+            }
+            Err(Failure(error)) => {
+                for waiting in group {
+                    let _has_gone = waiting.caller.send(Err(error.copy()));
+                }
+                Err(error.into())
+            }
+        }
     }
 }
 
@@ -140,11 +190,19 @@ fn version(connection: &Connection) -> Result<usize, Failure> {
     }
 }
 
-fn commit(connection: &Connection, changes: &[Change]) -> Result<bool, Failure> {
-    let current = fetch(connection, changes.iter().map(|change| &change.key))?;
+/// The outer error ends the transaction. The inner is for this commit alone, which has written nothing.
+fn commit(connection: &Connection, changes: &[Change]) -> Result<Verdict, Failure> {
+    let current = match fetch(connection, changes.iter().map(|change| &change.key)) {
+        Err(Failure(error))
+            if error.kind() == StoreErrorKind::Damaged && !connection.is_autocommit() =>
+        {
+            return Ok(Err(error));
+        }
+        current => current?,
+    };
     let values = current.iter().map(|row| Some(&row.as_ref()?.value));
     if !values.eq(changes.iter().map(|change| change.expected.as_ref())) {
-        return Ok(false);
+        return Ok(Ok(false));
     }
     let mut put = connection.prepare(&format!(
         "REPLACE INTO adcp_rows ({COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
@@ -172,7 +230,7 @@ fn commit(connection: &Connection, changes: &[Change]) -> Result<bool, Failure> 
             None => delete.execute([table, partition, name]),
         }?;
     }
-    Ok(true)
+    Ok(Ok(true))
 }
 
 fn fetch<'a>(

@@ -158,3 +158,24 @@ async fn a_purge_passes_over_a_row_that_is_being_written() {
         [renewed, None]
     );
 }
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn the_pool_grows_to_the_size_that_it_is_given() {
+    let database = Database::new("rows_pool").await;
+    for (asked, opened) in [(0, 1), (7, 7), (usize::MAX, 9)] {
+        let url = format!(
+            "{}&sslmode=disable&application_name=pool{opened}",
+            database.url
+        );
+        let store = PostgresStore::connect(&url).await.unwrap();
+        let store = store.max_connections(asked);
+        try_join_all((0..9).map(|_| store.fetch(&[])))
+            .await
+            .unwrap();
+        let count = format!(
+            "count(*) = {opened} FROM pg_stat_activity WHERE application_name = 'pool{opened}'"
+        );
+        assert!(is_true(&database, &count).await, "{asked}");
+    }
+}

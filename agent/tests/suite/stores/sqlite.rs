@@ -5,7 +5,8 @@ use std::path::Path;
 
 use adcp_agent::accounts::AccountStore;
 use adcp_agent::store::{SqliteStore, Store, StoreErrorKind, verify_store};
-use futures_util::future::try_join_all;
+use futures_util::FutureExt;
+use futures_util::future::{join_all, try_join_all};
 use rusqlite::{Connection, params_from_iter};
 use tempfile::tempdir;
 
@@ -113,4 +114,65 @@ async fn an_edited_row_is_damage() {
         let error = store.fetch(&[key("one"), key("two")]).await.unwrap_err();
         assert_eq!(error.kind(), StoreErrorKind::Damaged, "{edit}: {error}");
     }
+}
+
+/// How many transactions have changed the file, by its header.
+fn transactions(path: &Path) -> u32 {
+    u32::from_be_bytes(fs::read(path).unwrap()[24..28].try_into().unwrap())
+}
+
+#[tokio::test]
+async fn commits_that_wait_share_a_transaction_and_keep_their_own_verdicts() {
+    let (_folder, path) = first_version();
+    let store = open(&path).await;
+    assert!(store.commit(&creation("edited")).await.unwrap());
+    execute(&path, "UPDATE adcp_rows SET value = '2'");
+    let before = transactions(&path);
+
+    // Another process holds the file until all are waiting.
+    let other = Connection::open(&path).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let changes = ["first", "one", "edited", "one", "two", "dropped"].map(creation);
+    let mut commits = Vec::from_iter(changes.iter().map(|it| Box::pin(store.commit(it))));
+    for commit in &mut commits {
+        assert!(commit.now_or_never().is_none());
+    }
+    // The first has the turn, which must outlive it.
+    drop((commits.remove(0), commits.pop(), other));
+
+    let verdicts = join_all(commits).await.into_iter();
+    assert_eq!(
+        Vec::from_iter(verdicts.map(|verdict| verdict.map_err(|error| error.kind()))),
+        [Ok(true), Err(StoreErrorKind::Damaged), Ok(false), Ok(true)]
+    );
+    assert_eq!(transactions(&path), before + 1);
+    let rows = store.fetch(&["one", "two", "dropped"].map(key)).await;
+    assert_eq!(
+        Vec::from_iter(rows.unwrap().iter().map(Option::is_some)),
+        [true, true, false]
+    );
+}
+
+#[tokio::test]
+async fn a_shared_transaction_that_fails_fails_each_of_its_commits() {
+    let (_folder, path) = first_version();
+    let store = open(&path).await;
+    store.fetch(&[]).await.unwrap();
+    let other = Connection::open(&path).unwrap();
+    let refusal = "BEGIN IMMEDIATE; CREATE TRIGGER full BEFORE INSERT ON adcp_rows
+        WHEN NEW.name = 'last' BEGIN SELECT RAISE(FAIL, 'no room'); END";
+    other.execute_batch(refusal).unwrap();
+    let changes = ["first", "second", "last"].map(creation);
+    let mut all = Box::pin(join_all(changes.iter().map(|it| store.commit(it))));
+    assert!((&mut all).now_or_never().is_none());
+    other.execute_batch("COMMIT").unwrap();
+
+    for verdict in all.await {
+        let error = verdict.unwrap_err().to_string();
+        assert!(
+            error.contains("no room") && error.contains("sqlite:"),
+            "{error}"
+        );
+    }
+    assert_eq!(number(&path, "SELECT count(*) FROM adcp_rows"), 0);
 }
