@@ -150,6 +150,7 @@ pub(crate) fn fate<'a>(
     let says = |name| error.detail(name) == Some(&Json::Bool(true));
     match error.code() {
         _ if says("handler_completed") => Some(Fate::Accepted(None)),
+        _ if error.may_have_acted() => None,
         "INTERNAL_ERROR" => None,
         "UNSUPPORTED_FEATURE" | "VALIDATION_ERROR" if says("wire_response_received") => {
             Some(Fate::Accepted(response))

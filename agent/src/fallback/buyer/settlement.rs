@@ -141,7 +141,7 @@ fn came_to_nothing(record: &OperationRecord, result: &TaskResult<Object>) -> boo
     };
     let is_refused = matches!(fate(delivery, Some(error), None), Some(Fate::Refused(_)));
     delivery == Delivery::NotSent
-        || (was_stopped && error.detail("seller_acted").is_none())
+        || (was_stopped && error.detail("seller_acted").is_none() && !error.may_have_acted())
         || (is_refused && is_understood)
 }
 

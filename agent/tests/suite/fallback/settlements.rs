@@ -24,6 +24,11 @@ fn failure(code: &str) -> Value {
     json!({"error": {"code": code, "message": "No"}})
 }
 
+/// An error whose code alone would say that nothing was bought.
+fn uncertain() -> Value {
+    json!({"code": "CONFLICT", "message": "No", "details": {"outcome_unknown": true}})
+}
+
 #[tokio::test]
 async fn a_rejection_frees_the_key_unless_it_names_a_buy() {
     let errors = json!({"errors": [{"code": "CREATIVE_REJECTED", "message": "No"}]});
@@ -49,10 +54,23 @@ async fn a_rejection_frees_the_key_unless_it_names_a_buy() {
 }
 
 #[tokio::test]
+async fn a_refusal_that_says_the_seller_may_have_acted_keeps_the_key() {
+    for stage in Stage::each(ALL).await {
+        stage.reply(CREATE, json!({"status": "failed", "errors": [uncertain()]}));
+        assert_eq!(error(&stage.call(BUY, purchase()).await).code(), "CONFLICT");
+        let other = stage.call(BUY, corrected()).await;
+        assert_eq!(error(&other).code(), "IDEMPOTENCY_CONFLICT");
+        assert_eq!(stage.wire(CREATE).len(), 1);
+    }
+}
+
+#[tokio::test]
 async fn a_task_that_ends_in_doubt_is_not_replayed_as_pending() {
     let endings = [
         ("failed", json!({})),
         ("failed", failure("SERVICE_UNAVAILABLE")),
+        ("failed", json!({"error": uncertain()})),
+        ("canceled", json!({"error": uncertain()})),
         ("canceled", json!({"result": {"media_buy_id": "buy-1"}})),
     ];
     for (status, members) in endings {
