@@ -12,7 +12,7 @@ use super::text::printable;
 use super::tree::{Lookup, Object, list};
 
 /// The bounds that the protocol sets on `retry_after`, in seconds.
-const RETRY_SECONDS: (f64, f64) = (1.0, 3600.0);
+pub(super) const RETRY_SECONDS: (f64, f64) = (1.0, 3600.0);
 
 /// The most schema problems that one error lists.
 const MAX_ISSUES: usize = 100;
@@ -124,13 +124,21 @@ impl AdcpError {
     }
 
     /// Whether to retry, correct or escalate. Without a `recovery`, the manifest decides by the
-    /// code. An unknown recovery or code is [`Recovery::Terminal`].
+    /// code. An unknown recovery or code is [`Recovery::Terminal`], since a loop on this has no
+    /// bound. [`Self::retry_delay`] has one.
     pub fn recovery(&self) -> Recovery {
-        let known = match self.0.get("recovery") {
+        self.stated_recovery().unwrap_or(Recovery::Terminal)
+    }
+
+    /// It is `None` for an unknown code with no `recovery`.
+    pub(super) fn stated_recovery(&self) -> Option<Recovery> {
+        match self.0.get("recovery") {
             None | Some(Json::Null) => V3_2.recovery(self.code()),
-            Some(stated) => stated.as_str().and_then(Recovery::from_name),
-        };
-        known.unwrap_or(Recovery::Terminal)
+            Some(stated) => {
+                let known = stated.as_str().and_then(Recovery::from_name);
+                Some(known.unwrap_or(Recovery::Terminal))
+            }
+        }
     }
 
     /// The place that is at fault. In an error from a seller it is a path such as

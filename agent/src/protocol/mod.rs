@@ -10,6 +10,7 @@ pub(crate) mod idempotency;
 pub(crate) mod identity;
 pub(crate) mod negotiation;
 pub(crate) mod report;
+mod retry;
 pub(crate) mod status;
 pub(crate) mod surrogates;
 pub(crate) mod text;
