@@ -27,9 +27,11 @@ pub struct Callers(HashMap<String, Identity>);
 
 impl Callers {
     pub fn read(file: &Path) -> Result<Self, Box<dyn Error>> {
-        let text = std::fs::read(file).map_err(|error| format!("cannot read {file:?}: {error}"))?;
+        let bytes =
+            std::fs::read(file).map_err(|error| format!("cannot read {file:?}: {error}"))?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         // The parser's own complaint may quote a token.
-        let callers: Vec<Caller> = serde_json::from_slice(&text)
+        let callers: Vec<Caller> = serde_json::from_str(&text)
             .map_err(|error| format!("{file:?} is no list of callers, at line {}", error.line()))?;
         let mut known = HashMap::new();
         for Caller { id, token, sandbox } in callers {

@@ -40,9 +40,9 @@ pub async fn signing_key(
         }
         None => hex::decode(stored_key(database).await?)?,
     };
-    // A new key gets a new id, which makes buyers fetch it.
-    let id = digest(&["key id", &hex::encode(&document)]);
-    Ok(SigningKey::from_pkcs8(&id, document)?)
+    // A new key gets a new id, which makes buyers fetch it. How its file is saved does not count.
+    let public = Jwks::of([&SigningKey::from_pkcs8("unnamed", &document)?]).to_json();
+    Ok(SigningKey::from_pkcs8(&digest(&[&public]), document)?)
 }
 
 async fn stored_key(database: &Database) -> Result<String, Box<dyn Error>> {

@@ -43,7 +43,13 @@ impl Reporting {
         media_buy_id: &str,
     ) -> Result<Change, StoreError> {
         let slot = Self::load(records, caller, media_buy_id).await?;
-        self.sequence = slot.value.as_ref().map_or(0, |earlier| earlier.sequence);
+        if let Some(earlier) = &slot.value {
+            self.sequence = earlier.sequence;
+            // A new endpoint has not had the last report.
+            if earlier.registration.url == self.registration.url {
+                self.last_report.clone_from(&earlier.last_report);
+            }
+        }
         self.kept_in(&slot)
     }
 

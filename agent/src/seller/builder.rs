@@ -285,7 +285,9 @@ impl<A: Application, S> SellerBuilder<A, S> {
         let controller = A::RELEASE.tool(TEST_CONTROLLER).filter(|_| has_controller);
         offered.extend(controller.map(|tool| (tool.name(), tool)));
         let facades = self.install_facades(&mut offered)?;
-        let posture = take(&mut self.posture).settled(&served, offered.keys().copied())?;
+        let detours = facades.as_ref().map(Installed::detours).unwrap_or_default();
+        let posture =
+            take(&mut self.posture).settled(&served, offered.keys().copied(), &detours)?;
         (posture.declare(&mut capabilities))
             .map_err(|error| ConfigError::new("identity", error))?;
         capabilities::check(&served, facades.as_ref(), capabilities.clone())?;

@@ -25,6 +25,9 @@ pub(crate) trait Facades: Send + Sync {
     /// The tools that it answers. One that has a handler is answered by way of that handler.
     fn tools(&self, is_handled: IsHandled) -> Vec<&'static str>;
 
+    /// The other tools whose handlers it may run to answer `tool`.
+    fn successors(&self, tool: &str) -> &'static [&'static str];
+
     /// The members of `media_buy` that the capabilities get, unless they have their own.
     fn capabilities(&self, is_handled: IsHandled) -> Object;
 
@@ -49,6 +52,19 @@ pub(super) struct Installed {
     pub facades: Arc<dyn Facades>,
     pub tools: Vec<&'static str>,
     pub capabilities: Object,
+}
+
+impl Installed {
+    /// Each tool that is answered, with each other tool whose handler it may run.
+    pub fn detours(&self) -> Vec<(&'static str, &'static str)> {
+        let of = |old: &'static str| {
+            self.facades
+                .successors(old)
+                .iter()
+                .map(move |new| (old, *new))
+        };
+        self.tools.iter().copied().flat_map(of).collect()
+    }
 }
 
 /// What a facade tells the handler that it calls.

@@ -32,6 +32,7 @@ impl Posture {
         mut self,
         served: &Served,
         tools: impl Iterator<Item = &'a str>,
+        detours: &[(&str, &str)],
     ) -> Result<Self, ConfigError> {
         if let Some(identity) = &mut self.identity {
             let https = |url| {
@@ -50,7 +51,7 @@ impl Posture {
                     "set `identity` too, since the protocol wants it of a seller that verifies";
                 return Err(ConfigError::new("request_signing", cause));
             }
-            let requests = requests.settled(served)?;
+            let requests = requests.settled(served, detours)?;
             self.capability = Some(requests.capability(Vec::from_iter(tools)));
             self.requests = Some(requests);
         }

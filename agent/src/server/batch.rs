@@ -1,6 +1,7 @@
 //! JSON-RPC batches, which only MCP 2025-03-26 has.
 
 use http::{HeaderMap, StatusCode};
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::gate::{Admitted, Owed};
@@ -52,17 +53,23 @@ pub(super) async fn answer(endpoint: &Endpoint, admitted: &Admitted) -> Result<F
 }
 
 fn split(body: &[u8], limit: usize) -> Result<Vec<&RawValue>, Refusal> {
+    check_length(body, limit)?;
     let items: Vec<&RawValue> = serde_json::from_slice(body).map_err(rpc::not_json)?;
     if items.is_empty() {
         return Err(invalid("a batch must not be empty"));
     }
-    if items.len() > limit {
+    Ok(items)
+}
+
+/// Refuses a list of too many items, without taking any memory for them.
+pub(super) fn check_length(body: &[u8], limit: usize) -> Result<(), Refusal> {
+    if serde_json::from_slice::<Vec<IgnoredAny>>(body).is_ok_and(|items| items.len() > limit) {
         let message = format!("the batch is over the limit of {limit} requests, and none was run");
         let error = AdcpError::new("INVALID_REQUEST", message)
             .with_detail("max_batch_requests", limit as u64);
         return Err(Refusal::new(StatusCode::BAD_REQUEST, error));
     }
-    Ok(items)
+    Ok(())
 }
 
 fn invalid(message: &str) -> Refusal {

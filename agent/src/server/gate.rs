@@ -269,7 +269,10 @@ impl Gate {
     ) -> Result<Option<Identity>, Refusal> {
         let is_large = self.budget.is_large(body.len());
         let (seller, head, body) = (self.seller.clone(), head.clone(), body.clone());
+        let max_batch_requests = self.limits.max_batch_requests;
         let check = async move {
+            // The operations of a longer list would be held outside the budget.
+            super::batch::check_length(&body, max_batch_requests)?;
             match seller.request_signing() {
                 Some(rules) => signed::admit(rules, transport, &head, &body, credential).await,
                 None => credential,

@@ -104,12 +104,13 @@ impl SignatureError {
         format!("{subject}_{}", self.kind.words().0)
     }
 
-    /// The status to answer with. It is 401, or 503 if the store failed. A webhook also gets 503 if
-    /// its keys are out of reach, because a 401 would end its retries.
+    /// The status to answer with. It is 401, or 503 if the store failed. A 401 would end a webhook's
+    /// retries, so one also gets 503 if its keys are out of reach, the list of revoked ones is stale
+    /// or the nonces are at their cap.
     pub fn status(&self) -> StatusCode {
-        if self.kind == SignatureErrorKind::Unavailable
-            || (self.is_webhook && self.kind.is_transient())
-        {
+        use SignatureErrorKind::{RateAbuse, RevocationStale, Unavailable};
+        let may_pass = self.kind.is_transient() || matches!(self.kind, RateAbuse | RevocationStale);
+        if self.kind == Unavailable || (self.is_webhook && may_pass) {
             return StatusCode::SERVICE_UNAVAILABLE;
         }
         StatusCode::UNAUTHORIZED

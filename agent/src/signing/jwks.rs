@@ -52,8 +52,9 @@ impl Jwks {
     /// It is not such a document, or two of its keys have one `kid`.
     pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
         let invalid = |cause| ConfigError::new("jwks", cause);
-        let document = (serde_json::from_slice::<Value>(json.as_ref()).ok())
-            .filter(|_| is_unambiguous(json.as_ref()))
+        let json = unmarked("jwks", json.as_ref())?;
+        let document = (serde_json::from_slice::<Value>(json).ok())
+            .filter(|_| is_unambiguous(json))
             .ok_or_else(|| invalid("it is not JSON, or has a member twice"))?;
         let listed = document["keys"].as_array();
         let mut keys = HashMap::new();
@@ -154,4 +155,14 @@ pub(super) fn verifies(algorithm: Algorithm, key: &[u8], text: &str, signature: 
         Algorithm::EcdsaP256 => UnparsedPublicKey::new(&ECDSA_P256_SHA256_FIXED, key),
     };
     key.verify(text.as_bytes(), signature).is_ok()
+}
+
+/// A file of keys, without the byte-order mark that an editor may have given it.
+pub(super) fn unmarked<'a>(setting: &str, file: &'a [u8]) -> Result<&'a [u8], ConfigError> {
+    match file {
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
+            Err(ConfigError::new(setting, "it is UTF-16; save it as UTF-8"))
+        }
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => Ok(rest),
+    }
 }

@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use super::base::{ALWAYS_COVERED, signature_base};
 use super::error::{SignatureError, SignatureErrorKind as Kind};
+use super::jwks::unmarked;
 use super::jwks::{public_key, scalar};
 use super::message::{CONTENT_DIGEST, CONTENT_TYPE, Message, SIGNATURE, SIGNATURE_INPUT};
 use super::profile::{DigestCoverage, Profile};
@@ -96,8 +97,9 @@ impl SigningKey {
     ///
     /// It is no Ed25519 or P-256 key, or the id is not printable ASCII.
     pub fn from_pkcs8(id: &str, document: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
-        let decoded = from_pem(document.as_ref());
-        let der = decoded.as_deref().unwrap_or(document.as_ref());
+        let document = unmarked(SETTING, document.as_ref())?;
+        let decoded = from_pem(document);
+        let der = decoded.as_deref().unwrap_or(document);
         let pair = (Ed25519KeyPair::from_pkcs8_maybe_unchecked(der).map(Pair::Ed25519))
             .or_else(|_| {
                 EcdsaKeyPair::from_pkcs8(&P256, der, &SystemRandom::new()).map(Pair::EcdsaP256)
@@ -112,8 +114,9 @@ impl SigningKey {
     ///
     /// It is no Ed25519 or P-256 key, it lacks `kid` or `d`, or its halves do not match.
     pub fn from_jwk(json: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
+        let json = unmarked(SETTING, json.as_ref())?;
         // The parser's own complaint may quote the key.
-        let jwk: Value = serde_json::from_slice(json.as_ref()).unwrap_or_default();
+        let jwk: Value = serde_json::from_slice(json).unwrap_or_default();
         let pair = Algorithm::ALL.into_iter().find_map(|algorithm| {
             let (private, public) = (scalar(&jwk, "d")?, public_key(algorithm, &jwk)?);
             match algorithm {

@@ -33,7 +33,7 @@ pub(crate) use self::signer::Wanted;
 pub use self::signer::{Keys, SignedBy, Signer};
 use crate::protocol::identity::Identity;
 use crate::signing::{
-    Jwk, Message, Profile, Signature, SignatureError, SignatureErrorKind as Kind, seconds,
+    Jwk, Message, Profile, SKEW, Signature, SignatureError, SignatureErrorKind as Kind, seconds,
 };
 use crate::store::{Records, Store};
 
@@ -115,18 +115,52 @@ impl Verifier {
         profile: Profile,
         message: Message<'_>,
     ) -> Result<Identity, SignatureError> {
-        (self.identify(profile, message).await).map_err(|kind| SignatureError::new(profile, kind))
+        let signers = self.signers();
+        let signers = Vec::from_iter(signers.values().map(Arc::as_ref));
+        let signer = self.identify(profile, &signers, message).await;
+        signer.map_err(|kind| SignatureError::new(profile, kind))
     }
 
-    async fn identify(&self, route: Profile, message: Message<'_>) -> Result<Identity, Kind> {
-        let (signers, now) = (self.signers(), seconds((self.clock)()));
-        let readings = Readings::new(route, &signers, message, now);
-        let found = self.find(route, &signers, &readings, now).await?;
+    /// As [`Self::verify`], for a message that only the signer with this id may have sent. No other
+    /// signer's keys are looked at or fetched, so prefer it wherever the sender is known.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::verify`]. The kind is `KeyUnknown` if no such signer is registered.
+    pub async fn verify_as(
+        &self,
+        id: &str,
+        profile: Profile,
+        message: Message<'_>,
+    ) -> Result<Identity, SignatureError> {
+        let signers = self.signers();
+        let only = Vec::from_iter(signers.get(id).map(Arc::as_ref));
+        let signer = self.identify(profile, &only, message).await;
+        signer.map_err(|kind| SignatureError::new(profile, kind))
+    }
+
+    pub(crate) fn knows(&self, id: &str) -> bool {
+        self.signers().contains_key(id)
+    }
+
+    async fn identify(
+        &self,
+        route: Profile,
+        signers: &[&Signer],
+        message: Message<'_>,
+    ) -> Result<Identity, Kind> {
+        let now = seconds((self.clock)());
+        let readings = Readings::new(route, signers, message, now);
+        let found = self.find(route, signers, &readings, now).await?;
         let signature = found.signature;
         found
             .ledger
             .record(&signature.nonce, signature.expires)
             .await?;
+        // After a slow fetch, the nonce of an earlier copy may have been forgotten.
+        if seconds((self.clock)()) > signature.expires + SKEW {
+            return Err(Kind::WindowInvalid);
+        }
         signature.check_body()?;
         let identity = &found.signer.identity;
         Ok(identity.clone().with(SignedBy {
@@ -140,11 +174,12 @@ impl Verifier {
     async fn find<'a>(
         &'a self,
         route: Profile,
-        signers: &'a Signers,
+        signers: &[&'a Signer],
         readings: &'a Readings<'a>,
         now: i64,
     ) -> Result<Match<'a>, Kind> {
         let (key_id, is_for_webhook) = (readings.key_id()?, route == Profile::Webhook);
+        let signers = Signer::owners_of(key_id, signers);
         let (mut refusal, mut outage) = (None, None);
         for (is_fetched, is_missing) in [(false, false), (true, false), (true, true)] {
             let wanted = Wanted {
@@ -153,8 +188,7 @@ impl Verifier {
                 is_missing,
                 now,
             };
-            let asked = signers
-                .values()
+            let asked = (signers.iter().copied())
                 .filter(|signer| signer.is_fetched(is_for_webhook) == is_fetched);
             let asked = Vec::from_iter(asked);
             let keys = join_all(asked.iter().map(|signer| signer.key(wanted))).await;
@@ -236,9 +270,9 @@ impl fmt::Debug for Verifier {
 }
 
 impl<'a> Readings<'a> {
-    fn new(route: Profile, signers: &Signers, message: Message<'a>, now: i64) -> Self {
+    fn new(route: Profile, signers: &[&Signer], message: Message<'a>, now: i64) -> Self {
         let mut readings = Vec::new();
-        let profiles = signers.values().map(|signer| signer.profile(route));
+        let profiles = signers.iter().map(|signer| signer.profile(route));
         for profile in [route].into_iter().chain(profiles) {
             if readings.iter().all(|(read, _)| *read != profile) {
                 readings.push((profile, Signature::read(profile, message, now)));

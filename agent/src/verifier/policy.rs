@@ -16,6 +16,8 @@ use crate::signing::{
 };
 
 const SETTING: &str = "request_signing";
+/// The one A2A method that a `Server` answers, in 1.0 and in 0.3.
+const SERVED_SENDS: [&str; 2] = ["SendMessage", "message/send"];
 
 /// A seller's rules on signed requests. Every signature that arrives is verified, and the lists say
 /// what happens without one.
@@ -48,7 +50,8 @@ impl RequestSigning {
         }
     }
 
-    /// Refuses an unsigned call of these tools, unless it has another valid credential.
+    /// Refuses an unsigned call of these tools, unless it has another valid credential. A seller adds
+    /// each old tool whose facade would run one of their handlers.
     pub fn required_for(mut self, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.required
             .tools
@@ -96,7 +99,9 @@ impl RequestSigning {
     /// transport of your own. `credential` is whom any other authentication found.
     ///
     /// That caller stays the caller, so that its keys and tasks are the same signed or unsigned.
-    /// Without one, the signer is the caller. Either has a [`SignedBy`] if the signature holds.
+    /// Without one, the signer is the caller. Either has a [`SignedBy`] if the signature holds. The
+    /// signer must be that caller if the caller is a signer too, or if the call gives a webhook's
+    /// `authentication`, which an intermediary could otherwise add.
     ///
     /// # Errors
     ///
@@ -108,7 +113,14 @@ impl RequestSigning {
         credential: Option<Identity>,
     ) -> Result<Option<Identity>, SignatureError> {
         let profile = self.profile.unwrap_or(Profile::Request);
-        let error = match self.verifier.verify(profile, message).await {
+        let registers_secret = operations.iter().any(|it| it.registers_secret);
+        let verdict = match credential.as_ref().map(Identity::id) {
+            Some(id) if registers_secret || self.verifier.knows(id) => {
+                self.verifier.verify_as(id, profile, message).await
+            }
+            _ => self.verifier.verify(profile, message).await,
+        };
+        let error = match verdict {
             Ok(signer) => {
                 return Ok(Some(match (credential, signer.get::<SignedBy>()) {
                     (Some(caller), Some(signed_by)) => caller.with(signed_by.clone()),
@@ -120,7 +132,7 @@ impl RequestSigning {
         let is_required = operations.iter().any(|it| self.required.has(it));
         let warned = operations.iter().filter(|it| self.warned.has(it)).count();
         let may_pass = match error.kind() {
-            _ if operations.iter().any(|it| it.registers_secret) => false,
+            _ if registers_secret => false,
             Kind::Required => credential.is_some() || !(is_required || warned > 0),
             Kind::HeaderMalformed | Kind::BodyMalformed => false,
             _ => credential.is_some() && !is_required && warned == operations.len().max(1),
@@ -141,8 +153,13 @@ impl RequestSigning {
         format!("{}{path_and_query}", self.origin)
     }
 
-    /// Checks the settings against a seller's releases, and fills in the defaults.
-    pub(crate) fn settled(mut self, served: &Served) -> Result<Self, ConfigError> {
+    /// Checks the settings against a seller's releases, and fills in the defaults. `detours` has each
+    /// tool that a facade answers, with a tool whose handler it may run.
+    pub(crate) fn settled(
+        mut self,
+        served: &Served,
+        detours: &[(&str, &str)],
+    ) -> Result<Self, ConfigError> {
         let invalid = |cause: &str| Err(ConfigError::new(SETTING, cause));
         let Some(origin) = Target::new(&self.origin).filter(|origin| origin.query.is_empty())
         else {
@@ -165,12 +182,16 @@ impl RequestSigning {
                 "a seller of 3.2 must require the digest; give older buyers a `Signer::request_profile`",
             );
         }
-        let (required, warned) = (&self.required, &self.warned);
-        if !required.tools.is_disjoint(&warned.tools)
-            || !required.methods.is_disjoint(&warned.methods)
+        if !self.required.tools.is_disjoint(&self.warned.tools)
+            || !self.required.methods.is_disjoint(&self.warned.methods)
         {
             return invalid("nothing can be both required and warned for");
         }
+        self.required.close(detours);
+        self.warned.close(detours);
+        self.warned.tools = &self.warned.tools - &self.required.tools;
+        self.warned.methods = &self.warned.methods - &self.required.methods;
+        let (required, warned) = (&self.required, &self.warned);
         let mut tools = required.tools.union(&warned.tools);
         if let Some(name) = tools.find(|name| served.application().tool(name).is_none()) {
             return invalid(&format!("`{}` is no AdCP tool", printable(name)));
@@ -213,6 +234,18 @@ impl RequestSigning {
 }
 
 impl Names {
+    /// Adds every other name by which a caller could get what is listed.
+    fn close(&mut self, detours: &[(&str, &str)]) {
+        for (old, new) in detours {
+            if self.tools.contains(*new) {
+                self.tools.insert((*old).to_owned());
+            }
+        }
+        if SERVED_SENDS.iter().any(|name| self.methods.contains(*name)) {
+            self.methods.extend(SERVED_SENDS.map(str::to_owned));
+        }
+    }
+
     fn has(&self, operation: &Operation) -> bool {
         operation.is_among(
             |tool| self.tools.contains(tool),

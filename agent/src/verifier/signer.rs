@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use futures_util::future::BoxFuture;
 
 use crate::protocol::identity::Identity;
-use crate::signing::{Jwk, Jwks, Profile, SignatureErrorKind as Kind, seconds};
+use crate::signing::{DigestCoverage, Jwk, Jwks, Profile, SignatureErrorKind as Kind, seconds};
 
 /// An agent whose signatures are accepted. A message names no agent, so each must be registered.
 #[derive(Clone, Debug)]
@@ -16,6 +16,7 @@ use crate::signing::{Jwk, Jwks, Profile, SignatureErrorKind as Kind, seconds};
 pub struct Signer {
     pub(super) identity: Identity,
     keys: Keys,
+    key_id_prefix: String,
     profile: Option<Profile>,
     revoked: Option<Dated<HashSet<String>>>,
     pinned: Option<Dated<Jwks>>,
@@ -69,14 +70,26 @@ impl Signer {
         Self {
             identity,
             keys: keys.into(),
+            key_id_prefix: String::new(),
             profile: None,
             revoked: None,
             pinned: None,
         }
     }
 
+    /// Reserves the key ids that start with `prefix` for this signer, and gives it no others. Of
+    /// two prefixes that fit, the longer holds.
+    ///
+    /// A message names only its key. So without this, another signer that copies this one's public
+    /// key into its own fetched set can be taken for the sender of what this one signs.
+    pub fn key_id_prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.key_id_prefix = prefix.into();
+        self
+    }
+
     /// Reads this signer's requests in another profile than the route's, as a 3.0 or 3.1 buyer
-    /// needs. It has no bearing on webhooks, which have one profile.
+    /// needs. A route that requires the body's digest still does. It has no bearing on webhooks,
+    /// which have one profile.
     pub fn request_profile(mut self, profile: Profile) -> Self {
         self.profile = Some(profile).filter(|profile| *profile != Profile::Webhook);
         self
@@ -106,8 +119,23 @@ impl Signer {
         self
     }
 
+    /// Those of `signers` that may have a key with this id.
+    pub(super) fn owners_of<'a>(key_id: &str, signers: &[&'a Self]) -> Vec<&'a Self> {
+        let fitting = (signers.iter().copied()).filter(|it| key_id.starts_with(&it.key_id_prefix));
+        let longest = fitting.clone().map(|it| it.key_id_prefix.len()).max();
+        Vec::from_iter(fitting.filter(|it| Some(it.key_id_prefix.len()) == longest))
+    }
+
     pub(super) fn profile(&self, route: Profile) -> Profile {
-        (self.profile.filter(|_| route != Profile::Webhook)).unwrap_or(route)
+        match (self.profile, route.coverage()) {
+            (None, _) => route,
+            _ if route == Profile::Webhook => route,
+            // The seller declares it to every buyer.
+            (Some(Profile::LegacyRequest(_)), coverage @ DigestCoverage::Required) => {
+                Profile::LegacyRequest(coverage)
+            }
+            (Some(own), _) => own,
+        }
     }
 
     pub(super) fn is_fetched(&self, is_for_webhook: bool) -> bool {

@@ -85,6 +85,15 @@ impl Facades for OldTools {
             .collect()
     }
 
+    fn successors(&self, tool: &str) -> &'static [&'static str] {
+        match tool {
+            GET_PRODUCTS => &[LIST_PRODUCTS, REQUEST_PROPOSALS, REFINE_PROPOSALS],
+            CREATE_MEDIA_BUY => &[LIST_PRODUCTS, BUY_PRODUCTS, ACCEPT_PROPOSAL],
+            UPDATE_MEDIA_BUY => &[CONTROL_MEDIA_BUY],
+            _ => &[],
+        }
+    }
+
     fn capabilities(&self, is_handled: IsHandled) -> Object {
         let tools = Vec::from_iter(LIFECYCLE_TOOLS.into_iter().filter(|tool| is_handled(tool)));
         // Only the seller knows the modes of a handler of its own.

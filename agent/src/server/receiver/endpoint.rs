@@ -23,7 +23,7 @@ use crate::protocol::negotiation::WireVersion;
 use crate::protocol::surrogates::mend_surrogates;
 use crate::protocol::tree::Lookup;
 use crate::server::body::discard;
-use crate::signing::{Message, Profile, SignatureError, SignatureErrorKind};
+use crate::signing::{Message, Profile, SignatureError};
 use crate::store::digest;
 use crate::webhook::{self, REPORT_TASK_TYPE};
 
@@ -78,8 +78,8 @@ async fn receive<A: Application>(
     let operation_id = (operation_id.filter(|id| is_operation_id(id))).ok_or_else(unknown)?;
     let terms = shared.records.load::<Terms>(key_of(operation_id)).await;
     let terms = terms.map_err(AdcpError::from)?.value.ok_or_else(unknown)?;
-    let permit = (shared.room.clone().try_acquire_owned())
-        .map_err(|_| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy"))?;
+    let permit = (shared.room.enter(&terms.seller))
+        .ok_or_else(|| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy"))?;
     let bytes = (timeout(BODY_TIMEOUT, read(body)).await)
         .map_err(|_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "body_too_slow"))??;
 
@@ -159,16 +159,15 @@ async fn authenticate<A: Application>(
             .map_err(|error| AdcpError::new("CONFIGURATION_ERROR", error.to_string()))?;
         return Ok(scheme.verify(message, SystemTime::now())?);
     }
-    // Another seller's good signature says nothing about this one's task.
-    if shared
-        .verifier
-        .verify(Profile::Webhook, message)
-        .await?
-        .id()
-        != terms.seller
-    {
-        return Err(SignatureError::new(Profile::Webhook, SignatureErrorKind::KeyUnknown).into());
+    // A replica that has just started may not have registered it yet, and a 401 would end the retries.
+    if !shared.verifier.knows(&terms.seller) {
+        let cause = "a subscription's seller is not a registered signer";
+        return Err(AdcpError::new("CONFIGURATION_ERROR", cause).into());
     }
+    (shared
+        .verifier
+        .verify_as(&terms.seller, Profile::Webhook, message))
+    .await?;
     Ok(())
 }
 

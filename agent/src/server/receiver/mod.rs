@@ -3,6 +3,7 @@
 mod endpoint;
 mod polled;
 mod receipts;
+mod room;
 mod subscription;
 
 use std::fmt;
@@ -15,12 +16,12 @@ use axum::Router;
 use axum::routing::post;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use url::Url;
 
 use self::receipts::Arrival;
 pub use self::receipts::Publication;
+use self::room::{Place, Room};
 pub use self::subscription::Subscription;
 use self::subscription::{Terms, is_operation_id, key_of};
 use crate::buyer::TaskResult;
@@ -32,7 +33,6 @@ use crate::webhook::Webhook;
 const HANDLER_LIMIT: Duration = Duration::from_secs(60);
 /// It covers the handler, and the commits before and after it.
 const LEASE: Duration = Duration::from_secs(90);
-const MAX_CONCURRENT: usize = 256;
 const SUBSCRIPTION_RETENTION: Duration = Duration::from_secs(2 * 366 * 24 * 3600);
 
 type Handler<A> =
@@ -49,7 +49,7 @@ struct Shared<A: Application> {
     route: String,
     verifier: Verifier,
     handler: Handler<A>,
-    room: Arc<Semaphore>,
+    room: Room,
 }
 
 /// What the handler of a [`WebhookReceiver`] is to act on.
@@ -120,7 +120,7 @@ impl<A: Application> WebhookReceiver<A> {
             route: format!("{}/{{operation_id}}", url.path().trim_end_matches('/')),
             verifier,
             handler: Box::new(move |event| handler(event).boxed()),
-            room: Arc::new(Semaphore::new(MAX_CONCURRENT)),
+            room: Room::default(),
         })))
     }
 
@@ -218,7 +218,7 @@ impl<A: Application> Shared<A> {
         operation_id: &str,
         webhook: Webhook<A>,
         hash: Option<String>,
-        permit: Option<OwnedSemaphorePermit>,
+        permit: Option<Place>,
     ) -> Result<Publication, AdcpError> {
         let arrival = Arrival::new(&seller, &webhook.payload.cast().map_err(unreadable)?, hash)?;
         let operation_id = operation_id.to_owned();

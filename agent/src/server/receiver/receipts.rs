@@ -1,5 +1,6 @@
 //! The durable claims by which each event, and each task's final result, is acted on once.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -59,8 +60,9 @@ struct Receipt<T> {
 struct Ending {
     status: String,
     is_polled: bool,
-    /// Of the ids in a completed task's result, such as its `media_buy_id`.
-    ids: Option<String>,
+    /// Of each id in a completed task's result, such as its `media_buy_id`, by that of its name.
+    #[serde(default)]
+    each_id: BTreeMap<String, String>,
     result: Option<String>,
 }
 
@@ -206,30 +208,30 @@ impl Ending {
         for name in FRAMING {
             result.remove(name);
         }
-        let ids =
-            (result.iter()).filter(|(name, _)| status == "completed" && name.ends_with("_id"));
-        let ids = Object::from_iter(ids.map(|(name, id)| (name.to_string(), id.clone())));
-        let digest = |members: Object| {
-            let members = Some(members).filter(|members| !members.is_empty());
-            members.map(|it| canonical_digest(&it.into())).transpose()
-        };
+        let each_id = (result.iter())
+            .filter(|(name, _)| status == "completed" && name.ends_with("_id"))
+            .filter_map(|(name, id)| Some((digest(&[name]), digest(&[id.as_str()?]))))
+            .collect();
+        let result = Some(result).filter(|members| !members.is_empty());
         Ok(Self {
             status: status.to_owned(),
             is_polled,
-            ids: digest(ids)?,
-            result: digest(result)?,
+            each_id,
+            result: result.map(|it| canonical_digest(&it.into())).transpose()?,
         })
     }
 
     /// A client translates a polled result and may read it in another release, so against a pushed
     /// one only the ids can be compared. What one of the two leaves out is no difference.
     fn agrees_with(&self, other: &Self) -> bool {
-        let agree = |own: &Option<String>, other: &Option<String>| {
+        let agree = |own: Option<&String>, other: Option<&String>| {
             own.is_none() || other.is_none() || own == other
         };
         self.status == other.status
-            && agree(&self.ids, &other.ids)
-            && (self.is_polled || other.is_polled || agree(&self.result, &other.result))
+            && (self.each_id.iter()).all(|(name, id)| agree(Some(id), other.each_id.get(name)))
+            && (self.is_polled
+                || other.is_polled
+                || agree(self.result.as_ref(), other.result.as_ref()))
     }
 }
 
@@ -241,9 +243,29 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_polled_and_a_pushed_result_are_compared_by_the_ids_that_both_have() {
+        let ending = |result, is_polled| {
+            let payload = json!({"status": "completed", "result": result});
+            Ending::of(&serde_json::from_value(payload).unwrap(), is_polled).unwrap()
+        };
+        let polled = ending(json!({"media_buy_id": "b-1", "proposal_id": "p-1"}), true);
+        for (pushed, agrees) in [
+            (json!({"media_buy_id": "b-1"}), true),
+            (json!({"media_buy_id": "b-1", "order_id": "o-1"}), true),
+            (json!({"media_buy_id": "b-2"}), false),
+        ] {
+            let pushed = ending(pushed, false);
+            assert_eq!(
+                [polled.agrees_with(&pushed), pushed.agrees_with(&polled)],
+                [agrees; 2]
+            );
+        }
+    }
+
+    #[test]
     fn stored_records_keep_their_form() {
         let ending = json!({
-            "first": {"status": "completed", "is_polled": true, "ids": "sha256:a", "result": null},
+            "first": {"status": "completed", "is_polled": true, "each_id": {"a": "b"}, "result": null},
             "leased_until": {"secs_since_epoch": 5, "nanos_since_epoch": 0},
         });
         assert_eq!(

@@ -75,6 +75,8 @@ async fn a_task_registers_when_it_completes_and_a_new_url_keeps_the_count() {
     assert_eq!(desk.report("ann", 1).await, None);
     task.complete(&bought()).await.unwrap();
     assert_eq!(desk.report("ann", 1).await, Some(1));
+    desk.buy_as("ann", V3_2, now(reporting(&first))).await;
+    assert_eq!(desk.report("ann", 1).await, Some(1));
     desk.buy_as("ann", V3_2, now(reporting(&second))).await;
     assert_eq!(desk.report("ann", 2).await, Some(2));
     desk.deliver().await;

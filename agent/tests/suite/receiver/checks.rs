@@ -36,7 +36,7 @@ async fn only_the_registered_seller_is_heard_and_in_the_registered_way() {
     for (proof, code) in [
         (
             buyer.signed(&buyer.peaks, "op-1", &body),
-            "webhook_signature_key_unknown",
+            "webhook_signature_invalid",
         ),
         (
             buyer.signed(&buyer.trails, "op-2", &body),
@@ -79,6 +79,26 @@ async fn only_the_registered_seller_is_heard_and_in_the_registered_way() {
         );
     }
     assert_eq!(buyer.handled().len(), 1);
+}
+
+#[tokio::test]
+async fn a_fault_of_the_buyers_own_does_not_end_the_retries() {
+    let (buyer, body) = (Buyer::new(V3_2).await, event(1, "working"));
+    let trails = || Signer::new(Identity::new("trails"), Jwks::of([&buyer.trails]));
+    buyer.verifier.unregister("trails");
+    assert_eq!(answer(&buyer.post(&body).await), (503, "unavailable"));
+    (buyer.verifier).register(trails().revoked(["old"], SystemTime::UNIX_EPOCH));
+    assert_eq!(
+        answer(&buyer.post(&body).await),
+        (503, "webhook_signature_revocation_stale")
+    );
+    // Nor can another seller lock this one out, by publishing its key.
+    (buyer.verifier).register(Signer::new(
+        Identity::new("peaks"),
+        Jwks::of([&buyer.trails]),
+    ));
+    buyer.verifier.register(trails());
+    assert_eq!(answer(&buyer.post(&body).await), (200, ""));
 }
 
 #[tokio::test]

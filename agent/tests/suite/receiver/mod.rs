@@ -25,6 +25,7 @@ use crate::support::{confirmation, value, with};
 /// A receiver that knows the sellers `trails` and `peaks`.
 struct Buyer {
     receiver: WebhookReceiver,
+    verifier: Verifier,
     origin: String,
     trails: SigningKey,
     peaks: SigningKey,
@@ -71,10 +72,12 @@ impl Buyer {
             }
         };
         let receiver =
-            WebhookReceiver::new(store, &format!("{origin}/hooks/"), verifier, handle).unwrap();
+            WebhookReceiver::new(store, &format!("{origin}/hooks/"), verifier.clone(), handle)
+                .unwrap();
         tokio::spawn(listener.serve(receiver.router(), pending()));
         Self {
             receiver,
+            verifier,
             origin,
             trails,
             peaks,

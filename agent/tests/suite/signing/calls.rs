@@ -211,6 +211,9 @@ async fn a_batch_is_verified_whole_and_once() {
         served.json[1]["result"]["structuredContent"]["ext"]["caller"],
         "buyer"
     );
+    let endless = json!(vec![json!({}); 10_000]).to_string();
+    let refused = wire::send(&origin, "POST /mcp", &signed, &endless).await;
+    assert_eq!(refused.status, 400, "it is refused before it is verified");
     for (headers, code) in [(&[JSON][..], "required"), (&signed, "replayed")] {
         let refused = wire::send(&origin, "POST /mcp", headers, &batch).await;
         let challenge = format!(r#"www-authenticate: signature error="request_signature_{code}""#);

@@ -207,8 +207,12 @@ async fn the_profile_is_the_signers_or_the_routes_and_never_a_second_try() {
         (&old, Profile::Request, "old"),
         (&old, forbidden, "request_signature_components_incomplete"),
         (&old, Profile::Webhook, "request_signature_tag_invalid"),
-        (&unbound, forbidden, "unbound"),
-        (&unbound, LEGACY, "request_signature_components_unexpected"),
+        (
+            &unbound,
+            forbidden,
+            "request_signature_components_incomplete",
+        ),
+        (&unbound, LEGACY, "unbound"),
     ] {
         let sample = Sample::plain().signed(key, profile, at(NOW));
         assert_eq!(
@@ -216,6 +220,27 @@ async fn the_profile_is_the_signers_or_the_routes_and_never_a_second_try() {
             expected
         );
     }
+    // Only a route that does not require the digest lets a signer go without it.
+    let lenient = Profile::LegacyRequest(DigestCoverage::Either);
+    for (profile, expected) in [
+        (forbidden, "unbound"),
+        (LEGACY, "request_signature_components_unexpected"),
+    ] {
+        let sample = Sample::plain().signed(&unbound, profile, at(NOW));
+        assert_eq!(verdict(&verifier, lenient, &sample).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_signature_that_runs_out_while_it_is_checked_is_refused() {
+    let (key, readings) = (key("k"), std::sync::atomic::AtomicU64::new(0));
+    let clock = move || at(NOW + 400 * readings.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
+    let verifier = verifier([signer("buyer", &key)]).clock(clock);
+    let sample = Sample::plain().signed(&key, Profile::Request, at(NOW));
+    assert_eq!(
+        verdict(&verifier, Profile::Request, &sample).await,
+        "request_signature_window_invalid"
+    );
 }
 
 #[tokio::test]

@@ -108,6 +108,32 @@ async fn fetches_are_shared_rationed_and_repeated_in_time() {
 }
 
 #[tokio::test]
+async fn a_copied_key_does_not_stand_in_for_its_owners_which_is_out_of_reach() {
+    let key = key("ann-1");
+    let (owner, copier) = (Site::start(&key).await, Site::start(&key).await);
+    owner.put(JWKS, String::new());
+    let fetched = |id, site: &Site| {
+        let keys = KeyFetcher::loopback().unwrap().jwks_uri(&site.url(JWKS));
+        Signer::new(Identity::new(id), keys.unwrap())
+    };
+    let sample = Sample::plain().signed(&key, Profile::Webhook, SystemTime::now());
+
+    let expecting = verifier([fetched("ann", &owner), fetched("bob", &copier)]);
+    let refusal = expecting.verify_as("ann", Profile::Webhook, sample.message());
+    assert_eq!(refusal.await.unwrap_err().status(), 503);
+    let reserving = verifier([
+        fetched("ann", &owner).key_id_prefix("ann-"),
+        fetched("bob", &copier),
+        fetched("al", &copier).key_id_prefix("a"),
+    ]);
+    assert_eq!(
+        verdict(&reserving, Profile::Webhook, &sample).await,
+        "webhook_signature_jwks_unavailable"
+    );
+    assert_eq!(copier.requests.load(Ordering::Relaxed), 0);
+}
+
+#[tokio::test]
 async fn each_break_in_the_chain_to_an_agents_keys_has_its_code() {
     let key = key("k");
     let site = Site::start(&key).await;

@@ -56,6 +56,26 @@ fn a_private_jwk_must_match_its_public_part_and_is_never_published() {
 }
 
 #[test]
+fn a_file_of_keys_is_read_as_an_editor_saves_it() {
+    let der = STANDARD.encode(Algorithm::Ed25519.generate_pkcs8().unwrap());
+    let pem = format!(
+        "\u{feff}-----BEGIN PRIVATE KEY-----\r\n{der}\r\n-----END PRIVATE KEY-----\r\n\r\n"
+    );
+    let published = Jwks::of([&SigningKey::from_pkcs8("k", &pem).unwrap()]).to_json();
+    let marked = format!("\u{feff}{published}\r\n");
+    assert_eq!(Jwks::from_json(&marked).unwrap().to_json(), published);
+
+    let wide = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    for error in [
+        SigningKey::from_pkcs8("k", wide(&pem)).unwrap_err(),
+        SigningKey::from_jwk(wide(&marked)).unwrap_err(),
+        Jwks::from_json(wide(&marked)).unwrap_err(),
+    ] {
+        assert!(error.to_string().contains("UTF-16"), "{error}");
+    }
+}
+
+#[test]
 fn a_url_has_one_canonical_form_or_none() {
     for (url, canonical) in [
         (

@@ -1,12 +1,15 @@
 //! What a seller does with unsigned and badly signed requests.
 
-use adcp_agent::Transport;
+use std::future::ready;
+
+use adcp::v3_2::{BuyProductsRequest, ListProductsRequest};
 use adcp_agent::verifier::{Operation, RequestSigning, SignedBy};
+use adcp_agent::{AdcpError, Transport};
 use serde_json::json;
 
 use super::*;
-use crate::support::observant_seller;
 use crate::support::wire::{message, rpc, tool_call};
+use crate::support::{dispatch, observant_seller};
 
 #[tokio::test]
 async fn the_lists_and_the_credential_decide() {
@@ -19,11 +22,12 @@ async fn the_lists_and_the_credential_decide() {
     let config = json!({"url": "https://buyer.example", "authentication": {}});
     let with = |arguments| tool_call("get_products", arguments);
     let (required, invalid) = ("request_signature_required", "request_signature_invalid");
+    let unknown = "request_signature_key_unknown";
     let [open, strict, lenient, always] = [
         ["nobody", "token", invalid],
         [required, "token", invalid],
         [required, "token", "token"],
-        [required, required, invalid],
+        [required, required, unknown],
     ];
     // Unsigned and alone, unsigned with a token, and badly signed with a token.
     for (body, expected) in [
@@ -79,13 +83,64 @@ async fn the_lists_and_the_credential_decide() {
         assert_eq!(found, expected, "{body}");
         assert_eq!(admit(&forged, false).await, invalid);
         assert_eq!(admit(&signed(&key), false).await, "signer signed");
-        assert_eq!(admit(&signed(&key), true).await, "token signed");
+        // Only the token's own holder can vouch for a webhook's secret.
+        let vouched = if expected == always {
+            unknown
+        } else {
+            "token signed"
+        };
+        assert_eq!(admit(&signed(&key), true).await, vouched);
         let lone = unsigned.clone().with("signature", "sig1=::");
         assert_eq!(
             admit(&lone, true).await,
             "request_signature_header_malformed"
         );
     }
+}
+
+#[tokio::test]
+async fn a_caller_that_is_a_signer_must_sign_for_itself() {
+    let [own, other] = ["own", "other"].map(key);
+    let signers = [
+        signer("ann", &own),
+        signer("copy", &own),
+        signer("bob", &other),
+    ];
+    let rules = RequestSigning::new(verifier(signers), ORIGIN);
+    let secret = r#"{"push_notification_config": {"authentication": {}}}"#;
+    for arguments in ["{}", secret] {
+        let operations = [Operation::of_tool("create_media_buy", arguments)];
+        for (key, is_admitted) in [(&own, true), (&other, false)] {
+            let sample = Sample::plain().signed(key, Profile::Request, SystemTime::now());
+            let caller = rules.admit(&operations, sample.message(), Some(Identity::new("ann")));
+            assert_eq!(caller.await.is_ok(), is_admitted);
+        }
+    }
+}
+
+#[tokio::test]
+async fn another_name_for_what_is_listed_is_listed_too() {
+    let rules = RequestSigning::new(verifier([]), ORIGIN)
+        .required_for(["buy_products"])
+        .warn_for(["list_products"])
+        .methods_required_for(["SendMessage"]);
+    let refusal = || AdcpError::new("PRODUCT_NOT_FOUND", "None.");
+    let seller = identified_seller()
+        .handle(move |_: ListProductsRequest, _| ready(Err(refusal())))
+        .handle(move |_: BuyProductsRequest, _| ready(Err(refusal())))
+        .facades(MemoryStore::new())
+        .request_signing(rules);
+    let (seller, request) = (seller.build().unwrap(), json!({"adcp_version": "3.2"}));
+    let declared = dispatch(&seller, Transport::Mcp, "get_adcp_capabilities", request).await;
+    let lists = ["required_for", "warn_for", "protocol_methods_required_for"];
+    assert_eq!(
+        json!(lists.map(|list| &declared["request_signing"][list])),
+        json!([
+            ["buy_products", "create_media_buy"],
+            ["get_products", "list_products"],
+            ["SendMessage", "message/send"],
+        ])
+    );
 }
 
 #[test]
