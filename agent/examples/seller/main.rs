@@ -35,6 +35,9 @@ struct Arguments {
     /// Serve only these releases, such as 3.0,3.1
     #[arg(long, value_delimiter = ',', value_parser = |name: &str| RELEASES.get(name))]
     releases: Vec<Release>,
+    /// Serve a request that names no version in this release, and not in 3.0 over MCP
+    #[arg(long, value_name = "RELEASE", value_parser = |name: &str| RELEASES.get(name))]
+    default_release: Option<Release>,
     /// Keep everything in sqlite:PATH or at a postgres:// URL, which replicas may share, and not in memory
     #[arg(long)]
     store: Option<String>,
@@ -114,6 +117,9 @@ async fn serve(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     let mut seller = shop.seller()?;
     if !arguments.releases.is_empty() {
         seller = seller.releases(arguments.releases);
+    }
+    if let Some(release) = arguments.default_release {
+        seller = seller.default_release(release);
     }
     if let Some(origin) = &arguments.public_url {
         let identity = identity::capability(origin);

@@ -184,6 +184,8 @@ pub(crate) struct Served {
     application: Release,
     /// Oldest first, and from the application's tables. There is at least one.
     releases: Vec<Release>,
+    /// One of those, for a request that has neither version member.
+    default: Option<Release>,
 }
 
 /// The version that a request is served in.
@@ -202,7 +204,14 @@ impl Served {
         (!releases.is_empty()).then_some(Self {
             application,
             releases,
+            default: None,
         })
+    }
+
+    /// Gives `None` if the release is not served.
+    pub fn with_default(mut self, release: Release) -> Option<Self> {
+        self.default = Some(*self.releases.iter().find(|own| **own == release)?);
+        Some(self)
     }
 
     pub fn application(&self) -> Release {
@@ -229,7 +238,9 @@ impl Served {
         let is_negotiated = !is_unversioned || transport == Transport::Mcp;
         let version = match request.get(VERSION) {
             Some(claim) => self.resolve_claim(tool, claim)?,
-            None if tool == GET_CAPABILITIES || !is_negotiated => newest.into(),
+            None if tool == GET_CAPABILITIES => newest.into(),
+            None if is_unversioned && let Some(default) = self.default => default.into(),
+            None if !is_negotiated => newest.into(),
             // Buyers that name no release were written before there was a second one.
             None if let Some(&first) = self.releases.iter().find(|own| **own == V3_0) => {
                 first.into()

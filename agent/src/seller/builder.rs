@@ -34,6 +34,7 @@ pub struct SellerBuilder<A: Application = App3_2, S = ()> {
     state: S,
     name: String,
     releases: Vec<Release>,
+    default_release: Option<Release>,
     declaration: Declaration,
     edits: Vec<Edit<A::Capabilities>>,
     handlers: Vec<(&'static str, Handler)>,
@@ -55,6 +56,7 @@ impl<A: Application> SellerBuilder<A> {
             state: (),
             name,
             releases: releases_of(A::RELEASE).collect(),
+            default_release: None,
             declaration: Declaration::default(),
             edits: Vec::new(),
             handlers: Vec::new(),
@@ -110,6 +112,7 @@ impl<A: Application, S> SellerBuilder<A, S> {
             state,
             name: self.name,
             releases: self.releases,
+            default_release: self.default_release,
             declaration: self.declaration,
             edits: self.edits,
             handlers: self.handlers,
@@ -175,6 +178,14 @@ impl<A: Application, S> SellerBuilder<A, S> {
     /// later one cannot be served, and is left out.
     pub fn releases(mut self, releases: impl IntoIterator<Item = Release>) -> Self {
         self.releases = releases.into_iter().collect();
+        self
+    }
+
+    /// Serves a request that has neither `adcp_version` nor `adcp_major_version` in this release,
+    /// which must be a served one. Without it, that is 3.0 over MCP and the newest over A2A.
+    /// Discovery is answered in the newest either way.
+    pub fn default_release(mut self, release: Release) -> Self {
+        self.default_release = Some(release);
         self
     }
 
@@ -267,8 +278,12 @@ impl<A: Application, S> SellerBuilder<A, S> {
     /// A tool has two handlers, a name is unknown, the capabilities promise a tool with no handler,
     /// a served release cannot carry them, or facades have no handler to call.
     pub fn build(mut self) -> Result<Seller, ConfigError> {
-        let served = Served::new(A::RELEASE, &self.releases)
+        let mut served = Served::new(A::RELEASE, &self.releases)
             .ok_or_else(|| ConfigError::new("releases", "serve at least one"))?;
+        if let Some(release) = self.default_release {
+            served = (served.with_default(release))
+                .ok_or_else(|| ConfigError::new("default_release", "name a served release"))?;
+        }
         let has_controller = self.install_controller()?;
         let mut capabilities =
             take(&mut self.declaration).into_response(&served, take(&mut self.edits))?;

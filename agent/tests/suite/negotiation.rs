@@ -52,6 +52,26 @@ async fn either_version_member_is_honoured_alone_and_so_is_neither() {
     assert_eq!(served(ALL, A2a, &json!({})).await, "3.2");
 }
 
+#[tokio::test]
+async fn a_default_release_serves_only_requests_with_neither_member() {
+    let seller = observant_seller().default_release(V3_1).build().unwrap();
+    for transport in TRANSPORTS {
+        for (request, expected) in [
+            (json!({}), "3.1"),
+            (json!({"adcp_major_version": 3}), "3.0"),
+            (json!({"adcp_version": "3.2"}), "3.2"),
+        ] {
+            let reply = dispatch(&seller, transport, "list_accounts", request).await;
+            assert_eq!(reply["ext"]["release"], expected, "{reply}");
+        }
+        let discovery = dispatch(&seller, transport, "get_adcp_capabilities", json!({})).await;
+        assert_eq!(discovery["adcp_version"], "3.2");
+    }
+    let unserved = observant_seller().releases([V3_2]).default_release(V3_1);
+    let error = unserved.build().err().unwrap().to_string();
+    assert!(error.contains("default_release"), "{error}");
+}
+
 /// <https://github.com/adcontextprotocol/adcp-client/issues/1075>
 #[tokio::test]
 async fn an_unsupported_version_fails_in_either_member_as_do_two_that_disagree() {
