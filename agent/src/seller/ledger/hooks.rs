@@ -242,13 +242,15 @@ impl Ledger {
     }
 }
 
-/// A final result with the `context` that it would have had as the call's own answer.
+/// A final result with the `context` that it would have had as the call's own answer, unless it
+/// has one. The test controller must deliver a result as it was given, and a poll does.
 fn echoing(
     application: Release,
     task: &TaskRecord,
     result: &Object,
 ) -> Result<Object, adcp::Error> {
-    let Some(context) = task.context.as_ref().filter(|_| !task.is_open()) else {
+    let is_wanting = !task.is_open() && !result.contains_key("context");
+    let Some(context) = task.context.as_ref().filter(|_| is_wanting) else {
         return Ok(result.clone());
     };
     let mut result = Payload::of(siblings(application), result)?;

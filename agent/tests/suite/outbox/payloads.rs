@@ -66,6 +66,24 @@ async fn each_change_of_status_is_sent_in_the_release_of_the_call() {
 }
 
 #[tokio::test]
+async fn a_result_keeps_a_context_of_its_own() {
+    for release in RELEASES.iter() {
+        let (_, desk, inbox) = scene().await;
+        let members = json!({"push_notification_config": inbox.config(), "context": {"trace": 7}});
+        let task = desk.start_as("ann", release, members).await;
+        let result = with(value(&bought()), json!({"context": {"trace": 8}}));
+        let result: CreateMediaBuyResponse = model(result);
+        task.complete(&result).await.unwrap();
+        desk.deliver().await;
+        let body = &inbox.bodies()[0];
+        assert_eq!(
+            [&body["context"], &body["result"]["context"]],
+            [&json!({"trace": 7}), &json!({"trace": 8})]
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_task_that_ends_badly_says_why() {
     for release in RELEASES.iter() {
         let (_, desk, inbox) = scene().await;
