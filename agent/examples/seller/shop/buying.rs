@@ -5,9 +5,9 @@ use adcp::v3_2::{CreateMediaBuyRequest, CreateMediaBuyResponse, ErrorCode, Media
 use adcp_agent::{AdcpError, Context, State};
 
 use super::book::{Book, digest, is_contended, own_fault, retrying};
-use super::catalogue::{Catalogue, term};
+use super::catalogue::Catalogue;
 use super::orders::{Order, Purchase, now};
-use super::{Shop, accounts, receipts, terms};
+use super::{Shop, accounts, receipts, sandbox, terms};
 
 pub async fn create_media_buy(
     shop: State<Shop>,
@@ -94,8 +94,6 @@ fn draft(
     terms::check_end(start_time, &request.end_time)?;
     terms::check_start(start_time)?;
 
-    let is_awaited =
-        (request.push_notification_config.as_ref()).is_some_and(|hook| hook.operation_id.is_some());
     let (mut lines, mut currency, mut is_under_review) = (Vec::new(), None, false);
     for (index, package) in packages.iter().enumerate() {
         let (product, price) = terms::check_package(catalogue, package, index)?;
@@ -105,7 +103,7 @@ fn draft(
         }
         let line = terms::line(format!("{id}-{}", index + 1), package, price)?;
         is_under_review |= terms::needs_approval(product, line.budget())
-            || (is_awaited && term(product, "approval_if_awaited") == Some(&true.into()));
+            || sandbox::is_held_for_webhook(catalogue, product, request);
         lines.push(line);
     }
     let mut order = Order {

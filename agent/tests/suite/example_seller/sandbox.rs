@@ -1,7 +1,8 @@
 //! Its scenarios, as the tools then show them.
 
 use adcp::V3_2;
-use adcp_agent::Identity;
+use adcp_agent::signing::{Algorithm, SigningKey};
+use adcp_agent::{Identity, Webhooks};
 
 use super::*;
 use crate::compliance::{call_as, control, scenario};
@@ -64,6 +65,30 @@ async fn a_seeded_product_is_its_callers_alone_on_every_replica_that_has_the_con
         call(&first, "get_media_buys", json!({})).await["media_buys"][0]["currency"],
         "EUR"
     );
+}
+
+#[tokio::test]
+async fn an_awaited_buy_is_a_task_only_for_a_seeded_product() {
+    let key = SigningKey::from_pkcs8("k", Algorithm::Ed25519.generate_pkcs8().unwrap()).unwrap();
+    let shop = open_shop(Settings {
+        is_sandbox: true,
+        webhooks: Webhooks::new().key(key).allow_loopback(),
+        ..Settings::default()
+    });
+    let seller = shop.seller().unwrap().build().unwrap();
+    run(&seller, "seed_product", json!({"product_id": "p"})).await;
+    let hook = json!({"url": "http://127.0.0.1/hooks", "operation_id": "op"});
+    let awaited = json!({"push_notification_config": hook});
+    for (product, price, members, status) in [
+        ("p", "default", awaited.clone(), "submitted"),
+        ("p", "default", json!({}), "completed"),
+        ("route-pages", "cpm-usd", awaited, "completed"),
+    ] {
+        let package = json!({"product_id": product, "pricing_option_id": price, "budget": 5});
+        let request = new_buy(with(members, json!({"packages": [package]})));
+        let reply = call(&seller, "create_media_buy", request).await;
+        assert_eq!(reply["status"], status, "{reply}");
+    }
 }
 
 #[tokio::test]

@@ -13,6 +13,7 @@ use adcp_agent::compliance::{Outcome, Refusal, TestController};
 use serde_json::Value;
 
 pub use self::legacy::formats;
+pub use self::products::is_held_for_webhook;
 use super::Shop;
 use super::book::{Book, Record, own_fault, retrying};
 

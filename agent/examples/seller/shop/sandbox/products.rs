@@ -1,16 +1,16 @@
 //! Seeds of the catalogue.
 
 use adcp::v3_2::{
-    Channels, ComplyTestControllerRequestParams as Params, Format, GetProductsResponse,
-    GetProductsResponseCacheScope as CacheScope, ListCreativeFormatsResponse, PricingOption,
-    Product, TaskStatus,
+    Channels, ComplyTestControllerRequestParams as Params, CreateMediaBuyRequest, Format,
+    GetProductsResponse, GetProductsResponseCacheScope as CacheScope, ListCreativeFormatsResponse,
+    PricingOption, Product, TaskStatus,
 };
 use adcp::{Json, Map};
 use adcp_agent::compliance::{Outcome, Refusal};
 use serde_json::json;
 
 use super::super::book::Book;
-use super::super::catalogue::Seeds;
+use super::super::catalogue::{Catalogue, Seeds};
 use super::legacy::{self, OWNER};
 use super::{fill, items, required, rewrite, typed};
 
@@ -77,6 +77,17 @@ pub async fn seed_creative_format(book: Book, params: Params) -> Result<Outcome,
     .await
 }
 
+/// Only a task sends a webhook, so a tester that waits for one about a seeded product gets a task.
+/// The house's products are sold in the sandbox as they are outside it.
+pub fn is_held_for_webhook(
+    catalogue: &Catalogue,
+    product: &Product,
+    request: &CreateMediaBuyRequest,
+) -> bool {
+    (request.push_notification_config.as_ref()).is_some_and(|hook| hook.operation_id.is_some())
+        && (catalogue.seeds.products.iter()).any(|seed| seed.product_id == product.product_id)
+}
+
 fn product(id: &str, mut fixture: Map<Json>) -> Result<Product, Refusal> {
     fixture.insert("product_id", id);
     fill(
@@ -84,8 +95,6 @@ fn product(id: &str, mut fixture: Map<Json>) -> Result<Product, Refusal> {
         json!({
             "name": id, "description": "A seeded product.", "delivery_type": "non_guaranteed",
             "publisher_properties": [{}], "pricing_options": [{}], "reporting_capabilities": {},
-            // A test that registers a webhook for its operation then has a task to hear about.
-            "ext": {"trails": {"approval_if_awaited": true}},
         }),
     );
     for property in items(&mut fixture, "publisher_properties") {
@@ -135,6 +144,8 @@ fn product(id: &str, mut fixture: Map<Json>) -> Result<Product, Refusal> {
     check(&product).map(|()| product)
 }
 
+/// A product needs a price, and a fixture may give none. The protocol's runner asks for `default`
+/// when it has discovered no price, even one that it has seeded.
 fn fill_price(price: &mut Map<Json>) {
     fill(
         price,
