@@ -11,14 +11,16 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 from catalogue import Json
 from peers import HERE, PEER_ENVIRONMENT, TRANSPORTS, our_seller, running, typescript_sdk
-from runner_faults import FAULTS, Fault, symptom
-from tls import Front, tls_front
+from runner_faults import BOTH, IN_DEPLOYED_RUN, IN_PLAIN_RUN, Fault, symptom
+from tls import tls_front
 
 # The storyboard, the release that it comes from, and its number of steps.
 ON_EACH_TRANSPORT = [
@@ -27,7 +29,8 @@ ON_EACH_TRANSPORT = [
     ("version_negotiation", "3.1.18", 1),
 ]
 # The steps of each whole set that have passed before.
-PASSES = {"3.1.18": 227, "3.0.25": 152}
+PASSES = {"deployed": {"3.1.18": 227, "3.0.25": 152}, "plain": {"3.1.18": 219, "3.0.25": 145}}
+FAULTS = {"deployed": IN_DEPLOYED_RUN, "plain": IN_PLAIN_RUN}
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Target:
     url: str
     options: list[str]
     environment: dict[str, str]
+    # The same options, as the runner's library takes them.
+    library_options: Json = field(default_factory=dict)
 
 
 def sdk() -> Path:
@@ -80,62 +85,123 @@ def counts(report: Json) -> list[int]:
 
 
 def judge(report: Json, faults: list[Fault]) -> bool:
-    """Prints each failed step, and gives whether they are exactly the runner's known faults."""
+    """Prints each failed step, and gives whether they are exactly the known ones."""
     unseen, has_passed = list(faults), True
     failures = report.get("failures", [])
     for failure in failures:
         step = f"{failure['storyboard_id']} {failure['step_id']}: {symptom(failure)}"
         if fault := next((fault for fault in unseen if fault.covers(failure)), None):
             unseen.remove(fault)
-            print(f"RUNNER {step[:200]}\n    {fault.cause}", file=sys.stderr)
+            print(f"KNOWN {step[:200]}\n    {fault.cause}", file=sys.stderr)
         else:
             has_passed = False
             print(f"FAIL {step}", file=sys.stderr)
     for fault in unseen:
         print(f"FAIL {fault.storyboard} {fault.step}: its listed fault is gone", file=sys.stderr)
-    return has_passed and not unseen and len(failures) == report["summary"]["steps_failed"]
+    # A failure in an optional phase is listed, and not counted.
+    return has_passed and not unseen and len(failures) >= report["summary"]["steps_failed"]
+
+
+def steps_of(report: Json) -> Iterator[tuple[str, Json]]:
+    """Each step, with its storyboard."""
+    for track in report["tracks"]:
+        for phase in track["scenarios"]:
+            for step in phase.get("steps", []):
+                yield phase["scenario"].rsplit("/", 1)[0], step
 
 
 def skips(report: Json) -> Counter[tuple[str, str]]:
     """The number of steps that were skipped, by storyboard and reason."""
     return Counter(
-        (phase["scenario"].rsplit("/", 1)[0], step["skip_reason"])
-        for track in report["tracks"]
-        for phase in track["scenarios"]
-        for step in phase.get("steps", [])
-        if step.get("skipped")
+        (name, step["skip_reason"]) for name, step in steps_of(report) if step.get("skipped")
     )
 
 
 @contextmanager
-def sandbox(folder: Path, front: Front) -> Iterator[Target]:
+def deployed(version: str) -> Iterator[Target]:
     """A new seller as it would be deployed for tests: with a store and tokens, behind HTTPS."""
-    tester, live = secrets.token_hex(), secrets.token_hex()
-    callers = [{"id": "tester", "token": tester, "sandbox": True}, {"id": "tester", "token": live}]
-    (folder / "callers.json").write_text(json.dumps(callers))
-    # The runner takes the kit's key for a live caller's, which the controller must refuse.
-    kit = {"auth": {"api_key": live, "probe_task": "list_creatives"}}
-    (folder / "kit.yaml").write_text(json.dumps(kit))
-    flags = ["--test-controller", "--allow-loopback-webhooks", "--public-url", front.origin]
-    flags += ["--store", f"sqlite:{folder / 'shop.db'}", "--callers", str(folder / "callers.json")]
-    with running([*our_seller(), *flags]) as seller:
-        front.lead_to(seller.urls["mcp"])
-        options = ["--protocol", "mcp", "--auth", tester, "--test-kit", str(folder / "kit.yaml")]
-        trust = {"NODE_EXTRA_CA_CERTS": str(front.certificate)}
-        yield Target(f"{front.origin}/mcp", options, trust)
+    with tempfile.TemporaryDirectory() as name, tls_front(folder := Path(name)) as front:
+        tester, live = secrets.token_hex(), secrets.token_hex()
+        callers: list[Json] = [{"token": tester, "sandbox": True}, {"token": live}]
+        (folder / "callers.json").write_text(json.dumps([{"id": "t", **each} for each in callers]))
+        # The runner takes the kit's key for a live caller's, which the controller must refuse.
+        kit = {"auth": {"api_key": live, "probe_task": "list_creatives"}}
+        (folder / "kit.yaml").write_text(json.dumps(kit))
+        schemas = str(whole_schemas(version, folder))
+        flags = ["--public-url", front.origin, "--callers", str(folder / "callers.json")]
+        # The runner leaves the version out of each step that has a credential of its own.
+        flags += ["--default-release", version.rpartition(".")[0]]
+        with sandbox(folder, flags) as url:
+            front.lead_to(url)
+            options = ["--protocol", "mcp", "--auth", tester, "--schema-root", schemas]
+            yield Target(
+                f"{front.origin}/mcp",
+                [*options, "--test-kit", str(folder / "kit.yaml")],
+                {"NODE_EXTRA_CA_CERTS": str(front.certificate)},
+                {
+                    "auth": {"type": "bearer", "token": tester},
+                    "test_kit": kit,
+                    "schemaRoot": schemas,
+                },
+            )
+
+
+@contextmanager
+def plain(_version: str) -> Iterator[Target]:
+    """A new seller, and a runner, with no more options than storyboards need."""
+    with tempfile.TemporaryDirectory() as folder, sandbox(Path(folder), []) as url:
+        yield Target(url, [], {})
+
+
+@contextmanager
+def sandbox(folder: Path, flags: list[str]) -> Iterator[str]:
+    flags = [*flags, "--test-controller", "--allow-loopback-webhooks"]
+    with running([*our_seller(), *flags, "--store", f"sqlite:{folder / 'shop.db'}"]) as seller:
+        yield seller.urls["mcp"]
         print(seller.log.read_text().partition("\n")[2], end="", file=sys.stderr)
 
 
-def run_whole(version: str) -> Json:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        tls_front(Path(folder)) as front,
-        sandbox(Path(folder), front) as target,
-    ):
+def run_whole(setup: str, version: str) -> Json:
+    with {"deployed": deployed, "plain": plain}[setup](version) as target:
         # Past its own time limit the runner starts no more storyboards.
-        options = ["--webhook-receiver", "loopback", "--timeout", "1500"]
-        schemas = whole_schemas(version, Path(folder))
-        return run(target, version, *options, "--schema-root", str(schemas))
+        return run(target, version, "--webhook-receiver", "--timeout", "1500")
+
+
+def run_remedied(fault: Fault, version: str) -> Json:
+    """One storyboard at a new seller. Only the runner's library takes a first context."""
+    with deployed(version) as target, tempfile.NamedTemporaryFile() as file:
+        options = {
+            **target.library_options,
+            "version": version,
+            "storyboards": [fault.storyboard],
+            "context": fault.remedy,
+            "allow_http": True,
+            "webhook_receiver": {"mode": "loopback_mock"},
+            "contracts": ["webhook_receiver_runner"],
+        }
+        script = typescript_sdk() / "node" / "storyboards.mjs"
+        subprocess.run(
+            ["node", script, target.url, json.dumps(options), file.name],
+            env={**PEER_ENVIRONMENT, **target.environment},
+            stdout=subprocess.DEVNULL,
+            timeout=1800,
+            check=True,
+        )
+        report: Json = json.load(file)
+    return report
+
+
+def check_remedy(fault: Fault, version: str, remedied: Json, whole: Json) -> bool:
+    """A failure is the runner's if the step passes once the runner sends what was meant."""
+    print_row(f"{fault.storyboard}, remedied", version, "mcp", *counts(remedied))
+    # A report names the steps that pass by their titles alone. One that is skipped proves nothing.
+    titles = [each["step_title"] for each in whole.get("failures", []) if fault.covers(each)]
+    has_run = any(
+        step["step"] in titles and not step.get("skipped") for _, step in steps_of(remedied)
+    )
+    if not has_run:
+        print(f"FAIL {fault.storyboard} {fault.step}: it was not run again", file=sys.stderr)
+    return judge(remedied, []) and has_run
 
 
 def check_transports() -> bool:
@@ -154,28 +220,44 @@ def print_row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
+def check_whole(setup: str, version: str, report: Json) -> bool:
+    passed, wanted = counts(report)[0], PASSES[setup][version]
+    print_row(f"All, {setup}", version, "mcp", *counts(report))
+    if passed < wanted:
+        print(f"FAIL {version}, {setup}: {wanted} steps passed before", file=sys.stderr)
+    faults = [fault for fault in FAULTS[setup] if version in fault.versions]
+    return judge(report, faults) and passed >= wanted
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--version", action="append", choices=PASSES, help="run only this set")
+    parser.add_argument("--version", action="append", choices=BOTH, help="run only this set")
+    parser.add_argument("--setup", action="append", choices=PASSES, help="run only in this way")
     parser.add_argument("--reports", type=Path, help="keep the runner's reports in this folder")
     arguments = parser.parse_args()
+    versions, setups = arguments.version or BOTH, arguments.setup or PASSES
     print("| Storyboard | Version | Transport | Passed | Failed | Skipped |\n" + "|---" * 6 + "|")
-    has_passed = bool(arguments.version) or check_transports()
-    reports = {}
-    for version in arguments.version or PASSES:
-        report = reports[version] = run_whole(version)
+    typescript_sdk()
+    # A whole set mostly waits, for webhooks that must or must not come.
+    with ThreadPoolExecutor() as pool:
+        runs = {key: pool.submit(run_whole, *key) for key in product(setups, versions)}
+        has_passed = bool(arguments.version or arguments.setup) or check_transports()
+        remedies = [
+            (fault, version, run_remedied(fault, version))
+            for version, fault in product(versions, IN_DEPLOYED_RUN)
+            if "deployed" in setups and version in fault.versions and fault.remedy is not None
+        ]
+        reports = {key: run.result() for key, run in runs.items()}
+    for (setup, version), report in reports.items():
         if arguments.reports:
-            (arguments.reports / f"{version}.json").write_text(json.dumps(report))
-        has_passed &= judge(report, [fault for fault in FAULTS if version in fault.versions])
-        passed, failed, skipped = counts(report)
-        print_row("All", version, "mcp", passed, failed, skipped)
-        if passed < PASSES[version]:
-            print(f"FAIL {version}: {PASSES[version]} steps passed before", file=sys.stderr)
-        has_passed &= passed >= PASSES[version]
-    print("\n| Skipped in | Version | Reason | Steps |\n" + "|---" * 4 + "|")
-    for version, report in reports.items():
+            (arguments.reports / f"{version}-{setup}.json").write_text(json.dumps(report))
+        has_passed &= check_whole(setup, version, report)
+    for fault, version, remedied in remedies:
+        has_passed &= check_remedy(fault, version, remedied, reports["deployed", version])
+    print("\n| Skipped in | Setup | Version | Reason | Steps |\n" + "|---" * 5 + "|")
+    for (setup, version), report in reports.items():
         for (storyboard, reason), count in sorted(skips(report).items()):
-            print_row(storyboard, version, reason, count)
+            print_row(storyboard, setup, version, reason, count)
     return not has_passed
 
 
