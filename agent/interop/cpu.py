@@ -11,10 +11,10 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from load import KINDS, envelope_of
+from load import KINDS
 from peers import Seller, running
 from steps import PRODUCTS, example_request, expect
-from wire import Connection
+from wire import Connection, envelope_of
 
 Kind = tuple[str, str]
 

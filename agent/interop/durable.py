@@ -22,10 +22,10 @@ from pathlib import Path
 from statistics import median
 
 import cpu
-from load import CONNECTIONS, KINDS, MAX_GROWTH, SECONDS, envelope_of, usage
+from load import CONNECTIONS, KINDS, MAX_GROWTH, SECONDS, usage
 from peers import TARGET, Seller, our_seller, running
 from steps import example_request, expect
-from wire import Connection
+from wire import Connection, envelope_of
 
 ROUNDS, TURN_SECONDS = 5, 2
 MIN_RATIO = 0.25
@@ -140,7 +140,9 @@ def measure(store: Store, profile: str, baseline: Seller) -> list[str]:
         cost = read_cost(baseline, seller)
         for buyers in (1, CONNECTIONS):
             bare, buys, ratio = rates(store, seller, buyers)
-            print(f"| {store.name} | {buyers} | {bare:.0f} | {buys:.0f} | {ratio:.2f} |", flush=True)
+            print(
+                f"| {store.name} | {buyers} | {bare:.0f} | {buys:.0f} | {ratio:.2f} |", flush=True
+            )
             if ratio < MIN_RATIO:
                 misses.append(f"{buyers} at once get less than {MIN_RATIO} of the bare rate")
         early, late = asyncio.run(memory(seller))

@@ -25,13 +25,13 @@ from urllib.parse import urlsplit
 
 from peers import TRANSPORTS, Seller, announced_urls, our_seller, running, sdk_seller, stopping
 from steps import PRODUCTS, StepError, example_request, expect
-from wire import Connection
+from wire import RELEASES, Connection, envelope_of
 
 SDK = "9.3.0"
 CONNECTIONS = 64
 SECONDS = 30
 PATIENCE_SECONDS = 60
-KINDS = list(itertools.product(TRANSPORTS, ("3.0", "3.1", "3.2")))
+KINDS = list(itertools.product(TRANSPORTS, RELEASES))
 
 # Memory is flat if its peak in the last third is no further above its peak in the first.
 MAX_GROWTH = 1.1
@@ -63,10 +63,6 @@ class Run:
             f" | {self.cpu_seconds / calls * 1000:.2f} | {slow * 1000:.0f}"
             f" | {early:.1f} | {late:.1f}"
         )
-
-
-def envelope_of(release: str) -> dict[str, object]:
-    return {"adcp_major_version": 3} if release == "3.0" else {"adcp_version": release}
 
 
 async def shop(seller: Seller, kind: tuple[str, str], until: float, run: Run) -> None:

@@ -9,6 +9,11 @@ from catalogue import Json
 from steps import StepError, expect
 
 MCP_REVISION = "2025-11-25"
+RELEASES = ("3.0", "3.1", "3.2")
+
+
+def envelope_of(release: str) -> dict[str, object]:
+    return {"adcp_major_version": 3} if release == "3.0" else {"adcp_version": release}
 
 
 class Connection:
@@ -38,20 +43,22 @@ class Connection:
         await self.post({"method": "notifications/initialized"})
 
     async def call(self, tool: str, request: Json) -> Json:
-        payload: Json
+        """The payload of a call that must succeed."""
+        payload, has_succeeded = await self.exchange(tool, request)
+        if not has_succeeded:
+            raise StepError(payload)
+        return payload
+
+    async def exchange(self, tool: str, request: Json) -> tuple[Json, bool]:
+        """The payload, and whether the transport calls it a success."""
         if self.transport == "mcp":
             result = await self.request("tools/call", {"name": tool, "arguments": request})
-            if result.get("isError"):
-                raise StepError(result)
-            payload = result["structuredContent"]
-        else:
-            part = {"data": {"skill": tool, "parameters": request}}
-            message = {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [part]}
-            task = (await self.request("SendMessage", {"message": message}))["task"]
-            if task["status"]["state"] != "TASK_STATE_COMPLETED":
-                raise StepError(task)
-            payload = task["artifacts"][0]["parts"][0]["data"]
-        return payload
+            return result["structuredContent"], not result.get("isError")
+        part = {"data": {"skill": tool, "parameters": request}}
+        message = {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [part]}
+        task = (await self.request("SendMessage", {"message": message}))["task"]
+        payload = task["artifacts"][0]["parts"][0]["data"]
+        return payload, task["status"]["state"] == "TASK_STATE_COMPLETED"
 
     async def request(self, method: str, params: Json) -> Json:
         self.requests += 1
