@@ -2,6 +2,7 @@
 
 import asyncio
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from steps import StepError
 from wire import Connection, envelope_of
 
 CALL_SECONDS = 60
+# A seller closes a connection that is idle for long, which must not be taken for a lost answer.
+IDLE_SECONDS = 2
 
 
 class KilledError(Exception):
@@ -31,7 +34,7 @@ class Replica:
     def __init__(self, command: Sequence[str | Path], folder: Path) -> None:
         self.command, self.folder = command, folder
         self.logs: list[Path] = []
-        self.idle: dict[str, list[Connection]] = {}
+        self.idle: dict[str, list[tuple[float, Connection]]] = {}
         folder.mkdir()
 
     async def start(self) -> None:
@@ -49,7 +52,7 @@ class Replica:
             self.process.kill()
             self.process.wait()
         while self.idle:
-            for connection in self.idle.popitem()[1]:
+            for _, connection in self.idle.popitem()[1]:
                 connection.writer.close()
 
     def complaints(self) -> list[str]:
@@ -62,10 +65,12 @@ class Replica:
         if urls is None:
             raise KilledError(was_sent)
         idle = self.idle.setdefault(transport, [])
+        while idle and idle[0][0] < time.monotonic() - IDLE_SECONDS:
+            idle.pop(0)[1].writer.close()
         try:
             async with asyncio.timeout(CALL_SECONDS):
                 if idle:
-                    connection = idle.pop()
+                    _, connection = idle.pop()
                 else:
                     connection = Connection(transport, urls[transport])
                     await connection.open()
@@ -76,6 +81,6 @@ class Replica:
                 raise StepError(f"a seller that was not killed gave no answer: {error!r}") from None
             raise KilledError(was_sent) from None
         if self.urls is urls:
-            idle.append(connection)
+            idle.append((time.monotonic(), connection))
         self.answers += 1
         return payload
