@@ -129,7 +129,7 @@ def read_cost(baseline: Seller, seller: Seller) -> float:
     """The CPU of `get_products`, as a ratio. The rate would hide it behind this script's own."""
     means = asyncio.run(cpu.measure([baseline, seller], rounds=6, connections=16, calls=25))
     without, with_store = (sum(column) for column in zip(*means.values(), strict=True))
-    return with_store / without
+    return float(with_store / without)
 
 
 def measure(store: Store, profile: str, baseline: Seller) -> list[str]:

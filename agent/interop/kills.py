@@ -42,6 +42,8 @@ LONG_RUN_EVIDENCE = [
     "replays in another release",
     "deliveries cut short",
 ]
+# Kills land by luck, so a run that lacks evidence goes on, up to this many times as long.
+MAX_OVERTIME = 5
 # Deployments that are wrong, and what the audit must find in them.
 CONTROLS = {
     "separate": [audit.BOUGHT_TWICE, audit.ANSWER_CHANGED, audit.TASK_STRAY, audit.WEBHOOK_CHANGED],
@@ -54,22 +56,28 @@ class Market:
     replicas: list[Replica]
     inbox: Inbox
     counts: Counter[str]
+    kills: int
+    evidence: list[str]
     purchases: list[Purchase] = field(default_factory=list)
     faults: Faults = field(default_factory=lambda: defaultdict(set))
-    kills_left: int = 0
+
+    def unseen(self) -> list[str]:
+        return [name for name in self.evidence if not self.counts[name]]
+
+    def is_open(self) -> bool:
+        return self.counts["kills"] < self.kills * (MAX_OVERTIME if self.unseen() else 1)
 
     async def kill_again_and_again(self, replica: Replica, random: Random) -> None:
         """Each replica has its own killer, so sometimes both are down."""
         while True:
             last = replica.answers + random.randrange(LIFE_ANSWERS)
-            while self.kills_left and replica.answers < last:
+            while self.is_open() and replica.answers < last:
                 await asyncio.sleep(0.01)
             await asyncio.sleep(random.uniform(0, LIFE_SECONDS))
-            if not self.kills_left:
+            if not self.is_open():
                 return
             if replica.process and replica.process.poll() is not None:
                 raise StepError("a seller ended by itself")
-            self.kills_left -= 1
             self.counts["kills"] += 1
             replica.kill()
             await replica.start()
@@ -82,7 +90,7 @@ class Buyer:
     random: Random
 
     async def shop(self) -> None:
-        while self.market.kills_left:
+        while self.market.is_open():
             purchase = self.new_purchase()
             self.market.purchases.append(purchase)
             async with asyncio.timeout(PATIENCE_SECONDS):
@@ -188,7 +196,8 @@ async def trade(store: str, kills: int, seed: int, folder: Path) -> Market:
     def fork() -> Random:
         return Random(random.getrandbits(64))
 
-    market = Market(replicas, Inbox(fork(), counts), counts, kills_left=kills)
+    evidence = [] if store in CONTROLS else EVIDENCE + LONG_RUN_EVIDENCE * (kills >= LONG_RUN_KILLS)
+    market = Market(replicas, Inbox(fork(), counts), counts, kills, evidence)
     server = await market.inbox.listen()
     try:
         await asyncio.gather(*(replica.start() for replica in replicas))
@@ -222,11 +231,9 @@ def report(market: Market, store: str) -> bool:
     for fault, subjects in market.faults.items():
         verdict = "FOUND" if store in CONTROLS else "FAIL"
         print(f"{verdict} {fault}: {len(subjects)} times, such as {min(subjects)}")
-    if store in CONTROLS:
-        missing = [fault for fault in CONTROLS[store] if fault not in market.faults]
-    else:
-        wanted = EVIDENCE + LONG_RUN_EVIDENCE * (counts["kills"] >= LONG_RUN_KILLS)
-        missing = [name for name in wanted if not counts[name]]
+    missing = market.unseen() + [
+        each for each in CONTROLS.get(store, []) if each not in market.faults
+    ]
     for name in missing:
         print(f"FAIL never seen: {name}")
     return not missing and (store in CONTROLS or not market.faults)

@@ -20,8 +20,10 @@ class Fault:
     # The error's text, or the check that failed and what it found.
     symptom: str
     cause: str
-    # The proof: run alone, with this as the runner's first context, the storyboard must pass.
+    # The proof: run alone, with this as the runner's first context, the step must pass.
     remedy: Json | None = None
+    # So must the rest of the storyboard, but for these.
+    later: tuple["Fault", ...] = ()
 
     def covers(self, failure: Json) -> bool:
         is_step = (failure["storyboard_id"], failure["step_id"]) == (self.storyboard, self.step)
@@ -42,6 +44,13 @@ ASYNC_DISCOVERY = Fault(
     "field_value at /status: completed",
     SWAPPED_ACCOUNT,
     {"account": ACCOUNT},
+)
+UNOFFERED_FORMAT = Fault(
+    ("3.0.25",),
+    "deterministic_testing",
+    "force_creative_approved",
+    "field_value at /success: False",
+    "the storyboard's creative has a format that it neither discovers nor seeds",
 )
 IN_EITHER_RUN = [
     Fault(
@@ -83,6 +92,7 @@ IN_EITHER_RUN = [
         "capture_path_not_resolvable at /media_buy_id",
         "the storyboard buys a product that it neither discovers nor seeds",
         {"product_id": "route-pages", "pricing_option_id": "cpm-usd"},
+        (UNOFFERED_FORMAT,),
     ),
     Fault(
         ("3.0.25",),

@@ -29,7 +29,7 @@ ON_EACH_TRANSPORT = [
     ("version_negotiation", "3.1.18", 1),
 ]
 # The steps of each whole set that have passed before.
-PASSES = {"deployed": {"3.1.18": 227, "3.0.25": 152}, "plain": {"3.1.18": 219, "3.0.25": 145}}
+PASSES = {"deployed": {"3.1.18": 231, "3.0.25": 152}, "plain": {"3.1.18": 219, "3.0.25": 145}}
 FAULTS = {"deployed": IN_DEPLOYED_RUN, "plain": IN_PLAIN_RUN}
 
 
@@ -201,7 +201,7 @@ def check_remedy(fault: Fault, version: str, remedied: Json, whole: Json) -> boo
     )
     if not has_run:
         print(f"FAIL {fault.storyboard} {fault.step}: it was not run again", file=sys.stderr)
-    return judge(remedied, []) and has_run
+    return judge(remedied, list(fault.later)) and has_run
 
 
 def check_transports() -> bool:
