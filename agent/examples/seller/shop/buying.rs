@@ -119,6 +119,8 @@ fn draft(
         start_time: start_time.clone(),
         end_time: request.end_time.clone(),
         confirmed_at,
+        daily_budget_cap: request.daily_budget_cap.clone(),
+        budget_cap_timezone: request.budget_cap_timezone.clone(),
         context: request.context.clone(),
         cancellation: None,
         lines,

@@ -7,7 +7,7 @@ use adcp::v3_2::{
     GetMediaBuysResponseMediaBuyCancellation as Cancellation, MediaBuyStatus, Package, TaskStatus,
     VendorMetricValue,
 };
-use adcp::{Json, Map};
+use adcp::{Json, Map, Number};
 use adcp_agent::AdcpError;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,8 @@ pub struct Order {
     pub confirmed_at: String,
     pub start_time: String,
     pub end_time: String,
+    pub daily_budget_cap: Option<Number>,
+    pub budget_cap_timezone: Option<String>,
     pub context: Option<Map<Json>>,
     pub cancellation: Option<Cancellation>,
     pub lines: Vec<Line>,
@@ -149,14 +151,17 @@ impl Order {
     pub fn confirmation(&self) -> CreateMediaBuyResponseSuccess {
         let packages = Vec::from_iter(self.lines.iter().map(|line| line.package.clone()));
         let confirmed_at = Nullable::Value(self.confirmed_at.clone());
-        CreateMediaBuyResponseSuccess::new(
+        let mut buy = CreateMediaBuyResponseSuccess::new(
             &self.id,
             confirmed_at,
             self.revision,
             packages,
             TaskStatus::Completed,
-        )
-        .with_media_buy_status(self.status.clone())
+        );
+        buy.daily_budget_cap.clone_from(&self.daily_budget_cap);
+        buy.budget_cap_timezone
+            .clone_from(&self.budget_cap_timezone);
+        buy.with_media_buy_status(self.status.clone())
     }
 }
 

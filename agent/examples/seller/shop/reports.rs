@@ -119,6 +119,8 @@ fn media_buy(order: Order) -> MediaBuy {
     )
     .with_start_time(order.start_time)
     .with_end_time(order.end_time);
+    buy.daily_budget_cap = order.daily_budget_cap;
+    buy.budget_cap_timezone = order.budget_cap_timezone;
     (buy.context, buy.cancellation) = (order.context, order.cancellation);
     buy
 }
@@ -128,6 +130,7 @@ fn bought(package: Package) -> BoughtPackage {
     bought.product_id = package.product_id;
     bought.budget = package.budget;
     bought.bid_price = package.bid_price;
+    bought.daily_budget_cap = package.daily_budget_cap;
     bought.context = package.context;
     bought.format_option_refs = package.format_option_refs;
     bought.pacing = package.pacing;

@@ -120,6 +120,9 @@ pub fn line(id: String, wanted: &PackageRequest, price: &PricingOption) -> Resul
         .with_product_id(&wanted.product_id)
         .with_pricing_option_id(&wanted.pricing_option_id);
     package.budget.clone_from(&wanted.budget);
+    package
+        .daily_budget_cap
+        .clone_from(&wanted.daily_budget_cap);
     package.bid_price.clone_from(&wanted.bid_price);
     package.context.clone_from(&wanted.context);
     package

@@ -189,3 +189,24 @@ async fn a_3_1_subscription_to_a_buys_events_is_the_buyers_fault_and_not_the_ver
         json!([])
     );
 }
+
+#[tokio::test]
+async fn a_buy_keeps_its_daily_caps() {
+    let seller = shop().build().unwrap();
+    let mut request = new_buy(json!({"daily_budget_cap": 90, "budget_cap_timezone": "UTC"}));
+    request["packages"][0]["daily_budget_cap"] = json!(40);
+    let confirmed = call(&seller, "create_media_buy", request).await;
+    let listed = call(&seller, "get_media_buys", json!({})).await["media_buys"][0].take();
+    for buy in [confirmed, listed] {
+        let caps = [
+            "/daily_budget_cap",
+            "/budget_cap_timezone",
+            "/packages/0/daily_budget_cap",
+        ];
+        assert_eq!(
+            json!(caps.map(|cap| buy.pointer(cap))),
+            json!([90, "UTC", 40]),
+            "{buy}"
+        );
+    }
+}

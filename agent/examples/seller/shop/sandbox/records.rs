@@ -118,6 +118,8 @@ fn order(buy: MediaBuy, account_id: Option<String>) -> Result<Order, Refusal> {
             .end_time
             .unwrap_or_else(|| "2099-12-31T00:00:00Z".to_owned()),
         confirmed_at,
+        daily_budget_cap: buy.daily_budget_cap,
+        budget_cap_timezone: buy.budget_cap_timezone,
         context: buy.context,
         cancellation: buy.cancellation,
         lines: buy
