@@ -61,7 +61,7 @@ impl StoreError {
     }
 
     /// For each of several operations that failed as one.
-    #[cfg(feature = "sqlite")]
+    #[cfg(any(feature = "postgres", feature = "sqlite"))]
     pub(super) fn copy(&self) -> Self {
         Self::new(self.kind, self.cause.to_string().into())
     }

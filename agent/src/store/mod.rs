@@ -8,6 +8,8 @@ pub(crate) mod accounts;
 pub(crate) mod check;
 mod contention;
 mod error;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod group;
 mod memory;
 mod partition;
 #[cfg(feature = "postgres")]

@@ -1,6 +1,7 @@
 //! The PostgreSQL store: its connections, its time limit and its errors.
 
 mod accounts;
+mod groups;
 mod layout;
 mod pool;
 mod rows;
@@ -17,6 +18,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, IsolationLevel, Transaction};
 
+use self::groups::Groups;
 use super::StoreError;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -40,6 +42,7 @@ pub struct PostgresStore {
     pool: Pool,
     /// Set once the tables of `Store` are known to have been made.
     has_rows: Arc<OnceCell<()>>,
+    groups: Groups,
 }
 
 impl PostgresStore {
@@ -60,13 +63,14 @@ impl PostgresStore {
             name: name.into(),
             pool,
             has_rows: Arc::default(),
+            groups: Groups::default(),
         };
         store.with_client(accounts::migrate).await?;
         Ok(store)
     }
 
-    /// Lets this store and its clones open up to `count` connections, and not four. Each has one
-    /// commit in flight, so a busy seller needs more. Zero counts as one.
+    /// Lets this store and its clones open up to `count` connections, and not four. Small reads
+    /// and one-row commits share four, so more help with tasks and webhooks. Zero counts as one.
     #[must_use]
     pub fn max_connections(self, count: usize) -> Self {
         self.pool.resize(count.clamp(1, MOST_CONNECTIONS));
@@ -78,7 +82,6 @@ impl PostgresStore {
         work: impl AsyncFnOnce(&mut Client) -> Result<T, Failure>,
     ) -> Result<T, StoreError> {
         let deadline = Instant::now() + TIMEOUT;
-        let late = || StoreError::unavailable(format!("it did not answer within {TIMEOUT:?}"));
         let outcome = async {
             let mut client = timeout_at(deadline, self.pool.get())
                 .await
@@ -100,6 +103,10 @@ impl fmt::Debug for PostgresStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("PostgresStore").field(&self.name).finish()
     }
+}
+
+fn late() -> StoreError {
+    StoreError::unavailable(format!("it did not answer within {TIMEOUT:?}"))
 }
 
 /// Begins a transaction once no other holds `subject`. Row locks would not cover absent entries.

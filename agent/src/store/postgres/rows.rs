@@ -3,7 +3,7 @@
 //! The driver sends a request when its future is first polled, and a join polls in order. So each
 //! operation sends all of its statements at once, and waits for one round trip.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use futures_util::future::{join4, try_join};
 use ring::digest::{SHA256, digest};
@@ -35,10 +35,14 @@ const LAYOUT: Layout = Layout {
 /// "AdCR", which keeps the locks on rows apart from those on accounts.
 const LOCK_CLASS: i32 = 0x4164_4352;
 
+/// The limit keeps the planner from joining by a scan of the whole table.
 const FETCH: &str = "
     SELECT value, expires_at, due_at
     FROM unnest($1, $2, $3) WITH ORDINALITY AS asked (table_name, partition, name, place)
-    LEFT JOIN adcp_rows USING (table_name, partition, name)
+    LEFT JOIN LATERAL (
+        SELECT value, expires_at, due_at FROM adcp_rows
+        WHERE (table_name, partition, name) = (asked.table_name, asked.partition, asked.name) LIMIT 1
+    ) AS found ON true
     ORDER BY place";
 
 const PAGE: &str = "
@@ -50,22 +54,39 @@ const DUE: &str = "
     WHERE table_name = $1 AND due_at <= $2 ORDER BY due_at LIMIT $3";
 
 // The statements that write are committed before the client has seen the version, so they test it
-// themselves. Each counts a row if it succeeds.
+// themselves. Each gives a row if it succeeds.
 const CREATE: &str = "
     INSERT INTO adcp_rows (table_name, partition, name, value, expires_at, due_at)
     SELECT $1, $2, $3, $5, $6, $7 WHERE ARRAY(SELECT version FROM adcp_rows_version) = '{1}'
-    ON CONFLICT DO NOTHING";
+    ON CONFLICT DO NOTHING RETURNING 1";
 
 const REPLACE: &str = "
     UPDATE adcp_rows SET value = $5, expires_at = $6, due_at = $7
     WHERE (table_name, partition, name, value) = ($1, $2, $3, $4)
-    AND ARRAY(SELECT version FROM adcp_rows_version) = '{1}'";
+    AND ARRAY(SELECT version FROM adcp_rows_version) = '{1}' RETURNING 1";
 
 const REMOVE: &str = "
     DELETE FROM adcp_rows WHERE (table_name, partition, name, value) = ($1, $2, $3, $4)
-    AND ARRAY(SELECT version FROM adcp_rows_version) = '{1}'";
+    AND ARRAY(SELECT version FROM adcp_rows_version) = '{1}' RETURNING 1";
 
-/// It could do the work of the three above, but the server takes several times as long to plan it.
+/// As many of `CREATE` and `REPLACE`, which gives the keys of those that succeed.
+const PUT_EACH: &str = "
+    WITH changes AS (
+        SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)
+        AS change (table_name, partition, name, expected, value, expires_at, due_at)
+        WHERE ARRAY(SELECT version FROM adcp_rows_version) = '{1}'
+    )
+    INSERT INTO adcp_rows (table_name, partition, name, value, expires_at, due_at)
+    SELECT table_name, partition, name, value, expires_at, due_at FROM changes
+    WHERE expected IS NOT DISTINCT FROM (
+        SELECT value FROM adcp_rows
+        WHERE (table_name, partition, name) = (changes.table_name, changes.partition, changes.name)
+    )
+    ON CONFLICT (table_name, partition, name) DO UPDATE
+    SET value = excluded.value, expires_at = excluded.expires_at, due_at = excluded.due_at
+    RETURNING table_name, partition, name";
+
+/// It could do the work of the first three, but the server takes several times as long to plan it.
 const CHANGE_ALL: &str = "
     WITH changes AS (
         SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)
@@ -98,7 +119,7 @@ const PURGE: &str = "
         SELECT ctid FROM adcp_rows WHERE expires_at <= $1
         ORDER BY expires_at LIMIT $2 FOR UPDATE SKIP LOCKED
     ))
-    AND ARRAY(SELECT version FROM adcp_rows_version) = '{1}'";
+    AND ARRAY(SELECT version FROM adcp_rows_version) = '{1}' RETURNING 1";
 
 type Parameters<'a> = &'a [(&'a (dyn ToSql + Sync), Type)];
 
@@ -108,25 +129,16 @@ impl Store for PostgresStore {
     }
 
     async fn fetch(&self, keys: &[Key]) -> Result<Vec<Option<Row>>, StoreError> {
-        let [tables, partitions, names] = key_columns(keys.iter());
-        let parameters: Parameters = &[
-            (&tables, Type::TEXT_ARRAY),
-            (&partitions, Type::TEXT_ARRAY),
-            (&names, Type::TEXT_ARRAY),
-        ];
-        let row_if_any = |found: &tokio_postgres::Row| {
-            column::<Option<&str>>(found, 0)?
-                .map(|_| row(found))
-                .transpose()
-        };
-        self.select(FETCH, parameters, row_if_any).await
+        let rows = self.fetch_in_group(keys).await;
+        rows.map_err(|error| error.in_rows_of(&self.name))
     }
 
     async fn commit(&self, changes: &[Change]) -> Result<bool, StoreError> {
-        match changes {
-            [change] => self.change_one(change).await,
+        let verdict = match changes {
+            [change] => self.change_in_group(change).await,
             _ => self.change_all(changes).await,
-        }
+        };
+        verdict.map_err(|error| error.in_rows_of(&self.name))
     }
 
     async fn page(&self, after: &Key, limit: usize) -> Result<Vec<(Key, Row)>, StoreError> {
@@ -153,13 +165,30 @@ impl Store for PostgresStore {
     async fn purge(&self, by: i64, limit: usize) -> Result<usize, StoreError> {
         let most = i64::try_from(limit).unwrap_or(i64::MAX);
         let parameters: Parameters = &[(&by, Type::INT8), (&most, Type::INT8)];
-        let removed = self.write(&BTreeSet::new(), PURGE, parameters).await?;
-        Ok(usize::try_from(removed).unwrap_or(limit))
+        Ok(self.write(&BTreeSet::new(), PURGE, parameters).await?.len())
     }
 }
 
 impl PostgresStore {
-    async fn change_one(&self, change: &Change) -> Result<bool, StoreError> {
+    pub(super) async fn fetch_alone(
+        &self,
+        keys: impl Iterator<Item = &Key>,
+    ) -> Result<Vec<Option<Row>>, StoreError> {
+        let [tables, partitions, names] = key_columns(keys);
+        let parameters: Parameters = &[
+            (&tables, Type::TEXT_ARRAY),
+            (&partitions, Type::TEXT_ARRAY),
+            (&names, Type::TEXT_ARRAY),
+        ];
+        let row_if_any = |found: &tokio_postgres::Row| {
+            column::<Option<&str>>(found, 0)?
+                .map(|_| row(found))
+                .transpose()
+        };
+        self.select(FETCH, parameters, row_if_any).await
+    }
+
+    pub(super) async fn change_one(&self, change: &Change) -> Result<bool, StoreError> {
         let (key, row) = (&change.key, change.replacement.as_ref());
         let statement = match (&change.expected, row) {
             (None, Some(_)) => CREATE,
@@ -176,13 +205,34 @@ impl PostgresStore {
             (&row.and_then(|row| row.expires_at), Type::INT8),
             (&row.and_then(|row| row.due_at), Type::INT8),
         ];
-        Ok(self
-            .write(&[lock(key)].into(), statement, parameters)
-            .await?
-            == 1)
+        let locks = [lock(key)].into();
+        Ok(self.write(&locks, statement, parameters).await?.len() == 1)
     }
 
     async fn change_all(&self, changes: &[Change]) -> Result<bool, StoreError> {
+        let changes = Vec::from_iter(changes);
+        Ok(self.write_columns(CHANGE_ALL, &changes).await?.len() == 1)
+    }
+
+    /// Gives a verdict on each change. Each has a replacement, and a key of its own.
+    pub(super) async fn put_each(&self, changes: &[&Change]) -> Result<Vec<bool>, StoreError> {
+        if let [change] = changes {
+            return Ok(vec![self.change_one(change).await?]);
+        }
+        let written = self.write_columns(PUT_EACH, changes).await?;
+        let written: Result<HashSet<_>, _> = written.iter().map(|row| key_at(row, 0)).collect();
+        let written = written.map_err(|Failure(error)| error)?;
+        Ok(Vec::from_iter(
+            changes.iter().map(|it| written.contains(&it.key)),
+        ))
+    }
+
+    /// Commits a statement that takes the changes as seven arrays.
+    async fn write_columns(
+        &self,
+        statement: &str,
+        changes: &[&Change],
+    ) -> Result<Vec<tokio_postgres::Row>, StoreError> {
         let keys = changes.iter().map(|change| &change.key);
         let [tables, partitions, names] = key_columns(keys.clone());
         let expected: Vec<_> = changes.iter().map(|change| &change.expected).collect();
@@ -200,7 +250,7 @@ impl PostgresStore {
             (&due_times, Type::INT8_ARRAY),
         ];
         let locks = keys.map(lock).collect();
-        Ok(self.write(&locks, CHANGE_ALL, parameters).await? == 1)
+        self.write(&locks, statement, parameters).await
     }
 
     async fn select<T>(
@@ -219,30 +269,30 @@ impl PostgresStore {
         outcome.await.map_err(|error| error.in_rows_of(&self.name))
     }
 
-    /// Commits a statement, and gives its count of rows. The commit is sent along with it, so a
+    /// Commits a statement, and gives its rows. The commit is sent along with it, so a
     /// future that is dropped leaves no transaction open.
     async fn write(
         &self,
         locks: &BTreeSet<u8>,
         statement: &str,
         parameters: Parameters<'_>,
-    ) -> Result<u64, StoreError> {
+    ) -> Result<Vec<tokio_postgres::Row>, StoreError> {
         let begin = begin(locks);
         let outcome = self.with_client(async |client| {
             self.make_tables(client).await?;
-            let (begun, version, count, committed) = join4(
+            let (begun, version, rows, committed) = join4(
                 client.batch_execute(&begin),
                 LAYOUT.version(client),
-                client.execute_typed(statement, parameters),
+                client.query_typed(statement, parameters),
                 client.batch_execute("COMMIT"),
             )
             .await;
             // The first error is the cause of those after it.
             begun?;
             version?;
-            let count = count?;
+            let rows = rows?;
             committed?;
-            Ok(count)
+            Ok(rows)
         });
         outcome.await.map_err(|error| error.in_rows_of(&self.name))
     }
@@ -263,9 +313,11 @@ fn begin(locks: &BTreeSet<u8>) -> String {
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = {limit}; \
          SET LOCAL idle_in_transaction_session_timeout = {limit}"
     );
-    let locks =
-        (locks.iter()).map(|lock| format!("; SELECT pg_advisory_xact_lock({LOCK_CLASS}, {lock})"));
-    std::iter::once(settings).chain(locks).collect()
+    let locks = Vec::from_iter(locks.iter().map(u8::to_string)).join(",");
+    format!(
+        "{settings}; SELECT count(pg_advisory_xact_lock({LOCK_CLASS}, lock)) \
+         FROM unnest('{{{locks}}}'::integer[]) AS lock"
+    )
 }
 
 /// The advisory lock that guards a key. Row locks would not cover absent rows, and a lock for each
@@ -282,8 +334,12 @@ fn key_columns<'a>(keys: impl Iterator<Item = &'a Key>) -> [Vec<&'a String>; 3] 
 }
 
 fn keyed_row(found: &tokio_postgres::Row) -> Result<(Key, Row), Failure> {
-    let text = |index| column::<&str>(found, index);
-    Ok((Key::new(text(3)?, text(4)?, text(5)?), row(found)?))
+    Ok((key_at(found, 3)?, row(found)?))
+}
+
+fn key_at(found: &tokio_postgres::Row, first: usize) -> Result<Key, Failure> {
+    let text = |offset| column::<&str>(found, first + offset);
+    Ok(Key::new(text(0)?, text(1)?, text(2)?))
 }
 
 fn row(found: &tokio_postgres::Row) -> Result<Row, Failure> {

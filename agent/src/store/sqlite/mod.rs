@@ -1,7 +1,6 @@
 //! The SQLite store: its file, its connection and its transactions.
 
 mod accounts;
-mod group;
 mod rows;
 
 use std::fmt;
@@ -13,8 +12,8 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use self::group::Queue;
-use super::StoreError;
+use super::group::Queue;
+use super::{Change, StoreError};
 
 /// "AdCP", which marks the file as ours.
 const APPLICATION_ID: i64 = 0x4164_4350;
@@ -45,7 +44,7 @@ pub struct SqliteStore {
     connection: Arc<Mutex<Connection>>,
     /// Whether the tables of `Store` are known to have been made.
     has_rows: Arc<AtomicBool>,
-    commits: Queue,
+    commits: Queue<Vec<Change>, bool>,
 }
 
 impl SqliteStore {

@@ -1,13 +1,11 @@
 //! [`Store`] in the table `adcp_rows`.
 
-use std::pin::pin;
 use std::sync::atomic::Ordering;
 
-use futures_util::future::{self, Either};
 use rusqlite::{Connection, Params, TransactionBehavior, params};
 
-use super::group::Verdict;
 use super::{Failure, SqliteStore, Turn, blocking};
+use crate::store::group::Outcome;
 use crate::store::{Change, Key, Row, Store, StoreError, StoreErrorKind, digest};
 
 /// Each step leads to the next version. Never edit one that has been released.
@@ -47,7 +45,11 @@ impl Store for SqliteStore {
     }
 
     async fn commit(&self, changes: &[Change]) -> Result<bool, StoreError> {
-        let verdict = self.commit_in_group(changes).await;
+        let serve = |mut turn| {
+            let store = self.clone();
+            blocking(move || store.commit_waiting(&mut turn))
+        };
+        let verdict = (self.commits.ask(changes.to_vec(), || self.turn(), serve)).await;
         verdict.map_err(|error| error.in_rows_of(&self.name))
     }
 
@@ -121,46 +123,21 @@ impl SqliteStore {
         Ok(outcome)
     }
 
-    /// Waits for the commit to be made, and makes it with all that wait if its turn comes first.
-    async fn commit_in_group(&self, changes: &[Change]) -> Verdict {
-        let mut verdict = self.commits.join(changes);
-        loop {
-            let mut turn = match future::select(&mut verdict, pin!(self.turn())).await {
-                Either::Left((verdict, _)) => return verdict.map_err(StoreError::unavailable)?,
-                Either::Right((turn, _)) => turn,
-            };
-            let store = self.clone();
-            if let Err(error) = blocking(move || store.commit_waiting(&mut turn)).await {
-                drop(verdict);
-                self.commits.forget_abandoned();
-                return Err(error);
-            }
-        }
-    }
-
-    /// It tells the callers itself, since the one whose turn it is may be dropped meanwhile.
+    /// Makes the commits that wait in one transaction, and so with one sync.
     fn commit_waiting(&self, turn: &mut Turn) -> Result<(), Failure> {
-        let mut group = Vec::new();
+        let mut taken = None;
         let verdicts = self.transact_on_rows(turn, TransactionBehavior::Immediate, |connection| {
             // Not before the file is locked, so that each waits for that until its own deadline.
-            group = self.commits.take();
-            let each = group.iter().map(|it| commit(connection, &it.changes));
+            let group = taken.insert(self.commits.take(|_| true));
+            let each = group.requests().map(|changes| commit(connection, changes));
             each.collect::<Result<Vec<_>, _>>()
         });
-        match verdicts {
-            Ok(verdicts) => {
-                for (waiting, verdict) in group.into_iter().zip(verdicts) {
-                    let _has_gone = waiting.caller.send(verdict);
-                }
-                Ok(())
-            }
-            Err(Failure(error)) => {
-                for waiting in group {
-                    let _has_gone = waiting.caller.send(Err(error.copy()));
-                }
-                Err(error.into())
-            }
+        match (taken, verdicts) {
+            (Some(group), Ok(verdicts)) => group.answer(verdicts),
+            (Some(group), Err(Failure(error))) => group.fail(&error),
+            (None, verdicts) => return verdicts.map(drop),
         }
+        Ok(())
     }
 }
 
@@ -191,7 +168,7 @@ fn version(connection: &Connection) -> Result<usize, Failure> {
 }
 
 /// The outer error ends the transaction. The inner is for this commit alone, which has written nothing.
-fn commit(connection: &Connection, changes: &[Change]) -> Result<Verdict, Failure> {
+fn commit(connection: &Connection, changes: &[Change]) -> Result<Outcome<bool>, Failure> {
     let current = match fetch(connection, changes.iter().map(|change| &change.key)) {
         Err(Failure(error))
             if error.kind() == StoreErrorKind::Damaged && !connection.is_autocommit() =>

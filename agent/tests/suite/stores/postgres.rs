@@ -1,7 +1,7 @@
 //! Rows in PostgreSQL. `tests/with-postgres.sh` starts the server that these tests need.
 
 use adcp_agent::store::{Change, PostgresStore, Row, Store, StoreErrorKind, verify_store};
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use tokio::task::yield_now;
 
 use super::{EDITS, assert_holds_first_rows, assert_refused, creation, first_format, key};
@@ -170,7 +170,7 @@ async fn the_pool_grows_to_the_size_that_it_is_given() {
         );
         let store = PostgresStore::connect(&url).await.unwrap();
         let store = store.max_connections(asked);
-        try_join_all((0..9).map(|_| store.fetch(&[])))
+        try_join_all((0..9).map(|_| store.due("table", 0, 1)))
             .await
             .unwrap();
         let count = format!(
@@ -178,4 +178,56 @@ async fn the_pool_grows_to_the_size_that_it_is_given() {
         );
         assert!(is_true(&database, &count).await, "{asked}");
     }
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn operations_that_wait_share_a_statement_and_keep_their_own_answers() {
+    let database = Database::new("rows_groups").await;
+    let store = database.store().await;
+    let put = |name: &str, expected: Option<&str>, value: &str| {
+        [Change::new(
+            key(name),
+            expected.map(str::to_owned),
+            Some(Row::new(value)),
+        )]
+    };
+    for name in ["old", "stale"] {
+        assert!(store.commit(&put(name, None, "1")).await.unwrap());
+    }
+    // The first two take the turns, and the rest wait for them.
+    let cases = [
+        (put("first", None, "2"), Some(true)),
+        (put("second", None, "2"), Some(true)),
+        (put("new", None, "2"), Some(true)),
+        (put("old", Some("1"), "2"), Some(true)),
+        (put("stale", Some("0"), "2"), Some(false)),
+        (put("absent", Some("1"), "2"), Some(false)),
+        (put("unwritable", None, "\0"), None),
+    ];
+    let verdicts = join_all(cases.iter().map(|(change, _)| store.commit(change))).await;
+    assert_eq!(
+        Vec::from_iter(verdicts.into_iter().map(Result::ok)),
+        cases.map(|(_, verdict)| verdict)
+    );
+    let together = "count(DISTINCT xmin::text) = 1 FROM adcp_rows WHERE name IN ('new', 'old')";
+    assert!(is_true(&database, together).await);
+
+    let raced = Vec::from_iter((0..9).map(|value| put("raced", None, &value.to_string())));
+    let verdicts = try_join_all(raced.iter().map(|change| store.commit(change))).await;
+    assert_eq!(verdicts.unwrap().iter().filter(|it| **it).count(), 1);
+
+    let asked: [&[&str]; 5] = [&["old"], &[], &["stale", "absent"], &[], &["new", "stale"]];
+    let asked = asked.map(|names| Vec::from_iter(names.iter().map(|name| key(name))));
+    let found = try_join_all(asked.iter().map(|keys| store.fetch(keys))).await;
+    let values = |rows: Vec<Option<Row>>| {
+        String::from_iter(
+            rows.into_iter()
+                .map(|row| row.map_or("-".into(), |it| it.value)),
+        )
+    };
+    assert_eq!(
+        Vec::from_iter(found.unwrap().into_iter().map(values)),
+        ["2", "", "1-", "", "21"]
+    );
 }
