@@ -1,5 +1,5 @@
 //! What a patch does to a stored object: an absent member stays, a null clears it, and any other
-//! value replaces it whole. Rule C1 and the models' `apply` both follow this.
+//! value replaces it whole. The rule `targeting-overlay` and the models' `apply` both follow this.
 
 use std::collections::HashSet;
 

@@ -130,7 +130,8 @@ pub fn log_loss(loss: &Loss, subject: &str, level: Level) {
 pub struct Rewrite {
     /// The RFC 6901 pointer into the caller's input. For an added member it names that member.
     pub pointer: String,
-    /// The rule's label in the manual, such as `S1` or `vast-version`.
+    /// The rule's code if it has one, such as `S1` for `lifecycle-status`, and otherwise its name,
+    /// such as `vast-version`. The manual lists both.
     pub rule: &'static str,
 }
 

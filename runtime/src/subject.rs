@@ -206,7 +206,8 @@ impl Topic {
         }
     }
 
-    /// E5: the variant that a response's `status` names, unless only this topic accepts the payload.
+    /// `async-variant`: the variant that a response's `status` names, unless only this topic
+    /// accepts the payload.
     pub fn following_status(
         self,
         release: Release,

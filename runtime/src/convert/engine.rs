@@ -195,7 +195,8 @@ impl<'a> Engine<'a> {
         let (root, next_topic) = topic
             .across(leg)
             .or_else(|error| Stop::failed(value, error.reason()))?;
-        // E5: without a schema on both sides, a variant travels as an arm of the main response.
+        // `async-variant`: one without a schema on both sides travels as an arm of the main
+        // response.
         if is_valid
             && topic
                 .own_path(leg.source)
@@ -290,7 +291,7 @@ impl<'a> Engine<'a> {
         self.kept.insert(member);
     }
 
-    /// P6: a refusal that no drop caused fails the conversion.
+    /// `invalid-in-target`: a refusal that no drop caused fails the conversion.
     pub(crate) fn check_target(&mut self, value: ValueId, node: NodeId) -> Flow {
         if !self.options.require_valid_target || self.document.is_valid(value, node) {
             return Ok(());

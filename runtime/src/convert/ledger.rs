@@ -174,7 +174,7 @@ impl Engine<'_> {
         self.drop_as(value, reason, self.ledger.stakes.unreviewed())
     }
 
-    /// P5: a response goes without a value.
+    /// `invalid-after-loss`: a response goes without a value.
     pub(crate) fn omit(&mut self, value: ValueId) -> Flow {
         if self.document.is_dropped(value) {
             return Ok(());
@@ -238,7 +238,8 @@ impl Engine<'_> {
     }
 
     fn record_loss(&mut self, value: ValueId, reason: LossReason, class: LossClass) -> Flow {
-        // What a rule added was never the sender's to lose. An omission still counts, for P5.
+        // What a rule added was never the sender's to lose. An omission still counts, for
+        // `invalid-after-loss`.
         if class == LossClass::Advisory
             && reason != LossReason::UnrepresentableInTarget
             && self.document.is_derived(value)

@@ -1,4 +1,5 @@
-//! Walks a value beside its field diff: the rules P1 to P4, and P8.
+//! Walks a value beside its field diff: the rules `new-member`, `new-value`, `new-null`,
+//! `capability-flag` and `new-arm`.
 
 use super::{Engine, Flow, Stop, variants};
 use crate::json::{Document, Kind, New, ValueId};
@@ -48,7 +49,8 @@ impl Engine<'_> {
         }
     }
 
-    /// P5. A request is never repaired by omission: an absent filter matches everything.
+    /// `invalid-after-loss`. A request is never repaired by omission: an absent filter matches
+    /// everything.
     #[cold]
     fn go_without(
         &mut self,
@@ -279,7 +281,7 @@ impl Engine<'_> {
         }
     }
 
-    /// P4.
+    /// `capability-flag`.
     fn coarsen(&mut self, capability: ValueId) -> Flow {
         let document = &self.document;
         let is_supported = match document.member(capability, "supported") {
@@ -292,7 +294,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// P3.
+    /// `new-null`.
     fn refuse_clear(&self, null: ValueId) -> Flow {
         Stop::failed(
             null,
@@ -303,7 +305,7 @@ impl Engine<'_> {
         )
     }
 
-    /// P8.
+    /// `new-arm`.
     fn refuse_form(&self, value: ValueId) -> Flow {
         Stop::refused(
             value,

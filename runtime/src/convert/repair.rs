@@ -1,4 +1,4 @@
-//! P5 and P7: what becomes of a value that its losses leave invalid.
+//! `invalid-after-loss` and `matching-arm`: what becomes of a value that its losses leave invalid.
 
 use std::collections::HashSet;
 
@@ -40,7 +40,7 @@ impl Engine<'_> {
             fault.cause == Cause::Repeated && self.document.parent(fault.value) == value
         };
         match caused.first() {
-            // P6: it was like that already, and the final check will say so.
+            // `invalid-in-target`: it was like that already, and the final check will say so.
             None => Ok(()),
             // Items that differed only in what they lost: the first can stay.
             Some(_) if !self.is_request() && caused.iter().all(is_repeated_item) => {

@@ -1,4 +1,4 @@
-//! P7: which form of the source a value takes.
+//! `matching-arm`: which form of the source a value takes.
 
 use crate::json::{Cursor, Document, Kind, ValueId};
 use crate::tables::{AlternativePlan, Counterpart, NO_NAME, Pair};

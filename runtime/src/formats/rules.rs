@@ -1,4 +1,4 @@
-//! M11. 3.0 knows a creative format only by its id. A route to one is declared in the message, or
+//! 3.0 knows a creative format only by its id. A route to one is declared in the message, or
 //! comes from the caller's resolver.
 
 use serde_json::Value;

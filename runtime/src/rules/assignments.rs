@@ -1,4 +1,4 @@
-//! M5: 3.2 assignment operations as the plain assignments of 3.1.
+//! `assignments`: 3.2 assignment operations as the plain assignments of 3.1.
 
 use crate::convert::{Engine, Flow};
 use crate::json::{New, ValueId};

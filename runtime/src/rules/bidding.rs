@@ -1,4 +1,4 @@
-//! M6: a 3.2 bidding policy in its older spelling, which is a `bid_price`, a goal's target, or
+//! A 3.2 bidding policy in its older spelling, which is a `bid_price`, a goal's target, or
 //! nothing at all.
 
 use crate::convert::{Engine, Flow};

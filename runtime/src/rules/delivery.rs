@@ -1,4 +1,5 @@
-//! M4. Up to 3.1 a delivery report has one currency. From 3.2 each row has its own.
+//! `delivery-currency`. Up to 3.1 a delivery report has one currency. From 3.2 each row has its
+//! own.
 
 use crate::convert::{Engine, Flow, Stop};
 use crate::json::{Decimal, Document, Kind, New, ValueId};

@@ -1,4 +1,4 @@
-//! E6, E9 and E10: the result inside a polled task or a webhook.
+//! `embedded-result` and `unfinished-result`: the result inside a polled task or a webhook.
 
 use super::envelope::{COMPLETED, stamp_version};
 use crate::convert::{Engine, Flow, Stop};

@@ -6,7 +6,7 @@ use crate::tables::Step;
 
 pub(crate) const COMPLETED: &str = "completed";
 
-/// E1. A message of some other release must not leave under the name of ours.
+/// `known-release`. A message of some other release must not leave under the name of ours.
 pub(crate) fn check_version(engine: &Engine, message: ValueId) -> Flow {
     let (document, releases) = (&engine.document, engine.leg.source.siblings());
     let stated =
@@ -34,7 +34,7 @@ pub(crate) fn check_version(engine: &Engine, message: ValueId) -> Flow {
     Stop::unsupported(foreign, reason)
 }
 
-/// E2. The version envelope is neither a loss nor a rewrite.
+/// `version-stamp`. The version envelope is neither a loss nor a rewrite.
 pub(crate) fn stamp_version(engine: &mut Engine, message: ValueId) -> Flow {
     if engine.is_embedded {
         check_version(engine, message)?;
@@ -61,7 +61,7 @@ pub(crate) fn stamp_version(engine: &mut Engine, message: ValueId) -> Flow {
     Ok(())
 }
 
-/// E3.
+/// `task-status`.
 pub(super) fn default_status(engine: &mut Engine, response: ValueId, step: &Step) -> Flow {
     let document = &engine.document;
     // Some tools have no error arm, and their sellers answer with errors alone all the same.
@@ -88,7 +88,7 @@ pub(super) fn default_status(engine: &mut Engine, response: ValueId, step: &Step
     engine.add_default(response, "status", New::String(status), step)
 }
 
-/// S7. An answer that may have been priced for one account must not be cached for all.
+/// `cache-scope`. An answer that may have been priced for one account must not be cached for all.
 pub(super) fn default_cache_scope(engine: &mut Engine, response: ValueId, step: &Step) -> Flow {
     if engine.topic != engine.topic.main() {
         return Ok(());
@@ -105,7 +105,7 @@ pub(super) fn default_cache_scope(engine: &mut Engine, response: ValueId, step: 
     )
 }
 
-/// E9.
+/// `operation-id`.
 pub(super) fn require_operation_id(engine: &mut Engine, webhook: ValueId, step: &Step) -> Flow {
     match engine.options.operation_id {
         Some(id) => engine.add_default(webhook, "operation_id", New::String(id), step),

@@ -5,7 +5,7 @@ use crate::json::{New, ValueId};
 use crate::report::LossClass;
 use crate::tables::Step;
 
-/// C2.
+/// `outcome-delivery`.
 pub(super) fn refuse_period_delivery(engine: &mut Engine, delivery: ValueId, _: &Step) -> Flow {
     let reason = format!(
         "{} reports cumulative spend, which one period's delivery cannot give",
@@ -20,7 +20,7 @@ pub(super) fn refuse_period_delivery(engine: &mut Engine, delivery: ValueId, _: 
     )
 }
 
-/// C4. Authorities are never merged, and a scope is never dropped.
+/// `governance-agents`. Authorities are never merged, and a scope is never dropped.
 pub(super) fn require_one_agent(engine: &mut Engine, agents: ValueId, _: &Step) -> Flow {
     let (document, target) = (&engine.document, engine.leg.target);
     let reason = || format!("{target} gives an account exactly one governance agent");

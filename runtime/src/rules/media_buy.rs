@@ -1,4 +1,5 @@
-//! The state of a media buy: S5 and S6, which only its seller can know, and its currencies.
+//! The state of a media buy: its `revision` and `confirmed_at`, which only its seller can know, and
+//! its currencies.
 
 use crate::convert::{Engine, Flow, Stop};
 use crate::json::{New, ValueId};

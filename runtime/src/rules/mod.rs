@@ -1,5 +1,5 @@
 //! The rules that need code, one file for each subject. The changes files say where each applies,
-//! and `docs/conversion.md` explains the labels.
+//! and `docs/conversion.md` explains each.
 //!
 //! A rule runs on an object or an array before its children are projected. The value may be
 //! invalid, so a rule leaves alone whatever lacks the shape that it expects.
@@ -31,7 +31,8 @@ use crate::formats::rules as formats;
 use crate::json::{Kind, New, ValueId};
 use crate::tables::Step;
 
-/// Declares each rule with its label and its function.
+/// Declares each rule with its label and its function. A label is what reports call the rule: the
+/// code that it was released with, or else its name.
 macro_rules! rules {
     ($($rule:ident: $label:literal, $function:path;)+) => {
         #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,5 +1,5 @@
-//! C1. Up to 3.1, a package update's `targeting_overlay` replaces the stored one. From 3.2 it
-//! patches it: an absent dimension stays, and a null clears it.
+//! `targeting-overlay`. Up to 3.1, a package update's `targeting_overlay` replaces the stored one.
+//! From 3.2 it patches it: an absent dimension stays, and a null clears it.
 
 use std::collections::HashMap;
 

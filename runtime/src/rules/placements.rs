@@ -1,11 +1,11 @@
-//! M2 and M8. A 3.0 placement is the seller's own, is named by a bare id, and can be targeted.
+//! A 3.0 placement is the seller's own, is named by a bare id, and can be targeted.
 
 use crate::convert::{Engine, Flow, Stop};
 use crate::json::{Document, New, ValueId};
 use crate::report::LossReason;
 use crate::tables::Step;
 
-/// M2.
+/// `placement-refs`.
 pub(super) fn respell_refs(engine: &mut Engine, object: ValueId, step: &Step) -> Flow {
     let document = &engine.document;
     let Some(member) = document.named_member(object, step.from) else {
@@ -36,7 +36,7 @@ pub(super) fn respell_refs(engine: &mut Engine, object: ValueId, step: &Step) ->
         .try_for_each(|qualifier| engine.lose_harmlessly(qualifier, LossReason::FieldUnavailable))
 }
 
-/// M2. In 3.0 all the creatives of a package share one space of placement ids.
+/// `package-publishers`. In 3.0 all the creatives of a package share one space of placement ids.
 pub(super) fn require_one_publisher(engine: &mut Engine, package: ValueId, _: &Step) -> Flow {
     let document = &engine.document;
     let lists = ["creative_assignments", "creatives"].map(|it| document.member_items(package, it));
@@ -70,7 +70,7 @@ fn refuse_publishers(engine: &Engine, references: ValueId) -> Flow {
     Stop::refused(references, reason)
 }
 
-/// M8.
+/// `placement`.
 pub(super) fn convert_placement(engine: &mut Engine, placement: ValueId, step: &Step) -> Flow {
     if engine.leg.is_upgrade() {
         engine.add_default(placement, "kind", New::String("seller_inline"), step)?;

@@ -1,4 +1,4 @@
-//! M7. 3.1 names a postal system by country and system. 3.0 has one alias for a few of those pairs.
+//! 3.1 names a postal system by country and system. 3.0 has one alias for a few of those pairs.
 
 use crate::convert::{Engine, Flow, Stop};
 use crate::json::{Kind, New, ValueId};

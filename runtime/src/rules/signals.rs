@@ -1,4 +1,4 @@
-//! M1: a 3.1 signal reference as a 3.0 signal id.
+//! `signal-ref`: a 3.1 signal reference as a 3.0 signal id.
 
 use crate::convert::{Engine, Flow, Stop};
 use crate::json::{Document, Kind, New, ValueId};

@@ -1,4 +1,4 @@
-//! S1 to S4. In 3.0 a response's `status` is whatever the tool decides. From 3.1 it is the state of
+//! In 3.0 a response's `status` is whatever the tool decides. From 3.1 it is the state of
 //! the task, and the tool's own status has another name.
 
 use super::envelope::COMPLETED;
@@ -16,7 +16,7 @@ const LIFECYCLE: [&str; 6] = [
     "canceled",
 ];
 
-/// S1.
+/// `lifecycle-status`.
 pub(super) fn move_lifecycle(engine: &mut Engine, response: ValueId, step: &Step) -> Flow {
     let document = &engine.document;
     if engine.leg.is_upgrade() || document.named_member(response, step.from).is_some() {
@@ -34,7 +34,7 @@ pub(super) fn move_lifecycle(engine: &mut Engine, response: ValueId, step: &Step
     }
 }
 
-/// S2.
+/// `lifecycle-alias`.
 pub(super) fn resolve_lifecycle_alias(engine: &mut Engine, response: ValueId, step: &Step) -> Flow {
     let document = &engine.document;
     match document.member(response, "status") {
@@ -48,7 +48,7 @@ pub(super) fn resolve_lifecycle_alias(engine: &mut Engine, response: ValueId, st
     }
 }
 
-/// S3, and S1 once there is a lifecycle to move.
+/// `renamed-status`, and `lifecycle-status` once there is a lifecycle to move.
 pub(super) fn move_root_status(engine: &mut Engine, response: ValueId, step: &Step) -> Flow {
     let document = &engine.document;
     let Some(moving) = document.named_member(response, step.from) else {
@@ -62,7 +62,7 @@ pub(super) fn move_root_status(engine: &mut Engine, response: ValueId, step: &St
             _ => vacate_status(engine, moving, engine.tables.text(step.to), step),
         };
     }
-    // S4. A 3.1 seller may repeat its own status in `status`, for older buyers.
+    // A 3.1 seller may repeat its own status in `status`, for older buyers.
     let is_repeated = |status| is_same(status) && engine.leg.source == engine.origin;
     match occupant {
         Some(status) if document.text(status) != COMPLETED && !is_repeated(status) => {
@@ -72,7 +72,7 @@ pub(super) fn move_root_status(engine: &mut Engine, response: ValueId, step: &St
     }
 }
 
-/// S3. An audit entry has no task state, and only a check has a verdict.
+/// `audit-verdict`. An audit entry has no task state, and only a check has a verdict.
 pub(super) fn rename_audit_verdict(engine: &mut Engine, entry: ValueId, step: &Step) -> Flow {
     let document = &engine.document;
     let moving = document
@@ -87,7 +87,8 @@ pub(super) fn rename_audit_verdict(engine: &mut Engine, entry: ValueId, step: &S
     }
 }
 
-/// S4. An error arm says `failed` by being one. Any other state is left to be reported as a loss.
+/// `error-arm-status`. An error arm says `failed` by being one. Any other state is left to be
+/// reported as a loss.
 pub(super) fn remove_failed_status(engine: &mut Engine, response: ValueId, step: &Step) -> Flow {
     match engine.document.member(response, "status") {
         Some(status) if engine.document.text(status) == "failed" => engine.absorb(status, step),
