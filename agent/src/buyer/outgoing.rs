@@ -16,6 +16,7 @@ use crate::protocol::envelope::lacks_data;
 use crate::protocol::error::AdcpError;
 use crate::protocol::exchange::Exchange;
 use crate::protocol::negotiation::WireVersion;
+use crate::protocol::report::ConversionReport;
 use crate::protocol::status::is_interim;
 use crate::protocol::tools::GET_TASK_STATUS;
 use crate::protocol::warning::Warning;
@@ -47,6 +48,16 @@ impl Outgoing {
     /// The arguments to send.
     pub fn json(&self) -> &str {
         &self.json
+    }
+
+    /// The version that it is written in.
+    pub fn version(&self) -> WireVersion {
+        self.version
+    }
+
+    /// What converting it has lost.
+    pub fn report(&self) -> &ConversionReport {
+        &self.exchange.report
     }
 
     /// Validates the seller's answer and converts it to the application's release. One that cannot be

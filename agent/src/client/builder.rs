@@ -11,17 +11,18 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::Url;
 
 use super::cache::Cache;
-use super::connection::{Connection, Link};
+use super::connection::{BeforeSend, Connection, Link};
 use super::pins::Pins;
 use super::signer::RequestSigner;
 use super::{Client, a2a, mcp};
 use crate::accounts::{AccountRegistry, MemoryStore};
+use crate::buyer::Outgoing;
 use crate::fallback::OperationLog;
 use crate::formats::Formats;
 use crate::net::destination::is_loopback;
 use crate::net::http::Http;
 use crate::net::tls::Tls;
-use crate::protocol::error::ConfigError;
+use crate::protocol::error::{AdcpError, ConfigError};
 use crate::protocol::negotiation::{Transport, WireVersion};
 use crate::signing::{Profile, SigningKey};
 
@@ -53,6 +54,7 @@ pub struct ClientBuilder<A = App3_2> {
     account_keys: AccountKeys,
     operations: Option<OperationLog>,
     formats: Formats,
+    before_send: Option<BeforeSend>,
 }
 
 impl<A: Application> ClientBuilder<A> {
@@ -78,6 +80,7 @@ impl<A: Application> ClientBuilder<A> {
             account_keys: AccountKeys::default(),
             operations: None,
             formats: Formats::new(),
+            before_send: None,
         }
     }
 
@@ -209,6 +212,17 @@ impl<A: Application> ClientBuilder<A> {
         self
     }
 
+    /// Shows `check` each request as it is about to be sent: converted, and in the older tool if the
+    /// call falls back. An error fails the call unsent, and takes back what the call has claimed in
+    /// the stores. Discovery and polls are not shown.
+    pub fn before_send(
+        mut self,
+        check: impl Fn(&Outgoing) -> Result<(), AdcpError> + Send + Sync + 'static,
+    ) -> Self {
+        self.before_send = Some(Box::new(check));
+        self
+    }
+
     /// Checks the settings, and makes the client. It sends nothing yet.
     ///
     /// # Errors
@@ -246,6 +260,7 @@ impl<A: Application> ClientBuilder<A> {
             operations: (self.operations)
                 .unwrap_or_else(|| OperationLog::new(MemoryStore::new(), "", &self.url)),
             formats: (self.formats, self.url),
+            before_send: self.before_send,
         };
         Ok(Client {
             connection: Arc::new(connection),

@@ -24,7 +24,7 @@ impl Connection {
 
     /// Sends a request once, and reads its answer.
     pub async fn exchange(&self, outgoing: &Outgoing) -> Result<Outcome, Outcome> {
-        self.pin(outgoing).await?;
+        self.admit(outgoing).await?;
         let answer = self.send(outgoing).await?;
         Ok(self.read(outgoing, answer).await)
     }
@@ -48,12 +48,13 @@ impl Connection {
         }
     }
 
-    /// Keeps the request's idempotency key to the version that it is about to be sent in.
-    async fn pin(&self, outgoing: &Outgoing) -> Result<(), Outcome> {
+    /// Asks the application's check, and then keeps the request's idempotency key to the version that
+    /// it is about to be sent in.
+    async fn admit(&self, outgoing: &Outgoing) -> Result<(), Outcome> {
         let (call, version) = (&outgoing.call, outgoing.version);
-        if let Some(key) = call.idempotency_key()
-            && let Err(error) = self.pins.hold(key, version)
-        {
+        let checked = (self.before_send.as_ref()).map_or(Ok(()), |check| check(outgoing));
+        let pin = |key| self.pins.hold(key, version);
+        if let Err(error) = checked.and_then(|()| call.idempotency_key().map_or(Ok(()), pin)) {
             let refused = call.refuse(error, ConversionReport::new(version));
             return Err(self.settled(outgoing, refused).await);
         }

@@ -12,7 +12,7 @@ use super::pins::Pins;
 use super::signer::RequestSigner;
 use super::{a2a, mcp};
 use crate::accounts::AccountRegistry;
-use crate::buyer::CallOptions;
+use crate::buyer::{CallOptions, Outgoing};
 use crate::fallback::OperationLog;
 use crate::formats::Formats;
 use crate::net::fault::Fault;
@@ -39,7 +39,10 @@ pub(super) struct Connection {
     pub operations: OperationLog,
     /// With the name that this seller's routes are kept under.
     pub formats: (Formats, String),
+    pub before_send: Option<BeforeSend>,
 }
+
+pub(super) type BeforeSend = Box<dyn Fn(&Outgoing) -> Result<(), AdcpError> + Send + Sync>;
 
 pub(super) enum Link {
     Mcp(mcp::Link),

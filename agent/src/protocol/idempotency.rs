@@ -7,6 +7,14 @@ use super::error::AdcpError;
 
 pub(crate) const KEY: &str = "idempotency_key";
 
+/// A seller may give these after it has acted, or while it is acting.
+pub(crate) const INDEFINITE_CODES: [&str; 4] = [
+    "COMMITTED_RESOURCE_PURGED",
+    "IDEMPOTENCY_EXPIRED",
+    "IDEMPOTENCY_IN_FLIGHT",
+    "SERVICE_UNAVAILABLE",
+];
+
 /// A fresh `idempotency_key`: a random UUID, which is valid in every release.
 ///
 /// Make one for each mutation, and keep it with the request. A retry must send the same key, or the
@@ -29,6 +37,13 @@ impl AdcpError {
     #[must_use]
     pub fn uncertain(self) -> Self {
         (self.with_recovery(Recovery::Transient)).with_detail("outcome_unknown", true)
+    }
+
+    /// Whether a seller that answers a mutation with this error may have carried it out all the same,
+    /// as after `INTERNAL_ERROR` or `IDEMPOTENCY_IN_FLIGHT`. A new key could then act twice.
+    pub fn is_indefinite(&self) -> bool {
+        let code = self.code();
+        self.may_have_acted() || code == "INTERNAL_ERROR" || INDEFINITE_CODES.contains(&code)
     }
 
     /// Whether the handler that this error came from, or after, may have changed something.

@@ -13,16 +13,9 @@ use crate::continuations::log::{OperationLog, OperationRecord};
 use crate::continuations::progress::OperationId;
 use crate::fallback::rows::{CONTROL_MEDIA_BUY, LIST_PRODUCTS};
 use crate::protocol::delivery::Delivery;
+use crate::protocol::idempotency::INDEFINITE_CODES;
 use crate::protocol::tree::{Lookup, Object};
 use crate::store::{Slot, StoreError};
-
-/// A seller may give these after it has acted, or while it is acting.
-const INDEFINITE_CODES: [&str; 4] = [
-    "COMMITTED_RESOURCE_PURGED",
-    "IDEMPOTENCY_EXPIRED",
-    "IDEMPOTENCY_IN_FLIGHT",
-    "SERVICE_UNAVAILABLE",
-];
 
 enum Verdict {
     /// The record stays as it is.
