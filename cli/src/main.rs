@@ -2,6 +2,8 @@
 
 mod arguments;
 mod batch;
+#[cfg(feature = "call")]
+mod call;
 mod convert;
 mod diff;
 mod failure;
@@ -17,18 +19,20 @@ mod validate;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use crate::arguments::{Arguments, Command};
 use crate::failure::Failure;
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let outcome = match Arguments::read().command {
         Command::Convert(arguments) if arguments.batch => batch::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
         Command::Validate(arguments) => validate::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Tools(arguments) => tools::run(&arguments),
+        #[cfg(feature = "call")]
+        Command::Call(arguments) => return call::run(&arguments),
         Command::Completions { shell } => completions(shell),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

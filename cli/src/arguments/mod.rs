@@ -1,14 +1,20 @@
 //! The command line.
 
+#[cfg(feature = "call")]
+mod call;
 mod convert;
 mod diff;
 mod tools;
 mod validate;
 
+use std::{env, process};
+
 use adcp::Direction;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
+#[cfg(feature = "call")]
+pub use self::call::{Call, TransportName};
 pub use self::convert::Convert;
 pub use self::diff::Diff;
 pub use self::tools::Tools;
@@ -33,6 +39,30 @@ pub struct Arguments {
     pub command: Command,
 }
 
+impl Arguments {
+    /// As [`Parser::parse`], but a usage error does not quote a URL that may hold a credential.
+    pub fn read() -> Self {
+        Self::try_parse().unwrap_or_else(|error| {
+            let said = error.render().to_string();
+            let words = env::args_os().filter_map(|word| word.into_string().ok());
+            let hidden = words.fold(said.clone(), |text, word| {
+                let flagged = word.split_once('=').filter(|_| word.starts_with("--"));
+                match flagged.map_or(&*word, |(_, value)| value) {
+                    url if url.contains("://") && url.contains(['@', '?']) => {
+                        text.replace(url, "(a URL)")
+                    }
+                    _ => text,
+                }
+            });
+            if hidden == said {
+                error.exit()
+            }
+            crate::output::note(hidden.trim_end());
+            process::exit(error.exit_code())
+        })
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Convert a message to another release, reporting what is lost
@@ -43,6 +73,9 @@ pub enum Command {
     Diff(Diff),
     /// List the tools, and the releases that have each
     Tools(Tools),
+    /// Call one of a seller's tools, or show what the seller supports
+    #[cfg(feature = "call")]
+    Call(Box<Call>),
     /// Print a shell's completion script
     #[command(after_help = "\
 Examples:

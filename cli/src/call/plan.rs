@@ -1,0 +1,279 @@
+//! What a run is to do, from its arguments and files.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use adcp::{Conversion, Direction, Json, Map, Model, Subject, Tool, V3_2};
+use adcp_agent::fallback::FallbackOptions;
+use adcp_agent::{CallOptions, Client, TaskHandle};
+use adcp_runtime::__private::Printable;
+
+use super::Outcome;
+use crate::arguments::Call;
+use crate::failure::Failure;
+use crate::names::tool_name;
+use crate::{input, output};
+
+/// The member of a printed result that `--resume` reads.
+pub const HANDLE: &str = "task_handle";
+
+pub struct Plan {
+    pub work: Work,
+    products: Option<(PathBuf, Vec<Json>)>,
+}
+
+pub enum Work {
+    Survey,
+    Send(Box<Request>),
+    Poll(OpenTask),
+}
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    Tool(Tool),
+    /// A purchase with a continuation, which is no tool.
+    Redeem,
+}
+
+pub struct Request {
+    pub target: Target,
+    pub json: String,
+    pub options: CallOptions,
+    pub proposal: Option<Json>,
+    /// The task that it gives input to.
+    pub answers: Option<OpenTask>,
+}
+
+/// A task in the output of an earlier run.
+pub struct OpenTask {
+    pub handle: TaskHandle,
+    file: PathBuf,
+    wants_input: bool,
+    a2a_context_id: Option<String>,
+}
+
+/// Finds what is wrong with the arguments alone, before anyone waits on standard input.
+pub fn check(arguments: &Call) -> Result<Option<Target>, Failure> {
+    let words = [
+        arguments.tool.as_deref(),
+        arguments.file.as_deref().and_then(Path::to_str),
+    ];
+    // Neither is quoted, since a URL may hold a password.
+    if words.into_iter().flatten().any(|word| word.contains("://")) {
+        return Err(usage(
+            "the order is URL, TOOL, FILE, and only the first is a URL",
+        ));
+    }
+    if files(arguments)
+        .filter(|file| input::is_standard(file))
+        .count()
+        > 1
+    {
+        return Err(usage("only one file can come from standard input"));
+    }
+    let Some(name) = arguments.tool.as_deref().map(tool_name) else {
+        return Ok(None);
+    };
+    if name == "redeem" {
+        return match arguments.operations {
+            Some(_) => Ok(Some(Target::Redeem)),
+            None => Err(usage(
+                "redeem needs the --operations store of the run that gave the continuation",
+            )),
+        };
+    }
+    Conversion::new(Subject::message(&name, Direction::Request), V3_2, V3_2).check_supported()?;
+    let tool = V3_2
+        .tool(&name)
+        .ok_or_else(|| usage("3.2 has no such tool"))?;
+    Ok(Some(Target::Tool(tool)))
+}
+
+impl Plan {
+    pub fn read(arguments: &Call, target: Option<Target>) -> Result<Self, Failure> {
+        let task = arguments
+            .resume
+            .as_deref()
+            .map(OpenTask::read)
+            .transpose()?;
+        let products = arguments.products.as_deref().map(products).transpose()?;
+        let work = match (target, task) {
+            (None, None) => Work::Survey,
+            (None, Some(task)) => Work::Poll(task),
+            (Some(target), task) => Work::Send(Box::new(Request::read(arguments, target, task)?)),
+        };
+        Ok(Self { work, products })
+    }
+
+    pub fn add_products(&self, client: &Client) -> Result<(), Failure> {
+        let Some((file, products)) = &self.products else {
+            return Ok(());
+        };
+        (client.formats().add_products(products)).map_err(|error| Failure::in_file(file, error))
+    }
+}
+
+impl Target {
+    pub fn is_mutating(self) -> bool {
+        match self {
+            Self::Tool(tool) => tool.is_mutating(),
+            Self::Redeem => true,
+        }
+    }
+}
+
+impl Request {
+    fn read(arguments: &Call, target: Target, answers: Option<OpenTask>) -> Result<Self, Failure> {
+        if let Some(task) = &answers {
+            task.check_answer(target)?;
+        }
+        let mut options = CallOptions::new().on_loss(arguments.on_loss);
+        if let Some(file) = &arguments.stored_overlay {
+            options = options.stored_overlay(object(file)?.0);
+        }
+        if let Some(version) = arguments.wire_version {
+            options = options.wire_version(version);
+        }
+        let proposal = arguments.proposal.as_deref().map(object).transpose()?;
+        Ok(Self {
+            target,
+            json: request(arguments)?,
+            options,
+            proposal: proposal.map(|(_, members)| members.into()),
+            answers,
+        })
+    }
+
+    pub async fn send(&self, client: &Client, arguments: &Call) -> Outcome {
+        let (json, options) = (&self.json, self.options.clone());
+        match self.target {
+            Target::Redeem => client.redeem_json(json, options).await,
+            Target::Tool(tool) if arguments.fallback => {
+                let mut options = FallbackOptions::from(options).accept(arguments.accept.clone());
+                if let Some(proposal) = &self.proposal {
+                    options = options.proposal(proposal);
+                }
+                client
+                    .call_json_or_fall_back(tool.name(), json, options)
+                    .await
+            }
+            Target::Tool(tool) => client.call_json(tool.name(), json, options).await,
+        }
+    }
+}
+
+impl OpenTask {
+    fn read(file: &Path) -> Result<Self, Failure> {
+        let result = Json::from(object(file)?.1);
+        let Some(handle) = result.get(HANDLE) else {
+            let cause = format!(
+                "it has no `{HANDLE}`; give what `call` printed for a task that was still open"
+            );
+            return Err(Failure::in_file(file, cause));
+        };
+        let handle = serde_json::from_str(&handle.to_json()?);
+        let text = |pointer| result.pointer(pointer).and_then(Json::as_str);
+        Ok(Self {
+            handle: handle
+                .map_err(|error| Failure::in_file(file, Printable(&error.to_string())))?,
+            file: file.to_owned(),
+            wants_input: matches!(text("/status"), Some("input-required" | "auth-required")),
+            a2a_context_id: text("/metadata/a2a_context_id").map(String::from),
+        })
+    }
+
+    /// The pending result that it stands for.
+    pub fn take_up(&self, client: &Client) -> Result<Outcome, Failure> {
+        let pending = client.resume(&self.handle).map_err(|_| {
+            let seller = Printable(self.handle.seller());
+            Failure::in_file(
+                &self.file,
+                format!(
+                    "its task was started at another URL, under {seller}; give exactly that URL"
+                ),
+            )
+        });
+        let mut pending: Outcome = pending?;
+        pending.metadata.a2a_context_id = self.a2a_context_id.clone();
+        Ok(pending)
+    }
+
+    /// Adding `--resume` to the command that began a task must not send its request again.
+    fn check_answer(&self, target: Target) -> Result<(), Failure> {
+        let own = self.handle.tool();
+        let cause = match target {
+            _ if !self.wants_input => {
+                "its task asks for no input; to poll it, leave out TOOL and FILE".to_owned()
+            }
+            Target::Tool(tool) if tool.name() == own => return Ok(()),
+            _ => format!("its task takes input only through `{}`", Printable(own)),
+        };
+        Err(Failure::in_file(&self.file, cause))
+    }
+}
+
+fn files(arguments: &Call) -> impl Iterator<Item = &PathBuf> {
+    [
+        &arguments.file,
+        &arguments.token_file,
+        &arguments.resume,
+        &arguments.products,
+        &arguments.proposal,
+        &arguments.stored_overlay,
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// With no file it is what is piped in, and an empty request if nothing is.
+fn request(arguments: &Call) -> Result<String, Failure> {
+    let is_taken = files(arguments).any(|file| input::is_standard(file));
+    let file = arguments.file.as_deref().unwrap_or(Path::new("-"));
+    let is_typed = input::is_standard(file) && io::stdin().is_terminal();
+    let text = match arguments.file {
+        None if is_typed || is_taken => String::new(),
+        _ => {
+            if is_typed {
+                output::note("reading the request from the terminal, up to the end of input");
+            }
+            input::read(file)?
+        }
+    };
+    if arguments.file.is_none() && text.trim().is_empty() {
+        output::note("no FILE is given and nothing is piped in, so the request is {}");
+        return Ok("{}".to_owned());
+    }
+    // The schemas are open, so a seller could take an envelope for a request with no filters.
+    if members(file, &text)?.contains_key("jsonrpc") {
+        let cause = "it is a whole JSON-RPC message; give only the request in it, such as MCP's /params/arguments";
+        return Err(Failure::in_file(file, cause));
+    }
+    Ok(text)
+}
+
+/// Only the older tool's form of a product has its legacy format ids.
+fn products(file: &Path) -> Result<(PathBuf, Vec<Json>), Failure> {
+    let result = Json::from(object(file)?.1);
+    let older = result.pointer("/metadata/fallback/response/products");
+    match (older.or(result.pointer("/data/products"))).and_then(Json::as_array) {
+        Some(products) => Ok((file.to_owned(), products.clone())),
+        None => Err(Failure::in_file(
+            file,
+            "it has no /data/products; give what `call` printed for get_products or list_products",
+        )),
+    }
+}
+
+fn object(file: &Path) -> Result<(String, Map<Json>), Failure> {
+    let text = input::read(file)?;
+    let members = members(file, &text)?;
+    Ok((text, members))
+}
+
+fn members(file: &Path, text: &str) -> Result<Map<Json>, Failure> {
+    Map::from_json(text).map_err(|error| Failure::in_file(file, error))
+}
+
+fn usage(message: &str) -> Failure {
+    Failure::Input(message.to_owned())
+}
