@@ -50,6 +50,8 @@
 
 pub mod accounts;
 mod buyer;
+#[doc(hidden)]
+pub mod capture;
 #[cfg(feature = "client")]
 mod client;
 pub mod compliance;

@@ -40,7 +40,7 @@ const AGENT: Layers = Layers {
             "continuations",
         ],
         &["buyer", "seller"],
-        &["fallback", "compliance"],
+        &["fallback", "compliance", "capture"],
         &["client", "server", "delivery"],
     ],
     may_use_tokio: &["net", "store", "client", "server", "delivery"],

@@ -55,7 +55,7 @@ impl Outgoing {
 }
 
 /// Warns and gives 3.1, if the payload has a root member that 3.0 lacks and can be read as 3.1.
-fn recognise_3_1(
+pub(crate) fn recognise_3_1(
     exchange: &mut Exchange,
     answer: &Answer,
     payload: &Payload,

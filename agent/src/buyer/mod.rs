@@ -23,6 +23,7 @@ pub(crate) use self::call::UNSUPPORTED;
 #[cfg(feature = "client")]
 pub(crate) use self::data::Readable;
 pub use self::data::TaskData;
+pub(crate) use self::echo::recognise_3_1;
 pub use self::options::CallOptions;
 pub(crate) use self::outcome::Outcome;
 pub use self::outgoing::Outgoing;

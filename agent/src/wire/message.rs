@@ -21,9 +21,18 @@ impl<'a> Message<'a> {
         a2a_version: A2aVersion,
         is_profile_active: bool,
     ) -> Result<Self, AdcpError> {
+        Self::read(params.get("message"), a2a_version, is_profile_active)
+    }
+
+    /// As [`Self::parse`], from the message alone.
+    pub fn read(
+        message: Option<&Skimmed<'a>>,
+        a2a_version: A2aVersion,
+        is_profile_active: bool,
+    ) -> Result<Self, AdcpError> {
         const MALFORMED: &str = "invalid_a2a_message";
         const MISSHAPEN: &str = "invalid_invocation_shape";
-        let message = (params.get("message").and_then(Skimmed::members))
+        let message = (message.and_then(Skimmed::members))
             .ok_or_else(|| invalid(MALFORMED, "", "must be an object"))?;
         let id = |name| message.read::<String>(name).filter(|id| !id.is_empty());
         id("messageId")
