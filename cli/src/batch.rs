@@ -5,24 +5,19 @@ use std::num::NonZero;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use crate::arguments::Convert;
 use crate::convert::Policy;
 use crate::failure::Failure;
-use crate::input;
+use crate::input::{self, overlap};
 use crate::lines::{Block, Blocks};
 use crate::outcomes::Outcomes;
 use crate::progress::Progress;
 
 pub fn run(arguments: &Convert) -> Result<(), Failure> {
-    let text = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(input::open(&arguments.file)?);
-    let (mut blocks, policy) = (Blocks::new(text), Policy::from(arguments));
+    overlap::check(&[&arguments.file])?;
+    let (mut blocks, policy) = (input::read_lines(&arguments.file)?, Policy::from(arguments));
     let unreadable = |error| Failure::in_file(&arguments.file, error);
-    let (mut out, mut progress) = (io::stdout().lock(), Progress::new());
+    let (mut out, mut progress) = (io::stdout().lock(), Progress::new("job", "refused"));
     let mut write = |outcomes: &Outcomes| {
         progress.make_way();
         let written = out

@@ -38,6 +38,13 @@ impl Failure {
         }
     }
 
+    pub fn into_message(self) -> String {
+        match self {
+            Self::Refused(message) | Self::Input(message) => message,
+            Self::ClosedPipe => String::new(),
+        }
+    }
+
     pub fn report(self) -> ExitCode {
         let (message, code) = match self {
             Self::Refused(message) => (message, 1),

@@ -1,11 +1,16 @@
 //! One line of a batch, in and out.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use adcp::{Error, ErrorKind, Problem, RELEASES};
 use adcp_runtime::__private::Parsed;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
+use memchr::memmem::Finder;
 use serde::Serialize;
+
+use crate::capture::is_frame;
+use crate::input::causes;
 
 /// The members of a job, each as the JSON that the line holds. Other members are ignored.
 #[derive(Default)]
@@ -108,6 +113,31 @@ impl<'a> Field<'a> {
             .map_err(|_| format!("the job's `{name}` is not a string"))
     }
 
+    /// Refuses a frame or a quoted message, in a member that takes a payload.
+    pub fn check_is_bare(self, name: &str) -> Result<(), String> {
+        /// Writers put `jsonrpc` before or after the payload, so the middle need not be searched.
+        const EDGE_BYTES: usize = 160;
+        static TAG: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\"jsonrpc\""));
+
+        let Some(json) = self.0 else {
+            return Ok(());
+        };
+        let (start, rest) = json.split_at(json.len().min(EDGE_BYTES));
+        let end = &json[json.len().saturating_sub(EDGE_BYTES)..];
+        let is_tagged = TAG.find(start).is_some() || (!rest.is_empty() && TAG.find(end).is_some());
+        if is_tagged && str::from_utf8(json).is_ok_and(is_frame) {
+            return Err(format!(
+                "the job's `{name}` is a whole JSON-RPC frame; give the payload inside it, or convert it without --batch"
+            ));
+        }
+        if causes::is_quoted_json(json) {
+            return Err(format!(
+                "the job's `{name}` is JSON inside a quoted string; make it an object, as `jq -c '.{name} |= fromjson'` does"
+            ));
+        }
+        Ok(())
+    }
+
     pub fn required_text(self, name: &str) -> Result<Cow<'a, str>, String> {
         self.text(name)?
             .ok_or_else(|| format!("the job has no `{name}`"))
@@ -129,7 +159,7 @@ fn syntax_error(offset: usize) -> impl Fn(JiterError) -> String {
 }
 
 impl<'a> Refusal<'a> {
-    pub fn of_bad_line(reason: &'a str) -> Self {
+    pub fn of_bad_input(reason: &'a str) -> Self {
         Self {
             kind: ErrorKind::InvalidInput,
             pointer: "",

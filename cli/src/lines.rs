@@ -33,6 +33,12 @@ impl<B: AsRef<[u8]>> Block<B> {
     }
 }
 
+/// A line without the blanks at its end. Files that were joined each bring their own mark.
+pub fn trimmed(line: &[u8]) -> &[u8] {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    line.trim_ascii_end()
+}
+
 pub struct Blocks<R> {
     source: R,
     /// Up to `given` is the last block, and from there to `filled` is the start of a line.

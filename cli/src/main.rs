@@ -4,6 +4,7 @@ mod arguments;
 mod batch;
 #[cfg(feature = "call")]
 mod call;
+mod capture;
 mod convert;
 mod diff;
 mod failure;

@@ -5,6 +5,7 @@ use adcp::{Direction, Subject};
 use crate::arguments::SubjectArguments;
 
 /// A subject that owns its tidied name.
+#[derive(Clone)]
 pub struct Named {
     pub name: String,
     pub direction: Option<Direction>,
@@ -33,6 +34,19 @@ impl Named {
         }
     }
 
+    /// What the flags name, if they are enough for a bare payload.
+    pub fn of_flags(arguments: &SubjectArguments) -> Option<Self> {
+        match arguments.tool.as_deref().zip(arguments.direction) {
+            Some((tool, direction)) => Some(Self::message(tool, direction)),
+            None => arguments.schema.as_deref().map(Self::schema),
+        }
+    }
+
+    /// A message of a tool that is not known.
+    pub fn unknown(direction: Direction) -> Self {
+        Self::message("", direction)
+    }
+
     pub fn subject(&self) -> Subject<'_> {
         match self.direction {
             Some(direction) => Subject::message(&self.name, direction),
@@ -41,18 +55,10 @@ impl Named {
     }
 }
 
-impl From<&SubjectArguments> for Named {
-    fn from(arguments: &SubjectArguments) -> Self {
-        match arguments.tool.as_deref().zip(arguments.direction) {
-            Some((tool, direction)) => Self::message(tool, direction),
-            None => Self::schema(arguments.schema.as_deref().unwrap_or_default()),
-        }
-    }
-}
-
 impl std::fmt::Display for Named {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.direction {
+            Some(direction) if self.name.is_empty() => write!(f, "{direction}"),
             Some(direction) => write!(f, "{} {direction}", self.name),
             None => f.write_str(&self.name),
         }

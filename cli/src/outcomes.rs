@@ -3,9 +3,11 @@
 use adcp::{RELEASES, Report};
 use adcp_runtime::__private::push_report_members;
 
+use crate::capture::versions;
 use crate::convert::{self, Policy};
+use crate::input::{TOO_LONG, causes};
 use crate::job::{Job, Refusal};
-use crate::lines::{Block, MAX_LINE_BYTES};
+use crate::lines::{self, Block, MAX_LINE_BYTES};
 use crate::names::Named;
 
 /// The answer to one block of lines.
@@ -46,11 +48,7 @@ impl Outcomes {
     /// A blank line is no job, and gets no outcome.
     fn answer_line(&mut self, policy: Policy, number: u64, line: &[u8]) {
         let is_too_long = line.len() > MAX_LINE_BYTES;
-        // Files that were joined each bring their own mark.
-        let line = line
-            .strip_prefix("\u{feff}".as_bytes())
-            .unwrap_or(line)
-            .trim_ascii_end();
+        let line = lines::trimmed(line);
         if line.is_empty() && !is_too_long {
             return;
         }
@@ -68,14 +66,18 @@ impl Outcomes {
         let outcome_start = json.len();
         json.push_str("\"payload\":");
         let outcome = match read {
-            _ if is_too_long => Err("the message is over the limit of 64 MiB".to_owned().into()),
+            _ if is_too_long => Err(TOO_LONG.to_owned().into()),
             Ok(()) => execute(policy, &mut job, json),
-            Err(reason) => Err(reason.into()),
+            Err(reason) => Err(causes::of_job(line).map_or(reason, str::to_owned).into()),
         };
         match outcome {
-            Ok(report) => {
+            Ok((report, warning)) => {
                 json.push(',');
                 push_report_members(json, &report);
+                if let Some(warning) = warning {
+                    json.push_str(r#","warnings":"#);
+                    json.push_str(&serde_json::json!([warning]).to_string());
+                }
             }
             Err(rejection) => {
                 json.truncate(outcome_start);
@@ -88,8 +90,12 @@ impl Outcomes {
     }
 }
 
-/// Adds the converted payload to `json`.
-fn execute(policy: Policy, job: &mut Job, json: &mut String) -> Result<Report, Rejection> {
+/// Adds the converted payload to `json`, and gives its report with any warning.
+fn execute(
+    policy: Policy,
+    job: &mut Job,
+    json: &mut String,
+) -> Result<(Report, Option<String>), Rejection> {
     let named = match (job.schema.text("schema")?, job.tool.json()) {
         (Some(_), Some(_)) => return Err("the job has both `tool` and `schema`".to_owned().into()),
         (Some(path), None) => Named::schema(&path),
@@ -108,8 +114,13 @@ fn execute(policy: Policy, job: &mut Job, json: &mut String) -> Result<Report, R
         .0
         .ok_or_else(|| "the job has no `payload`".to_owned())?;
     let operation_id = job.operation_id.text("operation_id")?;
+    job.payload.check_is_bare("payload")?;
+    job.request.check_is_bare("request")?;
+    job.stored_overlay.check_is_bare("stored_overlay")?;
 
-    let conversion = policy.conversion(named.subject(), RELEASES.get(&from)?, RELEASES.get(&to)?);
+    let source = RELEASES.get(&from)?;
+    let warning = versions::mismatch_in_text(payload, source, "`from`");
+    let conversion = policy.conversion(named.subject(), source, RELEASES.get(&to)?);
     let conversion = convert::with_context(
         conversion,
         job.request.json(),
@@ -117,11 +128,11 @@ fn execute(policy: Policy, job: &mut Job, json: &mut String) -> Result<Report, R
         operation_id.as_deref(),
     );
     if let Some(parsed) = job.parsed_payload.take() {
-        return Ok(parsed.convert(&conversion, json)?);
+        return Ok((parsed.convert(&conversion, json)?, warning));
     }
     let converted = conversion.run(payload)?;
     json.push_str(&converted.value);
-    Ok(converted.report)
+    Ok((converted.report, warning))
 }
 
 fn push_rejection(json: &mut String, job: &Job, rejection: &Rejection, number: u64) {
@@ -130,7 +141,7 @@ fn push_rejection(json: &mut String, job: &Job, rejection: &Rejection, number: u
         Rejection::Refused(error) => Refusal::from(error),
         Rejection::BadLine(cause) => {
             reason = format!("line {number}: {cause}");
-            Refusal::of_bad_line(&reason)
+            Refusal::of_bad_input(&reason)
         }
     };
     refusal.source_version = refusal

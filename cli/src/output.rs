@@ -28,6 +28,16 @@ pub fn note(line: impl Display) {
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
+/// Says how a message was read, and what is odd about it.
+pub fn advise(remark: Option<&str>, warnings: &[String]) {
+    if let Some(remark) = remark {
+        note(format_args!("note: {remark}"));
+    }
+    for warning in warnings {
+        note(format_args!("warning: {warning}"));
+    }
+}
+
 pub fn file_name(path: &Path) -> String {
     if input::is_standard(path) {
         return "standard input".to_owned();
@@ -39,11 +49,21 @@ pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Indents compact JSON. Parsing it again would cost the order of members and the digits of numbers.
+pub fn indented(json: &str) -> String {
+    let mut text = Vec::new();
+    // Memory takes every write, and only ASCII is added.
+    let _ = write_indented(&mut text, json);
+    String::from_utf8(text).unwrap_or_default()
+}
+
+/// Indents JSON. Parsing it again would cost the order of members and the digits of numbers.
 pub fn write_indented(out: &mut dyn Write, json: &str) -> io::Result<()> {
     let new_line = |out: &mut dyn Write, depth: usize| write!(out, "\n{:1$}", "", 2 * depth);
     let (mut depth, mut is_in_string, mut is_escaped, mut previous) = (0, false, false, 0);
     for byte in json.bytes() {
+        if !is_in_string && byte.is_ascii_whitespace() {
+            continue;
+        }
         if !is_in_string {
             let (opened, closes) = (matches!(previous, b'{' | b'['), matches!(byte, b'}' | b']'));
             depth = depth + usize::from(opened) - usize::from(closes);

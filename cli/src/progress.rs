@@ -1,4 +1,4 @@
-//! A running count of a batch's jobs, for a person who is watching.
+//! A running count of a batch's jobs or a log's messages, for a person who is watching.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
@@ -12,21 +12,26 @@ pub struct Progress {
     is_watched: bool,
     /// Outcomes go to a terminal too, so the count must make way for them.
     shares_screen: bool,
-    jobs: usize,
-    refused: usize,
+    leaves_count: bool,
+    /// What is counted, and what those that fail are called.
+    words: [&'static str; 2],
+    done: usize,
+    failed: usize,
     drawn_at: Option<Instant>,
     drawn_width: usize,
 }
 
 impl Progress {
-    pub fn new() -> Self {
+    pub fn new(noun: &'static str, failure: &'static str) -> Self {
         let is_watched = io::stderr().is_terminal();
         let shares_screen = is_watched && io::stdout().is_terminal();
         Self {
             is_watched,
             shares_screen,
-            jobs: 0,
-            refused: 0,
+            leaves_count: true,
+            words: [noun, failure],
+            done: 0,
+            failed: 0,
             drawn_at: None,
             drawn_width: 0,
         }
@@ -38,9 +43,9 @@ impl Progress {
         }
     }
 
-    pub fn add(&mut self, jobs: usize, refused: usize) {
-        self.jobs += jobs;
-        self.refused += refused;
+    pub fn add(&mut self, done: usize, failed: usize) {
+        self.done += done;
+        self.failed += failed;
         if self.is_watched
             && self
                 .drawn_at
@@ -53,15 +58,22 @@ impl Progress {
     }
 
     fn count(&self) -> String {
+        let [noun, failure] = self.words;
         format!(
-            "{}, {} refused",
-            output::count(self.jobs, "job"),
-            self.refused
+            "{}, {} {failure}",
+            output::count(self.done, noun),
+            self.failed
         )
     }
 
+    /// For a run that prints its own.
+    pub fn without_final_count(mut self) -> Self {
+        self.leaves_count = false;
+        self
+    }
+
     /// With spaces, since not every Windows console knows escape sequences.
-    fn erase(&mut self) {
+    pub fn erase(&mut self) {
         let width = std::mem::take(&mut self.drawn_width);
         if width > 0 {
             write(&format!("\r{:width$}\r", ""));
@@ -71,8 +83,8 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if self.is_watched {
-            self.erase();
+        self.erase();
+        if self.is_watched && self.leaves_count {
             output::note(self.count());
         }
     }

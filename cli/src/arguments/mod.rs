@@ -27,6 +27,8 @@ pub use self::validate::Validate;
     version,
     after_help = "\
 Examples:
+  adcp-rs validate call.json
+  adcp-rs convert --to 3.0 call.json
   adcp-rs convert --tool get_products --direction response --from 3.2 --to 3.0 products.json
   adcp-rs validate --tool create_media_buy --direction request --release 3.1 buy.json
   adcp-rs diff 3.1 3.2 --tool create_media_buy
@@ -65,9 +67,9 @@ impl Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Convert a message to another release, reporting what is lost
+    /// Convert a message or a capture to another release, reporting what is lost
     Convert(Convert),
-    /// List every problem that a message has in one release
+    /// List every problem of messages, captures or logs
     Validate(Validate),
     /// Show what changes between two releases
     Diff(Diff),
@@ -89,10 +91,10 @@ Examples:
 
 #[derive(Args)]
 pub struct SubjectArguments {
-    /// The tool, such as get_products
-    #[arg(long, requires = "direction")]
+    /// The tool, such as get_products. A captured call names its own
+    #[arg(long, conflicts_with = "schema")]
     pub tool: Option<String>,
-    /// Which of the tool's messages this is
+    /// Which of the tool's messages a bare payload is
     #[arg(long, conflicts_with = "schema", value_parser = direction())]
     pub direction: Option<Direction>,
     /// A schema's path, such as core/product.json, in place of the tool and direction

@@ -2,30 +2,37 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args};
+use clap::Args;
 
 use super::SubjectArguments;
 
 #[derive(Args)]
-#[command(
-    group = ArgGroup::new("subject").args(["tool", "schema"]).required(true),
-    after_help = "\
+#[command(after_help = "\
+A capture of MCP, A2A or a webhook says what it is. A bare payload needs --tool and --direction, or
+--schema. A log has one message on each line, and its replies are paired with their calls.
+
 Examples:
+  adcp-rs validate call.json
+  adcp-rs validate --request call.json reply.json
+  adcp-rs validate traffic.jsonl captures/*.json
   adcp-rs validate --tool create_media_buy --direction request --release 3.1 buy.json
   adcp-rs validate --schema adagents.json --release 3.2 --json < adagents.json
 
-Exit status: 0 when the message is valid, 1 when it is not, 2 for a usage or input error."
-)]
+Exit status: 0 when every message is valid, 1 when one is not, 2 for a usage error or for input that
+could not be checked.")]
 pub struct Validate {
     #[command(flatten)]
     pub subject: SubjectArguments,
-    /// The release to validate against, such as 3.1
+    /// The release to validate against, such as 3.1, if the message does not say
     #[arg(long)]
-    pub release: String,
-    /// The message, as JSON; - is standard input
-    #[arg(default_value = "-")]
-    pub file: PathBuf,
-    /// Print the problems as JSON
+    pub release: Option<String>,
+    /// The call that a reply or a webhook answers
+    #[arg(long, value_name = "FILE")]
+    pub request: Option<PathBuf>,
+    /// Payloads, captures or logs; - is standard input
+    #[arg(default_value = "-", value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Print the problems as JSON; for several messages, one line each and then a summary
     #[arg(long)]
     pub json: bool,
 }

@@ -1,8 +1,13 @@
 //! Runs the binary as a user would.
 
 mod batch;
+mod captures;
+mod converted_captures;
+mod files;
+mod logs;
 mod shell;
 mod tools;
+mod traffic;
 
 use serde_json::{Value, json};
 

@@ -1,7 +1,8 @@
 //! Runs the binary in a folder of its own.
 
 use std::io::Write;
-use std::process::{Child, Command, Stdio};
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
 use std::{fs, thread};
 
 use serde_json::Value;
@@ -30,12 +31,20 @@ impl Shell {
         serde_json::from_slice(&fs::read(self.0.path().join(name)).unwrap()).unwrap()
     }
 
-    pub fn spawn(&self, arguments: &str) -> Child {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_adcp-rs"));
         command
             .args(arguments.split_whitespace())
             .current_dir(&self.0);
         command
+    }
+
+    pub fn spawn(&self, arguments: &str) -> Child {
+        self.command(arguments)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -55,11 +64,18 @@ pub fn finish(mut child: Child, input: &[u8]) -> Run {
         scope.spawn(move || stdin.write_all(input).is_ok());
         child.wait_with_output().unwrap()
     });
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Run {
-        code: output.status.code().unwrap(),
-        out,
-        err,
+    output.into()
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self {
+            code: output.status.code().unwrap(),
+            out,
+            err,
+        }
     }
 }
 
