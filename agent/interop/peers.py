@@ -48,6 +48,14 @@ def example(name: str, profile: str = "debug") -> Path:
     return path
 
 
+def command_binary() -> Path:
+    """The binary of `adcp-rs`."""
+    path = TARGET / "debug" / "adcp-rs"
+    if not path.exists():
+        sys.exit(f"{path} is missing; run `cargo build -p adcp-cli`")
+    return path
+
+
 def python_with(*requirements: str) -> Path:
     """A Python that has these packages, which are installed on first use."""
     folder = INSTALLS / "+".join(requirements).replace("==", "-")

@@ -1,19 +1,20 @@
 //! Prints a result, and says what is known of the call and what is safe to do next.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::process::ExitCode;
 
 use adcp::v3_2::TaskStatus;
 use adcp::{Json, Loss, LossReason};
-use adcp_agent::{AdcpError, Delivery, Outgoing, idempotency_key};
+use adcp_agent::{AdcpError, Delivery, Outgoing};
 use adcp_runtime::__private::Printable;
 use tokio::time::timeout;
 
 use super::plan::HANDLE;
 use super::screen::Screen;
 use super::signals::Signal;
-use super::survey::replay_seconds;
-use super::{COURTESY, Outcome, Session};
+use super::survey::{capabilities, replay_seconds};
+use super::{COURTESY, Outcome, Session, errors};
 use crate::failure::Failure;
 
 const LOOK_FIRST: &str = "look up what the seller has, with a read such as get_media_buys";
@@ -163,10 +164,11 @@ impl Ending<'_> {
 
     async fn failure(&self, error: &AdcpError) -> Status {
         let metadata = &self.result.metadata;
-        note_error(self.session, error, &self.result).await;
+        errors::explain(self.session, error, &self.result).await;
         let says = |name| error.detail(name) == Some(&Json::Bool(true));
+        let was_stopped = matches!(self.result.status, TaskStatus::Canceled | TaskStatus::Rejected);
         match metadata.delivery {
-            Delivery::NotSent => self.note("the request was not sent"),
+            Delivery::NotSent => self.note("this run did not send the request"),
             _ if !self.is_mutating => {}
             _ if says("seller_acted") || says("handler_completed") => {
                 let ids = metadata.identifiers.iter();
@@ -178,7 +180,7 @@ impl Ending<'_> {
                 ));
                 return Status::Unsettled;
             }
-            Delivery::Answered if !error.is_indefinite() => {}
+            Delivery::Answered if was_stopped || !error.is_indefinite() => {}
             _ => {
                 self.note("the outcome is unknown: the seller may have acted, so a new idempotency_key could act twice");
                 // Only a repeat could tell more, and these say that a repeat did not.
@@ -220,25 +222,31 @@ impl Ending<'_> {
         let is_recorded = arguments.operations.is_some() && metadata.fallback.is_some();
         let has_id = metadata.task_id.is_some() || metadata.a2a_task_id.is_some();
         let tool = self.session.departure.request().map(Outgoing::tool);
-        match () {
-            () if metadata.completes_by_webhook => {
+        match has_handle {
+            _ if metadata.completes_by_webhook => {
                 self.hint(format_args!("it cannot be polled; wait for its webhook, or {LOOK_FIRST}"));
             }
-            () if has_handle && is_question => self.hint(
+            true if is_question => self.hint(
                 "save this output as RESULT; `adcp-rs call URL TOOL FILE --resume RESULT` answers it, and `adcp-rs call URL --resume RESULT` polls it",
             ),
-            () if has_handle => {
+            true => {
                 self.hint("save this output as RESULT, and poll with `adcp-rs call URL --resume RESULT --wait SECONDS` and the same options");
                 if arguments.accounts.is_some() && tool == Some("sync_accounts") {
                     self.note("warning: --resume cannot record the accounts; only a run that waits for the answer does");
                 }
             }
-            () if has_id && is_recorded => {
+            _ if has_id && is_recorded => {
                 self.hint("run the same command again, with --wait SECONDS; it polls, since --operations has the task");
             }
-            () if is_question => self.hint("the seller wants more than the request gave; `data` may say what"),
-            () if self.is_mutating => self.hint(self.how_to_repeat().await),
-            () => {}
+            _ if is_question => self.hint("the seller wants more than the request gave; `data` may say what"),
+            _ if self.is_mutating => {
+                if has_id {
+                    self.note("a call through an older tool is polled only by a repeat with --wait, or from --operations");
+                }
+                self.hint(self.how_to_repeat().await);
+            }
+            _ if has_id => self.hint("run the same command again, with --wait SECONDS"),
+            _ => {}
         }
         Status::Unsettled
     }
@@ -278,22 +286,24 @@ impl Ending<'_> {
         if self.session.arguments.server_version.is_some() {
             return None;
         }
-        let capabilities = timeout(COURTESY, super::survey::capabilities(&self.session.client));
-        Some(replay_seconds(&capabilities.await.ok()?.ok()?))
+        let declared = timeout(COURTESY, capabilities(&self.session.client));
+        Some(replay_seconds(&declared.await.ok()?.ok()?))
     }
 
-    fn note(&self, line: impl std::fmt::Display) {
+    fn note(&self, line: impl Display) {
         self.session.screen.note(line);
     }
 
-    fn hint(&self, line: impl std::fmt::Display) {
+    fn hint(&self, line: impl Display) {
         self.note(format_args!("hint: {line}"));
     }
 }
 
 /// The end of a run that was interrupted before its request left.
 pub fn unsent(session: &Session, signal: Signal) -> Status {
-    session.screen.note("interrupted; the request was not sent");
+    session
+        .screen
+        .note("interrupted; this run did not send the request");
     Status::Stopped(signal)
 }
 
@@ -304,77 +314,9 @@ pub fn note_fallback(screen: &Screen, result: &Outcome) {
         } else {
             ""
         };
-        screen.note(format_args!("falling back to {}{view}", report.tool));
+        screen.note(format_args!("the call goes through {}{view}", report.tool));
         screen.notes("accepted loss", &report.losses);
     }
-}
-
-/// The error, its further faults, and the flag or the edit that would mend it.
-pub async fn note_error(session: &Session<'_>, error: &AdcpError, result: &Outcome) {
-    let (screen, metadata) = (&session.screen, &result.metadata);
-    screen.note(format_args!("error: {error}"));
-    let text = |item: &Json, name| {
-        Printable(item.get(name).and_then(Json::as_str).unwrap_or_default()).to_string()
-    };
-    let issues = items(error.members().get("issues").or(error.detail("issues")));
-    if issues.len() > 1 {
-        let lines = issues.iter().map(|issue| match text(issue, "pointer") {
-            pointer if pointer.is_empty() => text(issue, "message"),
-            pointer => format!("{pointer}: {}", text(issue, "message")),
-        });
-        screen.notes("problem", lines);
-    } else if let Some(field) = error
-        .field()
-        .filter(|field| !error.message().contains(field))
-    {
-        screen.note(format_args!("at: {}", Printable(field)));
-    }
-    let fields = items(error.detail("unsupported_fields"));
-    screen.notes(
-        "cannot be sent",
-        fields.iter().skip(1).map(|field| text(field, "path")),
-    );
-    if let Some(delay) = error.retry_after() {
-        screen.note(format_args!(
-            "the seller asks for a pause of {} s",
-            delay.as_secs()
-        ));
-    }
-    // Where the outcome is unknown, the advice on repeating takes the place of the client's.
-    if let Some(suggestion) = error
-        .suggestion()
-        .filter(|_| metadata.delivery != Delivery::Unknown)
-    {
-        screen.note(format_args!("suggestion: {}", Printable(suggestion)));
-    }
-
-    let unaccepted = items(error.detail("unaccepted_losses")).iter();
-    let unaccepted: Vec<_> = unaccepted.filter_map(Json::as_str).collect();
-    let is_unsent = metadata.delivery == Delivery::NotSent;
-    let lacks_key = |issue: &Json| {
-        text(issue, "message").contains("idempotency_key")
-            || text(issue, "pointer") == "/idempotency_key"
-    };
-    let hint = match error.code() {
-        "IDEMPOTENCY_CONFLICT" => Some("an earlier request has this idempotency_key; send that one unchanged to get its answer, or use a new key to act again".to_owned()),
-        _ if is_unsent && metadata.idempotency_key.is_none() && issues.iter().any(lacks_key) => Some(format!(
-            r#"add "idempotency_key": "{}" to the request, and keep it for any repeat"#,
-            idempotency_key()
-        )),
-        _ if error.detail("legacy_fallback").is_some() => Some("--fallback uses the older tool".to_owned()),
-        _ if is_unsent && !unaccepted.is_empty() && session.arguments.fallback => {
-            Some(format!("to consent, add --accept {}", unaccepted.join(",")))
-        }
-        // A version is chosen only once the seller has been reached, unless a flag gives it.
-        _ if is_unsent && metadata.conversion.wire_version.is_some() && session.departure.request().is_none() => None,
-        code if is_unsent || code.starts_with("AUTH_") => {
-            let remedy = session.signals.during(Box::pin(session.seller.remedy(error)));
-            remedy.await.ok().flatten()
-        }
-        _ => None,
-    };
-    hint.into_iter()
-        .for_each(|hint| screen.note(format_args!("hint: {hint}")));
 }
 
 /// Whether waiting can help.
@@ -389,8 +331,4 @@ pub fn task_name(result: &Outcome) -> String {
         Some(id) => format!("task {}", Printable(id)),
         None => "the task".to_owned(),
     }
-}
-
-pub fn items(list: Option<&Json>) -> &[Json] {
-    list.and_then(Json::as_array).map_or(&[], Vec::as_slice)
 }

@@ -9,7 +9,7 @@ use super::ending::{self, Ending, Status};
 use super::plan::{OpenTask, Request};
 use super::screen::Screen;
 use super::signals::Signal;
-use super::{Outcome, Session};
+use super::{Outcome, Session, errors};
 use crate::failure::Failure;
 
 /// The first request that the client was about to send. Until there is one, the seller has not acted.
@@ -87,7 +87,7 @@ pub async fn rehearse(session: &Session<'_>, request: Request) -> Result<Status,
             screen.print_json(outgoing.json())?;
         }
         (None, Some(error)) => {
-            ending::note_error(session, error, &result).await;
+            errors::explain(session, error, &result).await;
             screen.note("this request would not be sent");
             return Ok(Status::Failed);
         }

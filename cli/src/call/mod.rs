@@ -2,6 +2,7 @@
 
 mod connection;
 mod ending;
+mod errors;
 mod exchange;
 mod plan;
 mod screen;
@@ -94,4 +95,9 @@ async fn carry_out(
     // A session that is not closed expires.
     timeout(COURTESY, session.client.close()).await.ok();
     status
+}
+
+/// The items of what may be missing, or no list.
+fn items(list: Option<&Json>) -> &[Json] {
+    list.and_then(Json::as_array).map_or(&[], Vec::as_slice)
 }

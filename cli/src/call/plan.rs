@@ -64,6 +64,9 @@ pub fn check(arguments: &Call) -> Result<Option<Target>, Failure> {
             "the order is URL, TOOL, FILE, and only the first is a URL",
         ));
     }
+    if files(arguments).any(|file| file.to_string_lossy().contains("://")) {
+        return Err(usage("a flag that takes a file was given a URL"));
+    }
     if files(arguments)
         .filter(|file| input::is_standard(file))
         .count()

@@ -4,8 +4,8 @@ use adcp::{Json, Map, Model, V3_2};
 use adcp_agent::{AdcpError, Client, WireVersion};
 use adcp_runtime::__private::Printable;
 
-use super::Session;
-use super::ending::{Status, items};
+use super::ending::Status;
+use super::{Session, items};
 use crate::failure::Failure;
 
 pub async fn run(session: &Session<'_>) -> Result<Status, Failure> {

@@ -1,6 +1,8 @@
 //! Runs the binary as a user would.
 
 mod batch;
+#[cfg(feature = "call")]
+mod call;
 mod captures;
 mod converted_captures;
 mod files;

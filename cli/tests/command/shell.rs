@@ -48,8 +48,8 @@ impl Shell {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
-            .spawn()
-            .unwrap()
+            .env_remove("ADCP_TOKEN");
+        command
     }
 
     pub fn run(&self, arguments: &str, input: impl AsRef<[u8]>) -> Run {
