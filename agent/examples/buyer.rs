@@ -1,6 +1,8 @@
 //! Makes one call, from a 3.2 request in a file, to a seller of any release.
 //!
 //! `cargo run -p adcp-agent --example buyer -- --transport mcp URL TOOL FILE`
+//!
+//! It is a program to copy. For daily use, `adcp-rs call` has the same options and more.
 
 use std::error::Error;
 use std::io::{self, Write};

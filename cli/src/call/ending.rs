@@ -166,7 +166,10 @@ impl Ending<'_> {
         let metadata = &self.result.metadata;
         errors::explain(self.session, error, &self.result).await;
         let says = |name| error.detail(name) == Some(&Json::Bool(true));
-        let was_stopped = matches!(self.result.status, TaskStatus::Canceled | TaskStatus::Rejected);
+        let was_stopped = matches!(
+            self.result.status,
+            TaskStatus::Canceled | TaskStatus::Rejected
+        );
         match metadata.delivery {
             Delivery::NotSent => self.note("this run did not send the request"),
             _ if !self.is_mutating => {}

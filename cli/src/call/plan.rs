@@ -11,8 +11,9 @@ use adcp_runtime::__private::Printable;
 use super::Outcome;
 use crate::arguments::Call;
 use crate::failure::Failure;
+use crate::input::{self, causes};
 use crate::names::tool_name;
-use crate::{input, output};
+use crate::{capture, output};
 
 /// The member of a printed result that `--resume` reads.
 pub const HANDLE: &str = "task_handle";
@@ -237,18 +238,19 @@ fn request(arguments: &Call) -> Result<String, Failure> {
         None if is_typed || is_taken => String::new(),
         _ => {
             if is_typed {
-                output::note("reading the request from the terminal, up to the end of input");
+                output::note("note: reading the request from the terminal, up to the end of input");
             }
             input::read(file)?
         }
     };
     if arguments.file.is_none() && text.trim().is_empty() {
-        output::note("no FILE is given and nothing is piped in, so the request is {}");
+        output::note("note: no FILE is given and nothing is piped in, so the request is {}");
         return Ok("{}".to_owned());
     }
+    members(file, &text)?;
     // The schemas are open, so a seller could take an envelope for a request with no filters.
-    if members(file, &text)?.contains_key("jsonrpc") {
-        let cause = "it is a whole JSON-RPC message; give only the request in it, such as MCP's /params/arguments";
+    if capture::is_frame(&text) {
+        let cause = "this is a capture, with its envelope; give only the request in it, such as MCP's /params/arguments";
         return Err(Failure::in_file(file, cause));
     }
     Ok(text)
@@ -274,7 +276,7 @@ fn object(file: &Path) -> Result<(String, Map<Json>), Failure> {
 }
 
 fn members(file: &Path, text: &str) -> Result<Map<Json>, Failure> {
-    Map::from_json(text).map_err(|error| Failure::in_file(file, error))
+    Map::from_json(text).map_err(|error| Failure::in_file(file, causes::of_message(text, &error)))
 }
 
 fn usage(message: &str) -> Failure {

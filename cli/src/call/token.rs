@@ -85,13 +85,13 @@ impl Token {
 
 /// A failure does not name the file, since its name may be the token, given by mistake.
 fn read(file: &Path) -> Result<String, Failure> {
-    input::read(file).map_err(|failure| match failure {
-        Failure::Input(message) => {
-            let name = output::file_name(file);
-            let cause = message.strip_prefix(&name).unwrap_or(": it cannot be read");
-            Failure::Input(format!("--token-file{cause}"))
-        }
-        other => other,
+    input::read(file).map_err(|failure| {
+        let message = failure.into_message();
+        let cause = message.strip_prefix(&output::file_name(file));
+        Failure::Input(format!(
+            "--token-file{}",
+            cause.unwrap_or(": it cannot be read")
+        ))
     })
 }
 

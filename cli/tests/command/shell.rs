@@ -39,16 +39,21 @@ impl Shell {
         let mut command = Command::new(env!("CARGO_BIN_EXE_adcp-rs"));
         command
             .args(arguments.split_whitespace())
-            .current_dir(&self.0);
+            .current_dir(&self.0)
+            .env_remove("ADCP_TOKEN");
         command
     }
 
     pub fn spawn(&self, arguments: &str) -> Child {
-        self.command(arguments)
+        self.piped(arguments).spawn().unwrap()
+    }
+
+    pub fn piped(&self, arguments: &str) -> Command {
+        let mut command = self.command(arguments);
+        command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .env_remove("ADCP_TOKEN");
+            .stderr(Stdio::piped());
         command
     }
 

@@ -8,7 +8,8 @@ use tempfile::TempDir;
 
 use super::sellers::Shop;
 use super::{BUY, SYNC, edited};
-use crate::shell::run;
+use crate::shell::{Shell, run};
+use crate::update;
 
 #[test]
 fn it_prints_exactly_what_a_real_run_sends() {
@@ -71,4 +72,22 @@ fn it_reads_the_account_store_and_leaves_it_as_it_is() {
     run(&format!("{dry} --buyer-name other"), &rival).json();
     run(&format!("{dry} --seller-name other"), &rival).json();
     assert!(fs::read(&file).unwrap() == before);
+}
+
+#[test]
+fn a_patch_is_merged_with_the_stored_overlay() {
+    let (shop, shell) = (
+        Shop::of(&[V3_1]),
+        Shell::new().file("stored.json", r#"{"language": ["nb"]}"#),
+    );
+    let patch = update(json!({"packages": [{"package_id": "p", "targeting_overlay": {}}]}));
+    let dry = format!(
+        "{} update_media_buy --dry-run --stored-overlay stored.json",
+        shop.call()
+    );
+    let shown = shell.run(&dry, patch).json();
+    assert_eq!(
+        shown["packages"][0]["targeting_overlay"],
+        json!({"language": ["nb"]})
+    );
 }

@@ -92,9 +92,23 @@ fn after_a_timeout_a_repeat_is_advised_only_where_the_seller_replays() {
     ] {
         shop.replies("create_media_buy", Reply::Never);
         // On a busy machine the limit may pass before the buy is sent.
-        let buy = |seconds| run(&format!("{} create_media_buy --timeout {seconds} {flags}", shop.call()), BUY);
-        let sent = [1, 10, 100].into_iter().map(buy).find(|run| !run.err.contains("did not send"));
-        assert_eq!(sent.unwrap().ends(3, &[UNKNOWN, advice])["metadata"]["delivery"], "unknown");
+        let buy = |seconds| {
+            run(
+                &format!(
+                    "{} create_media_buy --timeout {seconds} {flags}",
+                    shop.call()
+                ),
+                BUY,
+            )
+        };
+        let sent = [1, 10, 100]
+            .into_iter()
+            .map(buy)
+            .find(|run| !run.err.contains("did not send"));
+        assert_eq!(
+            sent.unwrap().ends(3, &[UNKNOWN, advice])["metadata"]["delivery"],
+            "unknown"
+        );
     }
 }
 
@@ -215,7 +229,7 @@ fn a_closed_pipe_does_not_hide_how_the_call_ended() {
 #[test]
 fn a_buy_whose_result_cannot_be_written_is_no_input_error() {
     let (shop, shell) = (Shop::of(&[V3_2]), Shell::new());
-    let mut command = shell.command(&format!("{} create_media_buy", shop.call()));
+    let mut command = shell.piped(&format!("{} create_media_buy", shop.call()));
     let child = command
         .stdout(std::fs::File::create("/dev/full").unwrap())
         .spawn()

@@ -126,7 +126,8 @@ fn a_mistake_in_the_arguments_or_a_file_is_found_before_any_connection() {
     let shop = Shop::of(&[V3_2]);
     let shell = (Shell::new()
         .file("cut.json", &BUY[..40])
-        .file("empty.json", "{}"))
+        .file("empty.json", "{}")
+        .file("quoted.json", r#""{}""#))
     .file(
         "rpc.json",
         r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{}}"#,
@@ -134,11 +135,9 @@ fn a_mistake_in_the_arguments_or_a_file_is_found_before_any_connection() {
     for (rest, cause) in [
         ("get_prodcts", "did you mean `get_products`?"),
         ("list_accounts absent.json", "absent.json: "),
+        ("list_accounts quoted.json", "inside a quoted string"),
         ("list_accounts cut.json", "cut.json: "),
-        (
-            "list_accounts rpc.json",
-            "rpc.json: it is a whole JSON-RPC message",
-        ),
+        ("list_accounts rpc.json", "rpc.json: this is a capture"),
         (
             "list_accounts --products empty.json",
             "it has no /data/products",

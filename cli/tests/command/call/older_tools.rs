@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use adcp::{V3_0, V3_1};
+use adcp::{Json, V3_0, V3_1, V3_2};
+use adcp_agent::terms_digest;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -135,5 +136,40 @@ fn listed_products_let_a_request_name_their_format_options() {
     assert_eq!(
         shown["packages"][0]["format_ids"][0]["id"],
         "display_300x250_image"
+    );
+}
+
+#[test]
+fn a_proposal_gives_the_older_tool_its_terms() {
+    let (shop, buy) = (
+        Shop::of(&[V3_2]),
+        serde_json::from_str::<Value>(BUY).unwrap(),
+    );
+    let price = json!({"pricing_option_id": "cpm", "pricing_model": "cpm", "currency": "EUR", "fixed_price": 7});
+    let terms = json!({
+        "brand": buy["brand"], "start_time": "2031-06-01T00:00:00Z", "end_time": "2031-07-01T00:00:00Z",
+        "total_budget": {"amount": 900, "currency": "EUR"},
+        "purchases": [{"product_id": "river", "pricing_option_id": "cpm", "pricing": price}],
+    });
+    let digest = terms_digest(&Json::from(terms.clone())).unwrap();
+    let proposal = json!({
+        "proposal_id": "plan", "proposal_kind": "new_media_buy", "proposal_status": "committed",
+        "name": "Plan", "terms_digest": digest, "commercial_terms": terms,
+    });
+    let request = json!({
+        "idempotency_key": buy["idempotency_key"], "account": buy["account"],
+        "proposal_id": "plan", "proposal_terms_digest": digest,
+    });
+    let accept = format!(
+        "{} accept_proposal --fallback --proposal plan.json",
+        shop.call()
+    );
+    Shell::new()
+        .file("plan.json", proposal.to_string())
+        .run(&accept, request.to_string())
+        .json();
+    assert_eq!(
+        shop.take("create_media_buy")[0]["total_budget"]["amount"],
+        900
     );
 }

@@ -12,7 +12,7 @@ const TOKEN: &str = "tok_9fQ.x-7Lm/2+Zp==";
 fn with_variable(shell: &Shell, arguments: &str, token: &str) -> Run {
     finish(
         shell
-            .command(arguments)
+            .piped(arguments)
             .env("ADCP_TOKEN", token)
             .spawn()
             .unwrap(),
