@@ -11,7 +11,7 @@ use adcp_runtime::__private::Printable;
 use super::Outcome;
 use crate::arguments::Call;
 use crate::failure::Failure;
-use crate::input::{self, causes};
+use crate::input::{self, causes, overlap};
 use crate::names::tool_name;
 use crate::{capture, output};
 
@@ -68,13 +68,7 @@ pub fn check(arguments: &Call) -> Result<Option<Target>, Failure> {
     if files(arguments).any(|file| file.to_string_lossy().contains("://")) {
         return Err(usage("a flag that takes a file was given a URL"));
     }
-    if files(arguments)
-        .filter(|file| input::is_standard(file))
-        .count()
-        > 1
-    {
-        return Err(usage("only one file can come from standard input"));
-    }
+    overlap::check(&Vec::from_iter(files(arguments).map(Path::new)))?;
     let Some(name) = arguments.tool.as_deref().map(tool_name) else {
         return Ok(None);
     };

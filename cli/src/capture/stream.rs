@@ -21,6 +21,22 @@ pub fn is_stream(text: &[u8]) -> bool {
         .any(|field| text.starts_with(field.as_bytes()))
 }
 
+/// Servers also send words, such as `[DONE]` or the path of an endpoint.
+pub fn is_meant_as_json(data: &str) -> bool {
+    data.contains('{')
+}
+
+/// A reader of the stream would pass over such a line in silence.
+pub fn check_has_no_stray_json(stream: &str) -> Result<(), String> {
+    let mut lines = (1u64..).zip(lines(stream));
+    match lines.find(|(_, line)| line.trim_ascii_start().starts_with(['{', '[', '"'])) {
+        Some((number, _)) => Err(format!(
+            "line {number} holds JSON outside any event; in an event stream, each line of it starts with `data:`"
+        )),
+        None => Ok(()),
+    }
+}
+
 /// The events whose data is meant as JSON. The last one counts even if its blank line was not saved.
 pub fn events(stream: &str) -> Vec<Event> {
     let (mut read, mut events) = (event_reader(), Vec::new());
@@ -30,7 +46,7 @@ pub fn events(stream: &str) -> Vec<Event> {
         first_data = first_data.or(data_prefix(line).map(|_| number));
         for data in read(line.as_bytes()) {
             let data = String::from_utf8_lossy(&data).into_owned();
-            if data.trim_ascii_start().starts_with(['{', '[', '"']) && data.trim() != "[DONE]" {
+            if is_meant_as_json(&data) {
                 events.push(Event {
                     line: first_data.unwrap_or(number),
                     data,

@@ -49,6 +49,7 @@ impl Rewriter<'_> {
     }
 
     fn stream(&mut self, text: &str) -> Result<String, Stop> {
+        stream::check_has_no_stray_json(text).map_err(Stop::Input)?;
         let (mut rewritten, mut kept_from) = (String::new(), 0);
         for event in stream::events(text) {
             let data = self.json(&event.data).map_err(|stop| match stop {

@@ -8,7 +8,6 @@ use memchr::{memchr, memchr_iter, memmem};
 use serde::de::IgnoredAny;
 
 use super::causes;
-use crate::capture::stream::is_stream;
 
 /// A log may start with this many lines that are something else.
 const MAX_LINES: usize = 200;
@@ -69,9 +68,22 @@ fn judge(text: &[u8], has_ended: bool) -> Option<bool> {
     let all = Vec::from_iter(all.map(|line| crate::lines::trimmed(line).trim_ascii_start()));
     let lines = Vec::from_iter(all.iter().copied().filter(|line| !line.is_empty()));
     if let Some(&first) = lines.first()
-        && (matches!(first, b"{" | b"[") || is_stream(first) || causes::is_http(first))
+        && (matches!(first, b"{" | b"[") || causes::is_http(first))
     {
         return Some(false);
+    }
+
+    // `grep ^data:` leaves no blank line between events.
+    let is_whole_data = |line: &&[u8]| {
+        line.strip_prefix(b"data:")
+            .is_some_and(|data| is_json(data.trim_ascii()))
+    };
+    let is_data = |line: &&[u8]| line.starts_with(b"data:");
+    if all
+        .windows(2)
+        .any(|pair| pair.iter().all(is_data) && pair.iter().all(is_whole_data))
+    {
+        return Some(true);
     }
 
     let is_complete = has_ended && all.len() < MAX_LINES;

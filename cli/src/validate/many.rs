@@ -9,7 +9,7 @@ use super::check::Outcome;
 use super::tally::Tally;
 use super::{Entry, Place, Validator, is_message, to_json};
 use crate::arguments::Validate;
-use crate::capture::NO_EVENTS;
+use crate::capture::{NO_EVENTS, stream};
 use crate::failure::Failure;
 use crate::input::{self, Input, Source, TOO_LONG};
 use crate::lines::{self, Blocks, MAX_LINE_BYTES};
@@ -217,9 +217,9 @@ impl Many {
 /// among the others, and only their data is of interest.
 fn json_in(line: &str) -> Option<&str> {
     let json = match line.strip_prefix("data:") {
-        Some(data) => data,
-        None if crate::capture::stream::is_stream(line.as_bytes()) => "",
-        None => line,
+        Some(data) if stream::is_meant_as_json(data) => data,
+        _ if stream::is_stream(line.as_bytes()) => "",
+        _ => line,
     };
     (!json.trim_ascii().is_empty()).then_some(json)
 }

@@ -102,6 +102,9 @@ impl Validator {
         if !stream::is_stream(text.as_bytes()) {
             return self.json(None, text);
         }
+        if let Err(cause) = stream::check_has_no_stray_json(text) {
+            return vec![(Place::default(), Err(cause))];
+        }
         let events = stream::events(text).into_iter();
         events
             .flat_map(|event| self.json(Some(event.line), &event.data))

@@ -1,6 +1,7 @@
 //! Files that are named twice, left over, or not what they should be.
 
 use std::fs::{self, File};
+use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
@@ -190,6 +191,8 @@ fn what_is_given_in_place_of_json_is_named() {
         (quoted.as_bytes(), "unquote it with `jq -r .`"),
         (br#"{\"a\":1}"#, "quotes are escaped"),
     ];
+    let seller = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = seller.local_addr().unwrap();
     for (bytes, cause) in forms {
         let shell = Shell::new()
             .file("odd", bytes)
@@ -204,6 +207,16 @@ fn what_is_given_in_place_of_json_is_named() {
             let refused = shell.run(&arguments, "");
             refused.fails(2, cause);
             assert!(refused.err.starts_with("error: odd: "), "{}", refused.err);
+        }
+        if cfg!(feature = "call") {
+            shell
+                .run(
+                    &format!(
+                        "call --dry-run --server-version 3.2 http://{address}/mcp list_accounts odd"
+                    ),
+                    "",
+                )
+                .fails(2, cause);
         }
         let batch = run("convert --batch", bytes);
         assert!(

@@ -185,6 +185,25 @@ fn a_line_may_hold_a_batch_or_an_events_data() {
 }
 
 #[test]
+fn a_log_may_start_as_an_event_stream_does() {
+    let (call, reply) = (call(1, "list_accounts"), accounts(1));
+    for log in [
+        format!("event: endpoint\ndata: /messages\n\n{call}data: {reply}\ndata: [DONE]\n"),
+        format!("data: {call}data: {reply}"),
+    ] {
+        let checked = run("validate", log);
+        assert!(
+            checked.out.contains("2 messages checked, 0 invalid\n"),
+            "{checked:?}"
+        );
+    }
+    let late = format!("data: {call}\n{}{reply}", ": ping\n\n".repeat(100));
+    for command in ["validate", "convert --to 3.0"] {
+        run(command, &late).fails(2, "line 203 holds JSON outside any event");
+    }
+}
+
+#[test]
 fn the_oldest_unanswered_call_is_forgotten() {
     let waiting =
         (0..100_000).map(|id| format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"method\":\"x\"}}\n"));
