@@ -7,6 +7,7 @@ use std::process::Command;
 use std::{env, fs, io, thread};
 
 use adcp_codegen::Config;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 use support::{Tar, checksum, gzip, published, run, sha256, snapshot};
@@ -89,6 +90,53 @@ fn a_checksum_alone_is_accepted_aloud_and_recorded() {
     let saved_on_windows = format!("\u{feff}{}\r\n", sha256(&tarball).to_uppercase());
     project.sidecar("sha256", saved_on_windows);
     assert_eq!(project.import(&[]), Ok(messages));
+}
+
+#[test]
+fn a_checksum_is_read_as_any_common_tool_writes_it() {
+    let tarball = Tar::release("7.0.1").gzip();
+    let project = Project::new(&tarball);
+    let other = sha256(b"other");
+    let forms = |hex: &str| {
+        let pairs = Vec::from_iter((0..64).step_by(2).map(|at| &hex[at..at + 2]));
+        let bytes = Vec::from_iter(
+            pairs
+                .iter()
+                .map(|pair| u8::from_str_radix(pair, 16).unwrap()),
+        );
+        let base64 = BASE64_STANDARD.encode(bytes);
+        [
+            format!("SHA256 (release.tgz) = {hex}\n"),
+            format!("SHA2-256(cache/{other}/release (1).tgz)= {hex}\n"),
+            format!("{hex} *release(1)=.tgz\n"),
+            format!("\\{hex}  odd\\\\name.tgz\n"),
+            format!("# {other}\n\nsha256:{hex}"),
+            format!(
+                "\r\nAlgorithm Hash Path\r\n--------- ---- ----\r\nSHA256 {} C:\\release.tgz\r\n",
+                hex.to_uppercase()
+            ),
+            format!(
+                "SHA256 hash of release.tgz:\r\n{}\r\nCertUtil: done.\r\n",
+                pairs.join(" ")
+            ),
+            format!("{other}  old-release.tgz\n{hex}  release.tgz\n"),
+            format!("SHA3-256 (release.tgz) = {other}\nSHA256 (release.tgz) = {hex}\n"),
+            format!("SHA256 (release.tgz) = {base64}\n"),
+            format!("sha256-{base64}"),
+        ]
+    };
+    for form in forms(&sha256(b"a third")) {
+        project.sidecar("sha256", form);
+        project.assert_refused(&[], &format!("but its .sha256 says {}", sha256(b"a third")));
+    }
+    for form in [format!("SHA3-256 (release.tgz) = {other}"), other.repeat(2)] {
+        project.sidecar("sha256", form);
+        project.assert_refused(&[], "it holds no SHA-256");
+    }
+    for form in forms(&sha256(&tarball)) {
+        project.sidecar("sha256", &form);
+        assert_eq!(project.import(&[]).err(), None, "{form}");
+    }
 }
 
 #[test]
@@ -326,6 +374,16 @@ fn the_published_release_is_signed() {
     assert_eq!(entry["log_inclusion"], "unproved");
     let signer = entry["signer"].as_str().unwrap();
     assert!(signer.ends_with("release.yml@refs/heads/3.0.x"), "{signer}");
+
+    for kind in ["sig", "crt"] {
+        let text = String::from_utf8(published(&format!("3.0.26.tgz.{kind}"))).unwrap();
+        let units = format!("\u{feff}{text}").encode_utf16().collect::<Vec<_>>();
+        project.sidecar(
+            kind,
+            Vec::from_iter(units.into_iter().flat_map(u16::to_le_bytes)),
+        );
+    }
+    project.import(&["--require-signature"]).unwrap();
 
     // The signature covers all that the checksum does.
     project.remove("sha256");

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "verify")]
 pub(crate) mod archive;
+#[cfg(feature = "verify")]
+pub(crate) mod checksum;
 #[cfg(feature = "cli")]
 pub(crate) mod install;
 #[cfg(feature = "verify")]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ring::digest::{SHA256, digest};
 
 use super::archive::Archive;
-use super::{Policy, SIDECARS, Trust, sidecar, sigstore};
+use super::{Policy, SIDECARS, Trust, checksum, sidecar, sigstore};
 use crate::base::{Error, Result};
 
 pub(crate) const MAX_TARBALL_BYTES: u64 = 128 << 20;
@@ -69,7 +69,7 @@ impl Tarball {
     fn verify(&self) -> Result<Trust> {
         let [checksum, signature, certificate] = &self.sidecars;
         if let Some(checksum) = checksum {
-            let expected = parse_checksum(&sidecar(&self.name, "sha256"), checksum)?;
+            let expected = checksum::parse(&sidecar(&self.name, "sha256"), checksum)?;
             if expected != self.sha256 {
                 return Err(self.error(format!(
                     "its SHA-256 is {}, but its .sha256 says {expected}; download both again",
@@ -85,6 +85,10 @@ impl Tarball {
         };
         match (signature, certificate) {
             (Some(signature), Some(certificate)) => {
+                // Either may have been saved with a byte-order mark, or as UTF-16.
+                let [signature, certificate] =
+                    [signature, certificate].map(|bytes| encoding_rs::UTF_8.decode(bytes).0);
+                let (signature, certificate) = (signature.as_bytes(), certificate.as_bytes());
                 let signer = sigstore::production_root()
                     .and_then(|root| sigstore::verify(&root, &self.bytes, signature, certificate))
                     .map_err(|cause| self.error(cause))?;
@@ -102,22 +106,12 @@ impl Tarball {
     }
 }
 
-/// The digest in a line of `sha256sum`, in lower case. The name after it proves nothing.
-pub(crate) fn parse_checksum(place: &Path, line: &[u8]) -> Result<String> {
-    let (line, ..) = encoding_rs::UTF_8.decode(line);
-    line.split_whitespace()
-        .next()
-        .filter(|hex| hex.len() == 64 && hex.bytes().all(|b| b.is_ascii_hexdigit()))
-        .map(str::to_ascii_lowercase)
-        .ok_or_else(|| {
-            let cause = "expected 64 hex digits, as `sha256sum` prints them; download it again";
-            Error::new(place.display(), cause)
-        })
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    hex(digest(&SHA256, bytes).as_ref())
 }
 
-pub(crate) fn sha256(bytes: &[u8]) -> String {
-    let digest = digest(&SHA256, bytes);
-    digest.as_ref().iter().map(|b| format!("{b:02x}")).collect()
+pub(super) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|b| format!("{b:02x}")).collect()
 }
 
 /// A sidecar that exists but cannot be read, such as a broken link, must not pass for absent.

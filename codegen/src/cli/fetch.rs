@@ -14,7 +14,7 @@ use ureq::tls::TlsConfig;
 use super::import::trust_lines;
 use crate::base::{Error, Result, Version, printable};
 use crate::bundle::tarball::{self, MAX_SIDECAR_BYTES, MAX_TARBALL_BYTES, Tarball};
-use crate::bundle::{Policy, SIDECARS, sidecar};
+use crate::bundle::{Policy, SIDECARS, checksum, sidecar};
 
 const MAX_INDEX_BYTES: u64 = 4 << 20;
 const MAX_REDIRECTS: u32 = 5;
@@ -52,7 +52,7 @@ pub(super) fn run(args: Args) -> Result<String> {
     let get_sidecar = |kind| site.get_if_published(&format!("{url}.{kind}"), MAX_SIDECAR_BYTES);
     let checksum_url = format!("{url}.sha256");
     let checksum = site.get(&checksum_url, MAX_SIDECAR_BYTES)?;
-    let sha256 = tarball::parse_checksum(checksum_url.as_ref(), &checksum)?;
+    let sha256 = checksum::parse(checksum_url.as_ref(), &checksum)?;
     let sidecars = [Some(checksum), get_sidecar("sig")?, get_sidecar("crt")?];
 
     let folder = args.cache.join(&sha256);
