@@ -129,8 +129,10 @@ impl<'a> Reply<'a> {
         let sites = sites(frame, result, base, paths);
         // A stream sends an artifact apart from the state that ends its task.
         let is_artifact = result.get("artifact").is_some();
+        let is_chunk = result.is_true(&["append"]) && !result.is_true(&["lastChunk"]);
         let is_update = result.get("taskId").is_some() && result.get("parts").is_none();
         let own = match &answer.payload {
+            _ if is_chunk => None,
             _ if is_artifact => sites.iter().rposition(|site| !site.is_quoted()),
             Some((pointer, json)) if pointer.is_empty() => sites.iter().position(holds(json)),
             Some((pointer, _)) => sites.iter().position(|site| site.pointer == *pointer),

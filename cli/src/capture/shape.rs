@@ -77,6 +77,9 @@ impl Shape {
             (Some(method), _) => Self::of_request(method),
             _ if root.object(&["error"]).is_some() => Self::Error,
             (None, Some(result)) => Self::of_result(result, vec!["result"]),
+            (None, None) if has_only(root, &["jsonrpc", "id", "method", "params", "error"]) => {
+                Self::OtherResult
+            }
             (None, None) => return None,
         };
         let is_telling = match shape {

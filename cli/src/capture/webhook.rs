@@ -70,6 +70,7 @@ impl Webhook {
     /// For a body that the flags call a tool's message, and that can be nothing but a webhook.
     pub fn is_beyond_doubt(body: ValueRef) -> bool {
         REQUIRED.iter().all(|name| body.get(name).is_some())
-            && has_only(body, &[&REQUIRED[..], &OPTIONAL].concat())
+            && (body.object(&["result"]).is_some()
+                || has_only(body, &[&REQUIRED[..], &OPTIONAL].concat()))
     }
 }

@@ -221,6 +221,10 @@ fn an_a2a_stream_sends_its_payload_in_an_artifact() {
         let stream = event("task", json!({"id": "t", "status": {"state": "working"}}))
             + &event(
                 "artifactUpdate",
+                json!({"taskId": "t", "append": true, "artifact": {"parts": [{"data": {"chunk": 1}}]}}),
+            )
+            + &event(
+                "artifactUpdate",
                 json!({"taskId": "t", "artifact": artifact}),
             )
             + &event(
@@ -378,6 +382,9 @@ fn a_frame_that_a_peer_cannot_read_is_invalid() {
         .finds("(frame): /params/message/messageId must be");
     validate(&mcp.call.replace("create_media_buy", "create_media_bye"))
         .fails(2, "did you mean `create_media_buy`?");
+
+    let flags = "validate --tool list_accounts --direction request --release 3.1";
+    run(flags, without(&mcp.call, "", "method")).fails(2, "holds no AdCP message");
 
     let words = json!({"content": [{"type": "text", "text": "Bought!"}]});
     validate_reply(mcp, &with(&mcp.reply, "", "result", words))
