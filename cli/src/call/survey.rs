@@ -46,17 +46,16 @@ async fn survey(session: &Session<'_>) -> Result<Status, Failure> {
     let shared: Vec<_> = shared.iter().map(|version| version.name()).collect();
 
     if arguments.json || arguments.pretty {
-        let list = |names: Vec<Json>| Json::Array(names);
         let survey = Map::<Json>::from([
             (
                 "releases",
-                list(shared.into_iter().map(Json::from).collect()),
+                Json::Array(shared.into_iter().map(Json::from).collect()),
             ),
             ("negotiated", chosen.map_or(Json::Null, Json::from)),
             (
                 "tools",
                 tools.map_or(Json::Null, |it| {
-                    list(it.into_iter().map(Json::from).collect())
+                    Json::Array(it.into_iter().map(Json::from).collect())
                 }),
             ),
             ("capabilities", capabilities),
