@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 
 pub use self::flags::Flags;
 pub use self::message::{Failed, Finding, Kind, Message, Reading};
-pub use self::reader::Reader;
+pub use self::reader::{GET_CAPABILITIES, Reader};
 pub use self::shape::is_frame;
 pub use self::site::{Edit, apply};
 pub use self::webhook::{DELIVERY_TASK_TYPE, DELIVERY_TOOL};

@@ -5,7 +5,9 @@ use adcp_runtime::__private::{AgentOptions, Payload, ValueId};
 
 use super::{Policy, with_context};
 use crate::capture::versions::VERSION;
-use crate::capture::{self, DELIVERY_TOOL, Edit, Failed, Kind, Message, Reader, Reading, stream};
+use crate::capture::{
+    self, DELIVERY_TOOL, Edit, Failed, GET_CAPABILITIES, Kind, Message, Reader, Reading, stream,
+};
 use crate::output;
 
 const MAX_WARNINGS: usize = 10;
@@ -113,26 +115,29 @@ impl Rewriter<'_> {
                 Err(error) => error.source_problems(),
             },
         );
-        let converted = outcome.map_err(Stop::Library)?;
+        let mut converted = outcome.map_err(Stop::Library)?;
 
+        // A seller would read the new members with another release's meanings, so the call names
+        // its release, as a client's does. Discovery names none on purpose.
         let is_unlabelled = target != V3_0 && converted.value.root().get(VERSION).is_none();
-        match message.kind {
-            _ if source == target => {}
-            Kind::Framed if is_call && is_unlabelled => output::note(format_args!(
-                "warning: the call has no adcp_version, so a seller may not read it as {target}; \
-                 add \"adcp_version\":\"{target}\" to its arguments"
-            )),
-            Kind::Webhook => {
-                if message.named.name == DELIVERY_TOOL && target != V3_0 {
-                    output::note(format_args!(
-                        "warning: this is only the report, which {target} posts as the `result` of a `media_buy_delivery` webhook"
-                    ));
-                }
-                output::note(
-                    "note: the webhook's signature does not cover the new body, which must be signed again",
-                );
+        let is_discovery = message.named.name == GET_CAPABILITIES;
+        if message.kind == Kind::Framed && is_call && is_unlabelled && !is_discovery {
+            (converted.value)
+                .set_text(ValueId::ROOT, VERSION, target.name())
+                .map_err(Stop::Library)?;
+            output::note(format_args!(
+                "note: the call gains \"adcp_version\":\"{target}\", so that a seller reads it as {target}"
+            ));
+        }
+        if message.kind == Kind::Webhook && source != target {
+            if message.named.name == DELIVERY_TOOL && target != V3_0 {
+                output::note(format_args!(
+                    "warning: this is only the report, which {target} posts as the `result` of a `media_buy_delivery` webhook"
+                ));
             }
-            _ => {}
+            output::note(
+                "note: the webhook's signature does not cover the new body, which must be signed again",
+            );
         }
         edits.extend(message.sites.edits(&converted.value.to_json()));
         self.reports.push(converted.report);

@@ -22,7 +22,7 @@ use crate::failure::Failure;
 use crate::input::causes;
 use crate::names::Named;
 
-const GET_CAPABILITIES: &str = "get_adcp_capabilities";
+pub const GET_CAPABILITIES: &str = "get_adcp_capabilities";
 
 pub struct Reader {
     flags: Flags,
@@ -236,6 +236,11 @@ impl Reader {
             None if self.flags.release.is_none() => Some(format!(
                 "the call has no adcp_version, so a seller reads it as {release}; {flag} names another release"
             )),
+            None if tool != GET_CAPABILITIES => served.filter(|it| *it != release).map(|served| {
+                format!(
+                    "the call has no adcp_version, so a seller reads it as {served}, though {flag} says {release}"
+                )
+            }),
             _ => None,
         };
         if named.direction.is_some() && release.tool(tool).is_none() {
