@@ -3,12 +3,14 @@
 use adcp::{RELEASES, Report};
 use adcp_runtime::__private::push_report_members;
 
-use crate::capture::versions;
+use crate::capture::{is_frame, versions};
 use crate::convert::{self, Policy};
 use crate::input::{TOO_LONG, causes};
 use crate::job::{Job, Refusal};
 use crate::lines::{self, Block, MAX_LINE_BYTES};
 use crate::names::Named;
+
+const A_CAPTURE: &str = "this is a capture, and no job; convert it without --batch";
 
 /// The answer to one block of lines.
 #[derive(Default)]
@@ -67,6 +69,9 @@ impl Outcomes {
         json.push_str("\"payload\":");
         let outcome = match read {
             _ if is_too_long => Err(TOO_LONG.to_owned().into()),
+            Ok(()) if job.payload.0.is_none() && str::from_utf8(line).is_ok_and(is_frame) => {
+                Err(A_CAPTURE.to_owned().into())
+            }
             Ok(()) => execute(policy, &mut job, json),
             Err(reason) => Err(causes::of_job(line).map_or(reason, str::to_owned).into()),
         };

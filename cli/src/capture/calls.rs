@@ -12,6 +12,9 @@ use super::shape::Purpose;
 /// How many requests wait for a reply, and how many tasks are known. The oldest is then forgotten.
 const CAPACITY: usize = 100_000;
 
+/// A call whose id has had this many replies is taken to have lost its own, so that the id is free.
+const MAX_OVERTAKEN: u8 = 2;
+
 /// What a call settles for whatever answers it.
 #[derive(Clone, Default)]
 pub struct Asked {
@@ -22,13 +25,26 @@ pub struct Asked {
     pub arguments: Option<Rc<str>>,
 }
 
+impl Asked {
+    /// What holds for a reply to either call.
+    fn shared_with(self, other: &Self) -> Self {
+        Self {
+            tool: self.tool.filter(|_| self.tool == other.tool),
+            release: self.release.filter(|_| self.release == other.release),
+            wants_reports: self.wants_reports || other.wants_reports,
+            arguments: (self.arguments).filter(|own| other.arguments.as_ref() == Some(own)),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub enum Request {
-    Call {
+    /// Connections number their calls apart, so several may wait under one id.
+    Calls {
+        /// It has no tool if theirs differ.
         asked: Asked,
-        is_answered: bool,
-        /// The other tool of an unanswered call that had the same id.
-        shadowed: Option<&'static str>,
+        waiting: u64,
+        replies: u8,
     },
     Other(Purpose),
 }
@@ -82,23 +98,20 @@ impl Calls {
 
     pub fn add_call(&mut self, id: &Id, asked: Asked) {
         let key = self.key(id, false);
-        let shadowed = match self.requests.peek(&key) {
-            Some(Request::Call {
+        let (asked, waiting, replies) = match self.requests.peek(&key) {
+            Some(Request::Calls {
                 asked: earlier,
-                is_answered: false,
-                ..
-            }) => earlier.tool.filter(|_| earlier.tool != asked.tool),
-            _ => None,
+                waiting: waiting @ 1..,
+                replies: replies @ ..MAX_OVERTAKEN,
+            }) => (asked.shared_with(earlier), waiting + 1, *replies),
+            _ => (asked, 1, 0),
         };
-        put(
-            &mut self.requests,
-            key,
-            Request::Call {
-                asked,
-                is_answered: false,
-                shadowed,
-            },
-        );
+        let calls = Request::Calls {
+            asked,
+            waiting,
+            replies,
+        };
+        put(&mut self.requests, key, calls);
         self.unanswered += 1;
     }
 
@@ -115,18 +128,23 @@ impl Calls {
     pub fn awaits(&self, id: &Id) -> bool {
         matches!(
             self.requests.peek(&self.key(id, false)),
-            Some(Request::Call { .. })
+            Some(Request::Calls { .. })
         )
     }
 
-    /// The latest request with this id. It is forgotten, unless more replies may follow.
-    pub fn answer(&mut self, id: &Id, goes_on: bool) -> Option<Request> {
+    /// What was asked under this id. It is forgotten, unless more replies may follow.
+    pub fn answer(&mut self, id: &Id, mut goes_on: bool) -> Option<Request> {
         let key = self.key(id, false);
         let request = self.requests.get_mut(&key)?;
-        if let Request::Call { is_answered, .. } = request
-            && !std::mem::replace(is_answered, true)
+        if let Request::Calls {
+            waiting: waiting @ 1..,
+            replies,
+            ..
+        } = request
         {
+            (*waiting, *replies) = (*waiting - 1, replies.saturating_add(1));
             self.unanswered -= 1;
+            goes_on |= *waiting > 0;
         }
         if goes_on {
             Some(request.clone())

@@ -7,6 +7,7 @@ use std::path::Path;
 use adcp::{Error, Loss, Report};
 use serde::Serialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use crate::failure::Failure;
 use crate::input::{self, overlap};
@@ -54,8 +55,15 @@ impl<'a> ReportFile<'a> {
     }
 
     /// A pipe hides which file its text came from, so the report's file is compared with that text.
+    /// A filter such as `jq` may have respaced it, or taken it out of its frame.
     pub fn spare(&mut self, piped: &str) -> Result<(), Failure> {
-        if !piped.is_empty() && self.text().is_some_and(|text| text == piped) {
+        let is_source = |text: String| {
+            let tree = |text| serde_json::from_str::<Value>(text).ok();
+            let part = || tree(piped).filter(|part| *part != serde_json::json!({}));
+            let holds_it = || Some(has_within(&tree(&text)?, &part()?));
+            text == piped || (!is_report(&text) && holds_it() == Some(true))
+        };
+        if !piped.is_empty() && self.text().is_some_and(is_source) {
             self.is_settled = true;
             return Err(Failure::in_file(self.path, WOULD_OVERWRITE));
         }
@@ -95,20 +103,9 @@ impl<'a> ReportFile<'a> {
     /// An earlier report must not pass for that of a run which failed. Any other file is left
     /// alone, since it may be the input, named in the wrong place.
     fn replace_earlier(&mut self, error: Refusal) -> Result<(), Failure> {
-        #[derive(serde::Deserialize)]
-        struct Earlier {
-            losses: Option<Vec<IgnoredAny>>,
-            messages: Option<Vec<Earlier>>,
-        }
-
-        let is_report = |text: String| {
-            serde_json::from_str(&text).is_ok_and(|Earlier { losses, messages }| {
-                losses.is_some() || messages.iter().flatten().any(|it| it.losses.is_some())
-            })
-        };
         let is_absent =
             || fs::symlink_metadata(self.path).is_err_and(|error| error.kind() == NotFound);
-        if self.is_settled || !(is_absent() || self.text().is_some_and(is_report)) {
+        if self.is_settled || !(is_absent() || self.text().is_some_and(|text| is_report(&text))) {
             return Ok(());
         }
         self.write_json(&Refused { error, losses: &[] })
@@ -126,4 +123,25 @@ impl<'a> ReportFile<'a> {
             .and_then(|json| fs::write(self.path, json + "\n"));
         written.map_err(|error| Failure::in_file(self.path, error))
     }
+}
+
+fn is_report(text: &str) -> bool {
+    #[derive(serde::Deserialize)]
+    struct Earlier {
+        losses: Option<Vec<IgnoredAny>>,
+        messages: Option<Vec<Earlier>>,
+    }
+
+    serde_json::from_str(text).is_ok_and(|Earlier { losses, messages }| {
+        losses.is_some() || messages.iter().flatten().any(|it| it.losses.is_some())
+    })
+}
+
+fn has_within(whole: &Value, part: &Value) -> bool {
+    whole == part
+        || match whole {
+            Value::Object(members) => members.values().any(|it| has_within(it, part)),
+            Value::Array(items) => items.iter().any(|it| has_within(it, part)),
+            _ => false,
+        }
 }

@@ -115,12 +115,16 @@ pub fn is_http(text: &[u8]) -> bool {
         || (line.starts_with("host ") && line.contains("was resolved"))
 }
 
+/// The JSON may go on for many lines, or the next line may have a prefix of its own.
 fn has_prefix(text: &str) -> bool {
+    let text = text.trim_ascii_start();
     text.split_once('{').is_some_and(|(prefix, _)| {
-        let is_foreign =
-            prefix.trim_start().starts_with(['/', '#', '`', '"']) || prefix.contains('\n');
+        let is_foreign = prefix.starts_with(['/', '#', '`', '"'])
+            || prefix.contains('\n')
+            || serde_json::from_str::<IgnoredAny>(text).is_ok();
+        let rest = serde_json::Deserializer::from_str(&text[prefix.len()..]);
         prefix.contains(char::is_alphanumeric)
             && !is_foreign
-            && serde_json::from_str::<IgnoredAny>(&text[prefix.len()..]).is_ok()
+            && matches!(rest.into_iter::<IgnoredAny>().next(), Some(Ok(_)))
     })
 }

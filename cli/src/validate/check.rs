@@ -14,7 +14,6 @@ use crate::names::Named;
 
 const ERROR_SCHEMA: &str = "core/error.json";
 const DELIVERY_RESULT_SCHEMA: &str = "media-buy/media-buy-delivery-webhook-result.json";
-const MAX_ERRORS: usize = 100;
 
 /// What the command line asks of every message.
 #[derive(Clone, Copy)]
@@ -187,7 +186,7 @@ impl Checker {
     }
 
     fn errors(self, release: Release, payload: ValueRef) -> Result<Vec<Finding>, adcp::Error> {
-        let listed = payload.items(&["errors"]).take(MAX_ERRORS).enumerate();
+        let listed = payload.items(&["errors"]).enumerate();
         let listed = listed.map(|(index, error)| (format!("/errors/{index}"), error));
         let stated = payload
             .get("adcp_error")

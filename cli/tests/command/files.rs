@@ -50,6 +50,24 @@ fn a_report_spares_an_input_under_any_name() {
 }
 
 #[test]
+fn a_report_spares_the_file_that_a_filter_read() {
+    let products: Value = serde_json::from_str(PRODUCTS).unwrap();
+    for saved in [
+        format!("{products:#}"),
+        json!({"result": products}).to_string(),
+    ] {
+        let shell = Shell::new().file("in.json", &saved);
+        shell
+            .run(
+                &format!("{DOWNGRADE} --report in.json"),
+                products.to_string(),
+            )
+            .fails(2, "would overwrite");
+        assert_eq!(fs::read_to_string(shell.path("in.json")).unwrap(), saved);
+    }
+}
+
+#[test]
 fn standard_output_may_be_neither_an_input_nor_the_report() {
     let shell = Shell::new()
         .file("in.json", JOB)
@@ -247,6 +265,7 @@ fn a_job_in_another_layout_is_named_and_the_batch_goes_on() {
             with_payload(json!("{}")),
             "`payload` is JSON inside a quoted string",
         ),
+        (frame.to_string(), "convert it without --batch"),
         (with_payload(frame), "`payload` is a whole JSON-RPC frame"),
     ] {
         let batch = run("convert --batch", format!("{jobs}\n{JOB}"));

@@ -116,6 +116,58 @@ fn a_bad_line_is_reported_and_the_run_goes_on() {
 }
 
 #[test]
+fn calls_that_share_an_id_settle_only_what_they_agree_on() {
+    let (list, tasks, reply) = (call(1, "list_accounts"), call(1, "list_tasks"), accounts(1));
+    let check = |lines: &[&str]| records(&run("validate --json", lines.concat()));
+    let doubt = |record: &Value| record["error"].as_str().unwrap_or_default().to_owned();
+
+    let (_, summary) = check(&[&list, &list, &reply, &reply]);
+    assert_eq!([&summary["checked"], &summary["unanswered"]], [4, 0]);
+
+    let (lines, summary) = check(&[&list, &tasks, &reply, &reply]);
+    assert!(lines[2..].iter().all(|it| doubt(it).contains("--request")));
+    assert_eq!([&summary["unchecked"], &summary["invalid"]], [2, 0]);
+
+    let (lines, _) = check(&[&list, &list.replace("3.1", "3.2"), &reply]);
+    assert!(doubt(&lines[2]).contains("--release"), "{lines:?}");
+
+    // A lost reply does not spoil its id for good.
+    let (lines, summary) = check(&[&tasks, &list, &reply, &list, &reply, &list, &reply]);
+    assert_eq!(lines[6]["valid"], true);
+    assert_eq!([&summary["unchecked"], &summary["unanswered"]], [2, 1]);
+
+    let settled = Shell::new()
+        .file("call.json", &list)
+        .run("validate --request call.json", list + &tasks + &reply);
+    assert_eq!(settled.code, 0, "{settled:?}");
+}
+
+#[test]
+fn a_loggers_record_does_not_pass_for_a_payload() {
+    let frame = call(1, "list_accounts");
+    let flags = "--tool list_accounts --direction request --release 3.1";
+    for (body, remedy) in [(parsed(&frame), "jq -c ."), (json!(frame), "jq -r .")] {
+        for command in ["validate".to_owned(), format!("validate {flags}")] {
+            run(&command, json!({"at": 1, "body": body}).to_string()).fails(2, remedy);
+        }
+    }
+    let own = json!({"context": parsed(&frame), "ext": parsed(&frame)});
+    assert_eq!(run(&format!("validate {flags}"), own.to_string()).code, 0);
+    for prefix in ["12:00:01 INFO ", "[12:00:01] -> "] {
+        run("validate", format!("{prefix}{frame}").repeat(2)).fails(2, "a logger's prefix");
+    }
+}
+
+#[test]
+fn every_error_of_a_failure_is_checked() {
+    let mut errors = vec![json!({"code": "INVALID_REQUEST", "message": "m"}); 150];
+    errors.push(json!({"code": "INVALID_REQUEST"}));
+    let reply = json!({"isError": true, "structuredContent": {"errors": errors}});
+    let checked = run("validate --release 3.1", reply.to_string());
+    assert_eq!(checked.out, "/errors/150/message: is required\n");
+}
+
+#[test]
 fn a_reply_is_paired_with_the_latest_call_that_has_its_id() {
     let other = |method| format!("{}\n", json!({"jsonrpc": "2.0", "id": 1, "method": method}));
     let pong = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#.to_owned() + "\n";
@@ -131,14 +183,6 @@ fn a_reply_is_paired_with_the_latest_call_that_has_its_id() {
     assert_eq!(
         (&reused["tool"], reused.get("warnings")),
         (&json!("list_accounts"), None)
-    );
-    let overtaken = tool_of_last(&[&tasks, &list, &accounts(1)]);
-    assert_eq!(overtaken["tool"], "list_accounts");
-    assert!(
-        overtaken["warnings"][0]
-            .as_str()
-            .unwrap()
-            .contains("an unanswered call of list_tasks")
     );
     assert_eq!(
         tool_of_last(&[&list, &call("1", "list_tasks"), &accounts(1.0)])["tool"],

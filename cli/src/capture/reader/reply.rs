@@ -26,13 +26,15 @@ impl Reader {
         let request = id
             .as_ref()
             .and_then(|id| self.calls.answer(id, reply.goes_on));
-        let (asked, shadowed) = match request {
-            Some(Request::Call {
-                asked, shadowed, ..
-            }) => (Some(asked), shadowed),
-            Some(Request::Other(Purpose::Poll)) | None => (self.unpaired(&reply), None),
+        let is_in_doubt =
+            matches!(&request, Some(Request::Calls { asked, .. }) if asked.tool.is_none());
+        let asked = match request {
+            Some(Request::Calls { asked, .. }) if !is_in_doubt => Some(asked),
+            Some(Request::Calls { .. } | Request::Other(Purpose::Poll)) | None => {
+                self.unpaired(&reply)
+            }
             // A seller's error is its own, whatever it was asked.
-            Some(Request::Other(_)) if matches!(reply.body, Body::Error(_)) => (None, None),
+            Some(Request::Other(_)) if matches!(reply.body, Body::Error(_)) => None,
             Some(Request::Other(_)) => return Ok(Reading::Nothing(TO_NO_TOOL)),
         };
         let asked = match (asked, &reply.body) {
@@ -78,15 +80,12 @@ impl Reader {
                     is_in_rpc_error,
                 }))
             }
-            Body::Payload(sites) => {
-                let mut reading = self.response(Asked { tool, ..asked }, sites, reply.state)?;
-                if let (Reading::Message(message), Some(other)) = (&mut reading, shadowed) {
-                    message.warnings.push(format!(
-                        "an unanswered call of {other} had the same id; this is paired with the later call"
-                    ));
-                }
-                Ok(reading)
-            }
+            Body::Payload(_) if is_in_doubt && tool.is_none() => Err(
+                "calls of different tools wait under this reply's id; keep each connection's \
+                 messages together, or give the reply alone, with its call in --request"
+                    .to_owned(),
+            ),
+            Body::Payload(sites) => self.response(Asked { tool, ..asked }, sites, reply.state),
         }
     }
 

@@ -7,10 +7,14 @@ use super::{Reader, message};
 use crate::capture::calls::Name;
 use crate::capture::frame::Sites;
 use crate::capture::message::{Kind, Message, Reading};
+use crate::capture::shape::{Shape, is_frame};
 use crate::capture::site::Site;
 use crate::capture::versions;
 use crate::capture::webhook::{DELIVERY_TASK_TYPE, DELIVERY_TOOL, TASK_SCHEMA, Webhook};
 use crate::names::Named;
+
+const UNNAMED: &str = "this is no MCP or A2A capture, and no webhook; \
+                       name a bare payload with --tool and --direction, or with --schema";
 
 impl Reader {
     pub(super) fn unframed<'a>(
@@ -24,6 +28,9 @@ impl Reader {
         {
             return Err("this is an HTTP archive; make a log of it with \
                         jq -r '.log.entries[] | .request.postData.text, .response.content.text | values'".to_owned());
+        }
+        if let Some(cause) = flags.schema.is_none().then(|| wrapping(root)).flatten() {
+            return Err(cause);
         }
         let webhook = match (&flags.schema, flags.tool.zip(flags.direction)) {
             (Some(_), _) | (_, Some(("get_task_status", _))) => None,
@@ -51,7 +58,7 @@ impl Reader {
             (_, Some(_), None) => {
                 return Err("this is a bare payload, so --tool needs --direction".to_owned());
             }
-            (_, None, _) => return Err(unnamed(root)),
+            (_, None, _) => return Err(UNNAMED.to_owned()),
         };
         let (release, note) = match flags.release.or(versions::stated(root)) {
             Some(release) => (release, None),
@@ -156,17 +163,18 @@ fn only_release_with(path: &str) -> Option<Release> {
     releases.next().filter(|_| releases.next().is_none())
 }
 
-fn unnamed(root: ValueRef) -> String {
-    match root
-        .members()
-        .find(|(_, value)| value.get("jsonrpc").is_some())
-    {
-        Some((name, _)) => format!(
-            "the frame is inside the member `{}`; take it out first, as `jq -c .NAME` does",
+/// A logger's record around a frame would pass for a payload, since the schemas are open.
+fn wrapping(root: ValueRef) -> Option<String> {
+    let mut members = (root.members()).filter(|(name, _)| !matches!(*name, "context" | "ext"));
+    members.find_map(|(name, value)| {
+        let is_quoted = |text: &str| text.contains("\"jsonrpc\"") && is_frame(text);
+        let filter = match value.text(&[]) {
+            Some(text) => is_quoted(text).then_some("-r"),
+            None => value.get("jsonrpc").and(Shape::of(value)).map(|_| "-c"),
+        }?;
+        Some(format!(
+            "the frame is inside the member `{}`; take it out first, as `jq {filter} .NAME` does",
             Printable(name)
-        ),
-        None => "this is no MCP or A2A capture, and no webhook; \
-                 name a bare payload with --tool and --direction, or with --schema"
-            .to_owned(),
-    }
+        ))
+    })
 }
