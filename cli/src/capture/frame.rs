@@ -6,7 +6,7 @@ use adcp_agent::capture::{self as wire, a2a_call};
 use adcp_agent::{AdcpError, Transport};
 use adcp_runtime::__private::{Payload, ValueRef};
 
-use super::message::Finding;
+use super::message::{BARE_FAILURE, Finding};
 use super::shape::is_from_buyer;
 use super::site::{Site, holds};
 
@@ -194,7 +194,7 @@ impl<'a> Body<'a> {
         let find = |path: &[&str]| sites.iter().position(|site| has_member(site, path));
         match find(&["adcp_error"]).or_else(|| find(&["errors"])) {
             Some(own) => Self::Error(Sites::of(sites, own)),
-            None => Self::Nothing("a failure with no AdCP error in it"),
+            None => Self::Nothing(BARE_FAILURE),
         }
     }
 }

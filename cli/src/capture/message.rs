@@ -11,6 +11,8 @@ use super::frame::Sites;
 use super::site::Edit;
 use crate::names::Named;
 
+pub const BARE_FAILURE: &str = "a failure with no AdCP error in it";
+
 pub enum Reading<'a> {
     Message(Message<'a>),
     Failed(Failed<'a>),
@@ -33,6 +35,8 @@ pub struct Message<'a> {
     pub sites: Sites<'a>,
     /// The state of the A2A task around it.
     pub state: Option<TaskStatus>,
+    /// Whether that task's `history` holds a call.
+    pub has_history: bool,
     /// The arguments of the call that it answers.
     pub request: Option<Rc<str>>,
     /// How the release was settled, if nothing names it.

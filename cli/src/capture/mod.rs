@@ -14,7 +14,7 @@ mod webhook;
 use serde_json::value::RawValue;
 
 pub use self::flags::Flags;
-pub use self::message::{Failed, Finding, Kind, Message, Reading};
+pub use self::message::{BARE_FAILURE, Failed, Finding, Kind, Message, Reading};
 pub use self::reader::{GET_CAPABILITIES, Reader};
 pub use self::shape::is_frame;
 pub use self::site::{Edit, apply};

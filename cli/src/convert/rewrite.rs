@@ -129,6 +129,11 @@ impl Rewriter<'_> {
                 "note: the call gains \"adcp_version\":\"{target}\", so that a seller reads it as {target}"
             ));
         }
+        if message.has_history && source != target {
+            output::note(format_args!(
+                "note: the call in the task's `history` is not converted, so `validate` may need --release {target}"
+            ));
+        }
         if message.kind == Kind::Webhook && source != target {
             if message.named.name == DELIVERY_TOOL && target != V3_0 {
                 output::note(format_args!(

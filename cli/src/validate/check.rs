@@ -68,7 +68,8 @@ impl Checker {
             }
             Reading::Nothing(what) => Outcome::Skipped {
                 reason: capture::no_message(what),
-                is_ordinary: true,
+                // Whoever reads a log for a refusal wants to hear of this one.
+                is_ordinary: what != capture::BARE_FAILURE,
             },
             Reading::UnknownTool(error) => Outcome::Skipped {
                 reason: error.to_string(),

@@ -74,6 +74,21 @@ fn a_converted_call_is_read_in_its_new_release() {
 }
 
 #[test]
+fn a_tasks_history_is_kept_with_a_note() {
+    let call = json!({"skill": "get_products", "parameters": {"adcp_version": "3.2"}});
+    let task = json!({
+        "id": "t",
+        "status": {"state": "completed"},
+        "artifacts": [{"parts": [{"data": parsed(PRODUCTS)}]}],
+        "history": [{"role": "user", "messageId": "m", "parts": [{"data": call}]}],
+    });
+    let converted = run("convert --to 3.0", task.to_string());
+    assert_eq!(converted.json()["history"], task["history"]);
+    assert!(converted.err.contains("`history` is not converted"));
+    assert_eq!(run("validate --release 3.0", converted.out).code, 0);
+}
+
+#[test]
 fn a_webhook_converts_as_its_schema_does_and_loses_its_signature() {
     for session in SESSIONS.iter().filter(|it| it.link == Link::Mcp) {
         let shell = Shell::new().file("call.json", &session.submitted.call);

@@ -159,6 +159,19 @@ fn a_loggers_record_does_not_pass_for_a_payload() {
 }
 
 #[test]
+fn a_failure_in_plain_words_draws_a_warning() {
+    let result = json!({"isError": true, "content": [{"type": "text", "text": "Unknown tool"}]});
+    let reply = json!({"jsonrpc": "2.0", "id": 1, "result": result});
+    let checked = run("validate", format!("{}{reply}", call(1, "list_accounts")));
+    assert_eq!(checked.code, 0);
+    assert!(
+        checked.err.starts_with("warning: standard input:2: "),
+        "{checked:?}"
+    );
+    assert!(checked.err.contains("a failure with no AdCP error"));
+}
+
+#[test]
 fn every_error_of_a_failure_is_checked() {
     let mut errors = vec![json!({"code": "INVALID_REQUEST", "message": "m"}); 150];
     errors.push(json!({"code": "INVALID_REQUEST"}));

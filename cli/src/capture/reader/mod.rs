@@ -303,6 +303,7 @@ fn message(kind: Kind, named: Named, release: Release, payload: Payload, sites: 
         payload,
         sites,
         state: None,
+        has_history: false,
         request: None,
         note: None,
         warnings,

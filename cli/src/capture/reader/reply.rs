@@ -85,7 +85,10 @@ impl Reader {
                  messages together, or give the reply alone, with its call in --request"
                     .to_owned(),
             ),
-            Body::Payload(sites) => self.response(Asked { tool, ..asked }, sites, reply.state),
+            Body::Payload(sites) => {
+                let has_history = reply.history.is_some();
+                self.response(Asked { tool, ..asked }, sites, reply.state, has_history)
+            }
         }
     }
 
@@ -126,6 +129,7 @@ impl Reader {
         asked: Asked,
         sites: Sites<'a>,
         state: Option<TaskStatus>,
+        has_history: bool,
     ) -> Result<Reading<'a>, String> {
         let payload = parse(&sites.own.json())?;
         let root = payload.root();
@@ -174,6 +178,7 @@ impl Reader {
         self.calls.name_buy(root, &asked);
         Ok(Reading::Message(Message {
             state,
+            has_history,
             note,
             request: asked.arguments,
             ..message(Kind::Framed, named, release, payload, sites)
