@@ -27,7 +27,6 @@ from peers import (
 from steps import PRODUCTS, StepError, example_request, expect, reference_to
 
 LIMIT_SECONDS = 300
-OPEN_TASK = 3
 
 
 @dataclass
@@ -42,7 +41,7 @@ class Terminal:
     request: Json = field(default_factory=dict)
     buy_id: str = ""
 
-    def call(self, *arguments: str, status: int = 0) -> Json:
+    def call(self, *arguments: str) -> Json:
         """Nothing is ever typed, so a command that reads its standard input fails by the limit."""
         command = [str(command_binary()), "call", "--transport", self.transport, self.url]
         environment = {**PEER_ENVIRONMENT}
@@ -63,7 +62,7 @@ class Terminal:
             os.close(keyboard)
             os.close(terminal)
         self.notes = ended.stderr
-        expect(f"the exit status, after {ended.stderr!r}", ended.returncode, status)
+        expect(f"the exit status, after {ended.stderr!r}", ended.returncode, 0)
         printed: Json = json.loads(ended.stdout)
         return printed
 
@@ -71,8 +70,8 @@ class Terminal:
         (self.folder / name).write_text(json.dumps(contents))
         return name
 
-    def send(self, tool: str, request: Json, *flags: str, status: int = 0) -> Json:
-        return self.call(tool, self.save("request.json", request), *flags, status=status)
+    def send(self, tool: str, request: Json, *flags: str) -> Json:
+        return self.call(tool, self.save("request.json", request), *flags)
 
     def budgets(self) -> Json:
         """Every buy that the seller has, by its id."""
@@ -133,7 +132,8 @@ def task(terminal: Terminal) -> None:
     request = example_request("create_media_buy")
     request.update(idempotency_key=str(uuid.uuid4()), packages=[package])
     before = terminal.budgets()
-    held = terminal.send("create_media_buy", request, status=OPEN_TASK)
+    held = terminal.send("create_media_buy", request)
+    expect("the status", held["status"], "submitted")
     ended = terminal.call("--resume", terminal.save("held.json", held), f"--wait={LIMIT_SECONDS}")
     bought = {ended["data"]["media_buy_id"]: package["budget"]}
     expect("the buys", terminal.budgets(), {**before, **bought})

@@ -29,8 +29,9 @@ Examples:
   adcp-rs call --transport a2a https://seller.example create_media_buy buy.json > result.json
   adcp-rs call --transport a2a https://seller.example --resume result.json --wait 600
 
-Exit status: 0 when the call completed, 1 when it was refused or failed, 2 for a usage or input
-error, 3 when its task is still open or the seller may have acted, 130 or 143 after a signal."
+Exit status: 0 when the call completed or its task is under way, 1 when it was refused or failed,
+2 for a usage or input error, 130 or 143 after a signal. 3 means that nothing is settled, so do not
+simply send it again: the seller may have acted, or the task needs input or has outlasted --wait."
 )]
 pub struct Call {
     /// The seller's MCP endpoint, or the address of its A2A agent
@@ -42,10 +43,10 @@ pub struct Call {
     /// Print the request that would be sent, and do not send it. Discovery is sent, unless --server-version is given
     #[arg(long, requires = "tool")]
     pub dry_run: bool,
-    /// Poll a submitted task for up to this many seconds
-    #[arg(long, value_name = "SECONDS", default_value_t = 0, requires = "work")]
-    pub wait: u64,
-    /// Poll the open task in this output of an earlier run; with a tool, give that task the input it asks for
+    /// Poll a submitted task for up to this many seconds, and exit with 3 if it has not ended
+    #[arg(long, value_name = "SECONDS", requires = "work")]
+    pub wait: Option<u64>,
+    /// Poll the open task in this output of an earlier run, in place of a tool
     #[arg(long, value_name = "FILE")]
     pub resume: Option<PathBuf>,
     /// Print what the seller supports as JSON; a result always is

@@ -61,7 +61,9 @@ impl<'a> Seller<'a> {
         let is_redirect = (error.detail("http_status").and_then(adcp::Json::as_u64))
             .is_some_and(|status| (300..400).contains(&status));
         let remedy = match error.code() {
-            "AUTH_MISSING" | "AUTH_REQUIRED" | "AUTH_INVALID" if self.token.is_none() => {
+            "AUTH_MISSING" | "AUTH_REQUIRED" | "AUTH_INVALID" | "PERMISSION_DENIED"
+                if self.token.is_none() =>
+            {
                 "give a bearer token, in ADCP_TOKEN or with --token-file"
             }
             _ if is_redirect => {
@@ -91,7 +93,7 @@ impl<'a> Seller<'a> {
         }
         Some(match chosen {
             TransportName::Mcp if self.speaks(TransportName::A2a).await => {
-                "this URL has an A2A agent; add --transport a2a, or give the MCP endpoint, which usually ends in /mcp"
+                "this URL leads to an A2A agent; add --transport a2a, or give the MCP endpoint, which usually ends in /mcp"
             }
             TransportName::A2a if self.speaks(TransportName::Mcp).await => {
                 "this URL is an MCP endpoint; use --transport mcp"

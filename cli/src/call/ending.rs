@@ -1,29 +1,28 @@
 //! Prints a result, and says what is known of the call and what is safe to do next.
 
-use std::collections::HashSet;
 use std::fmt::Display;
 use std::process::ExitCode;
 
+use adcp::Json;
 use adcp::v3_2::TaskStatus;
-use adcp::{Json, Loss, LossReason};
 use adcp_agent::{AdcpError, Delivery, Outgoing};
 use adcp_runtime::__private::Printable;
 use tokio::time::timeout;
 
-use super::plan::HANDLE;
-use super::screen::Screen;
+use super::handle::HANDLE;
 use super::signals::Signal;
 use super::survey::{capabilities, replay_seconds};
-use super::{COURTESY, Outcome, Session, errors};
+use super::{COURTESY, Outcome, Session, errors, remarks};
 use crate::failure::Failure;
 
 const LOOK_FIRST: &str = "look up what the seller has, with a read such as get_media_buys";
 
 #[derive(Clone, Copy)]
 pub enum Status {
-    Completed,
+    /// The run did what was asked, which may have been to start a task.
+    Done,
     Failed,
-    /// The task is open, or the seller may have acted. A script must not take it for a refusal.
+    /// The seller may have acted, or may yet. A script must not take it for a refusal.
     Unsettled,
     Stopped(Signal),
 }
@@ -31,7 +30,7 @@ pub enum Status {
 impl From<Status> for ExitCode {
     fn from(status: Status) -> Self {
         Self::from(match status {
-            Status::Completed => 0,
+            Status::Done => 0,
             Status::Failed => 1,
             Status::Unsettled => 3,
             Status::Stopped(Signal(code)) => code,
@@ -52,7 +51,7 @@ impl Ending<'_> {
         let handle =
             (session.client.task_handle(result)).and_then(|it| serde_json::to_string(&it).ok());
         let printed = self.print(handle.as_deref());
-        self.note_reply();
+        remarks::note_reply(session, result);
         let status = match &result.adcp_error {
             Some(error) => self.failure(error).await,
             None if result.is_pending() => self.open_task(handle.is_some()).await,
@@ -83,63 +82,6 @@ impl Ending<'_> {
         self.session.screen.print_json(&json)
     }
 
-    /// What was lost or odd, beyond what was said before the request left.
-    fn note_reply(&self) {
-        let (screen, metadata) = (&self.session.screen, &self.result.metadata);
-        let (report, request) = (&metadata.conversion, self.session.departure.request());
-        if let Some((sent, read)) = metadata.sent_version.zip(report.wire_version)
-            && sent != read
-        {
-            screen.note(format_args!("the seller answered in {read}"));
-        }
-        fn name(loss: &Loss) -> (&str, &str, LossReason) {
-            (&loss.pointer, loss.source_version, loss.reason)
-        }
-        let said = request
-            .map(Outgoing::report)
-            .into_iter()
-            .flat_map(|it| &it.losses);
-        let said: HashSet<_> = said.map(name).collect();
-        screen.notes(
-            "loss",
-            (report.losses.iter()).filter(|loss| !said.contains(&name(loss))),
-        );
-        note_fallback(screen, &self.result);
-
-        let warnings = metadata
-            .warnings
-            .iter()
-            .map(|warning| match warning.pointer.as_str() {
-                "" => Printable(&warning.message).to_string(),
-                pointer => format!("{}: {}", Printable(pointer), Printable(&warning.message)),
-            });
-        let migrations = report.account_identity_migration_pending.iter().map(|it| {
-            let (pointer, release) = (Printable(&it.pointer), &it.provisioned_wire_version);
-            format!("{pointer}: the key is still sent as it was when the account was opened, in {release}")
-        });
-        let unrecorded = (metadata.unrecorded_accounts.iter()).map(|pointer| {
-            format!(
-                "{}: no row answers this account, so it is not recorded",
-                Printable(pointer)
-            )
-        });
-        let unwritten = (metadata.account_store_error.iter())
-            .map(|error| format!("the answer stands, but it was not recorded: {error}"));
-        screen.notes(
-            "warning",
-            unwritten
-                .chain(migrations)
-                .chain(unrecorded)
-                .chain(warnings),
-        );
-
-        let continuation =
-            (metadata.fallback.as_ref()).and_then(|it| it.purchase_continuation.as_ref());
-        if continuation.is_some() && self.session.arguments.operations.is_none() {
-            screen.note("warning: the purchase continuation ends with this run; to redeem one, add --operations sqlite:PATH");
-        }
-    }
-
     fn end(&self) -> Status {
         let result = &self.result;
         if result.status != TaskStatus::Completed {
@@ -150,16 +92,12 @@ impl Ending<'_> {
             ));
             return Status::Failed;
         }
-        let replayed = result.data.as_ref().and_then(|data| data.get("replayed"));
-        if replayed == Some(&Json::Bool(true)) {
-            self.note("warning: this is the answer to an earlier request with this idempotency_key, and nothing new was done");
-        }
         if result.metadata.completes_by_webhook {
             self.note(format_args!(
                 "warning: the task has completed, and only its webhook has the result; do not send the request again, but {LOOK_FIRST}"
             ));
         }
-        Status::Completed
+        Status::Done
     }
 
     async fn failure(&self, error: &AdcpError) -> Status {
@@ -209,9 +147,10 @@ impl Ending<'_> {
         if let Some(error) = &metadata.poll_error {
             self.note(format_args!("warning: the last poll gave no news: {error}"));
         }
-        let state = match (self.signal, &metadata.poll_error) {
-            (None, None) => "is still",
-            _ => "was last seen as",
+        let state = if self.has_news() {
+            "is still"
+        } else {
+            "was last seen as"
         };
         self.note(format_args!(
             "{} {state} {}, and has not been canceled",
@@ -223,14 +162,14 @@ impl Ending<'_> {
             TaskStatus::InputRequired | TaskStatus::AuthRequired
         );
         let is_recorded = arguments.operations.is_some() && metadata.fallback.is_some();
-        let has_id = metadata.task_id.is_some() || metadata.a2a_task_id.is_some();
+        let has_id = has_id(result);
         let tool = self.session.departure.request().map(Outgoing::tool);
         match has_handle {
             _ if metadata.completes_by_webhook => {
                 self.hint(format_args!("it cannot be polled; wait for its webhook, or {LOOK_FIRST}"));
             }
             true if is_question => self.hint(
-                "save this output as RESULT; `adcp-rs call URL TOOL FILE --resume RESULT` answers it, and `adcp-rs call URL --resume RESULT` polls it",
+                "`data` may say what the seller wants, which this command cannot give; a new request could act beside this task. Save this output as RESULT, and poll with `adcp-rs call URL --resume RESULT`",
             ),
             true => {
                 self.hint("save this output as RESULT, and poll with `adcp-rs call URL --resume RESULT --wait SECONDS` and the same options");
@@ -249,9 +188,30 @@ impl Ending<'_> {
                 self.hint(self.how_to_repeat().await);
             }
             _ if has_id => self.hint("run the same command again, with --wait SECONDS"),
-            _ => {}
+            _ => self.hint("run the same command again later"),
         }
-        Status::Unsettled
+        match is_under_way(result) && arguments.wait.is_none() && !self.has_missed_poll() {
+            true => Status::Done,
+            false => Status::Unsettled,
+        }
+    }
+
+    fn has_missed_poll(&self) -> bool {
+        let metadata = &self.result.metadata;
+        metadata.poll_error.is_some()
+            || (self.session.arguments.resume.is_some() && metadata.completes_by_webhook)
+    }
+
+    /// Whether the status is the task's present one. A replay, the seller's or a store's, is not.
+    fn has_news(&self) -> bool {
+        let arguments = self.session.arguments;
+        let has_asked = arguments.resume.is_some()
+            || arguments.wait.is_some_and(|seconds| seconds > 0)
+            || self.session.departure.request().is_some();
+        has_asked
+            && self.signal.is_none()
+            && !self.has_missed_poll()
+            && !remarks::is_replayed(&self.result)
     }
 
     /// A repeat is safe only with the same key and bytes, at a seller that replays them.
@@ -310,22 +270,13 @@ pub fn unsent(session: &Session, signal: Signal) -> Status {
     Status::Stopped(signal)
 }
 
-pub fn note_fallback(screen: &Screen, result: &Outcome) {
-    if let Some(report) = &result.metadata.fallback {
-        let view = if report.is_view {
-            ", whose response the data is"
-        } else {
-            ""
-        };
-        screen.note(format_args!("the call goes through {}{view}", report.tool));
-        screen.notes("accepted loss", &report.losses);
-    }
-}
-
-/// Whether waiting can help.
+/// Whether the seller has taken the task on, and needs nothing more for it.
 pub fn is_under_way(result: &Outcome) -> bool {
     matches!(result.status, TaskStatus::Submitted | TaskStatus::Working)
-        && !result.metadata.completes_by_webhook
+}
+
+pub fn has_id(result: &Outcome) -> bool {
+    result.metadata.task_id.is_some() || result.metadata.a2a_task_id.is_some()
 }
 
 pub fn task_name(result: &Outcome) -> String {

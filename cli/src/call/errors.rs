@@ -54,6 +54,14 @@ async fn hint(session: &Session<'_>, error: &AdcpError, result: &Outcome) -> Opt
         || ["tool", "requested_tool"]
             .iter()
             .any(|name| error.detail(name).is_some());
+    let offered = items(error.detail("supported_versions")).iter();
+    let offered: Vec<_> = offered.filter_map(Json::as_str).collect();
+    // A run that needed no discovery has not tried the URL, and a dry one must not begin to.
+    let arguments = session.arguments;
+    let is_offline = arguments.server_version.is_some()
+        && !arguments.fallback
+        && arguments.resume.is_none()
+        && session.departure.request().is_none();
     match error.code() {
         "IDEMPOTENCY_CONFLICT" => Some(
             "an earlier request has this idempotency_key; send that one unchanged to get its answer, or use a new key to act again".to_owned(),
@@ -64,10 +72,14 @@ async fn hint(session: &Session<'_>, error: &AdcpError, result: &Outcome) -> Opt
             idempotency_key()
         )),
         _ if error.detail("legacy_fallback").is_some() => Some("--fallback uses the older tool".to_owned()),
-        _ if is_unsent && !unaccepted.is_empty() && session.arguments.fallback => {
+        _ if is_unsent && !unaccepted.is_empty() && arguments.fallback => {
             Some(format!("to consent, add --accept {}", unaccepted.join(",")))
         }
-        _ if names_a_part => None,
+        _ if is_unsent && !offered.is_empty() => Some(format!(
+            "the seller's releases are {}; the ceiling is the request's adcp_version, or else --ceiling",
+            Printable(&offered.join(" "))
+        )),
+        _ if names_a_part || is_offline => None,
         code if is_unsent || code.starts_with("AUTH_") => {
             let remedy = Box::pin(session.seller.remedy(error));
             session.signals.during(remedy).await.ok().flatten()

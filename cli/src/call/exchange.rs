@@ -3,13 +3,14 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use adcp_agent::{AdcpError, Delivery, Outgoing, WireVersion};
+use adcp_agent::{AdcpError, Delivery, Outgoing};
 
 use super::ending::{self, Ending, Status};
-use super::plan::{OpenTask, Request};
+use super::handle::OpenTask;
+use super::plan::Request;
 use super::screen::Screen;
 use super::signals::Signal;
-use super::{Outcome, Session, errors};
+use super::{Outcome, Session, errors, remarks};
 use crate::failure::Failure;
 
 /// The first request that the client was about to send. Until there is one, the seller has not acted.
@@ -50,8 +51,11 @@ impl Departure {
 
 pub async fn send(session: &Session<'_>, request: Request) -> Result<Status, Failure> {
     let is_mutating = request.target.is_mutating();
-    let (result, signal) = match (call(session, request).await?, session.departure.request()) {
-        (Ok(result), _) => wait(session, result).await,
+    let (result, signal) = match (call(session, request).await, session.departure.request()) {
+        (Ok(result), _) => {
+            remarks::note_replay(&session.screen, &result);
+            wait(session, result).await
+        }
         (Err(signal), Some(outgoing)) => {
             let error = AdcpError::new(
                 "SERVICE_UNAVAILABLE",
@@ -74,7 +78,7 @@ pub async fn send(session: &Session<'_>, request: Request) -> Result<Status, Fai
 /// Goes through the call with a client that sends no request and writes no record.
 pub async fn rehearse(session: &Session<'_>, request: Request) -> Result<Status, Failure> {
     let screen = &session.screen;
-    let result = match call(session, request).await? {
+    let result = match call(session, request).await {
         Ok(result) => result,
         Err(signal) => return Ok(ending::unsent(session, signal)),
     };
@@ -83,7 +87,7 @@ pub async fn rehearse(session: &Session<'_>, request: Request) -> Result<Status,
             if result.metadata.delivery == Delivery::Unknown {
                 screen.note("warning: --operations has an earlier attempt with this key, which may have acted");
             }
-            ending::note_fallback(screen, &result);
+            remarks::note_fallback(screen, &result);
             screen.print_json(outgoing.json())?;
         }
         (None, Some(error)) => {
@@ -95,7 +99,7 @@ pub async fn rehearse(session: &Session<'_>, request: Request) -> Result<Status,
             screen.note("nothing would be sent, since --operations has the answer for this key")
         }
     }
-    Ok(Status::Completed)
+    Ok(Status::Done)
 }
 
 pub async fn poll(session: &Session<'_>, task: &OpenTask) -> Result<Status, Failure> {
@@ -122,26 +126,21 @@ pub async fn poll(session: &Session<'_>, task: &OpenTask) -> Result<Status, Fail
     .await
 }
 
-async fn call(
-    session: &Session<'_>,
-    mut request: Request,
-) -> Result<Result<Outcome, Signal>, Failure> {
-    if let Some(task) = &request.answers {
-        let mut pending = task.take_up(&session.client)?;
-        pending.metadata.sent_version = WireVersion::from_name(task.handle.version());
-        request.options = request.options.resume(&pending);
-    }
+async fn call(session: &Session<'_>, request: Request) -> Result<Outcome, Signal> {
     let sent = Box::pin(request.send(&session.client, session.arguments));
-    Ok(session.signals.during(sent).await)
+    session.signals.during(sent).await
 }
 
 /// A signal ends the wait with the task as it was first seen, which is enough to take it up again.
 async fn wait(session: &Session<'_>, result: Outcome) -> (Outcome, Option<Signal>) {
-    let seconds = session.arguments.wait;
+    let seconds = session.arguments.wait.unwrap_or(0);
     if seconds == 0 || !result.is_pending() {
         return (result, None);
     }
-    if ending::is_under_way(&result) {
+    if !ending::has_id(&result) {
+        (session.screen)
+            .note("warning: --wait does nothing, since this call began no task that can be polled");
+    } else if ending::is_under_way(&result) && !result.metadata.completes_by_webhook {
         let task = ending::task_name(&result);
         (session.screen).note(format_args!(
             "{task} is {}; waiting up to {seconds} s",

@@ -5,18 +5,15 @@ use std::path::{Path, PathBuf};
 
 use adcp::{Conversion, Direction, Json, Map, Model, Subject, Tool, V3_2};
 use adcp_agent::fallback::FallbackOptions;
-use adcp_agent::{CallOptions, Client, TaskHandle};
-use adcp_runtime::__private::Printable;
+use adcp_agent::{CallOptions, Client};
 
 use super::Outcome;
+use super::handle::OpenTask;
 use crate::arguments::Call;
 use crate::failure::Failure;
 use crate::input::{self, causes, overlap};
 use crate::names::tool_name;
 use crate::{capture, output};
-
-/// The member of a printed result that `--resume` reads.
-pub const HANDLE: &str = "task_handle";
 
 pub struct Plan {
     pub work: Work,
@@ -41,16 +38,6 @@ pub struct Request {
     pub json: String,
     pub options: CallOptions,
     pub proposal: Option<Json>,
-    /// The task that it gives input to.
-    pub answers: Option<OpenTask>,
-}
-
-/// A task in the output of an earlier run.
-pub struct OpenTask {
-    pub handle: TaskHandle,
-    file: PathBuf,
-    wants_input: bool,
-    a2a_context_id: Option<String>,
 }
 
 /// Finds what is wrong with the arguments alone, before anyone waits on standard input.
@@ -67,6 +54,20 @@ pub fn check(arguments: &Call) -> Result<Option<Target>, Failure> {
     }
     if files(arguments).any(|file| file.to_string_lossy().contains("://")) {
         return Err(usage("a flag that takes a file was given a URL"));
+    }
+    // It is not quoted, since a request may hold a credential.
+    if files(arguments)
+        .any(|file| file.to_string_lossy().trim_start().starts_with('{') && !file.exists())
+    {
+        return Err(usage(
+            "JSON was given in place of a file's name; save it in a file, or pipe it in and give -",
+        ));
+    }
+    // The request would be a new one, beside the task that the first began.
+    if arguments.resume.is_some() && arguments.tool.is_some() {
+        return Err(usage(
+            "--resume polls a task and sends no request; leave out TOOL and FILE",
+        ));
     }
     overlap::check(&Vec::from_iter(files(arguments).map(Path::new)))?;
     let Some(name) = arguments.tool.as_deref().map(tool_name) else {
@@ -89,16 +90,11 @@ pub fn check(arguments: &Call) -> Result<Option<Target>, Failure> {
 
 impl Plan {
     pub fn read(arguments: &Call, target: Option<Target>) -> Result<Self, Failure> {
-        let task = arguments
-            .resume
-            .as_deref()
-            .map(OpenTask::read)
-            .transpose()?;
         let products = arguments.products.as_deref().map(products).transpose()?;
-        let work = match (target, task) {
+        let work = match (target, &arguments.resume) {
+            (Some(target), _) => Work::Send(Box::new(Request::read(arguments, target)?)),
+            (None, Some(file)) => Work::Poll(OpenTask::read(file, &object(file)?.1.into())?),
             (None, None) => Work::Survey,
-            (None, Some(task)) => Work::Poll(task),
-            (Some(target), task) => Work::Send(Box::new(Request::read(arguments, target, task)?)),
         };
         Ok(Self { work, products })
     }
@@ -121,10 +117,7 @@ impl Target {
 }
 
 impl Request {
-    fn read(arguments: &Call, target: Target, answers: Option<OpenTask>) -> Result<Self, Failure> {
-        if let Some(task) = &answers {
-            task.check_answer(target)?;
-        }
+    fn read(arguments: &Call, target: Target) -> Result<Self, Failure> {
         let mut options = CallOptions::new().on_loss(arguments.on_loss);
         if let Some(file) = &arguments.stored_overlay {
             options = options.stored_overlay(object(file)?.0);
@@ -138,7 +131,6 @@ impl Request {
             json: request(arguments)?,
             options,
             proposal: proposal.map(|(_, members)| members.into()),
-            answers,
         })
     }
 
@@ -157,56 +149,6 @@ impl Request {
             }
             Target::Tool(tool) => client.call_json(tool.name(), json, options).await,
         }
-    }
-}
-
-impl OpenTask {
-    fn read(file: &Path) -> Result<Self, Failure> {
-        let result = Json::from(object(file)?.1);
-        let Some(handle) = result.get(HANDLE) else {
-            let cause = format!(
-                "it has no `{HANDLE}`; give what `call` printed for a task that was still open"
-            );
-            return Err(Failure::in_file(file, cause));
-        };
-        let handle = serde_json::from_str(&handle.to_json()?);
-        let text = |pointer| result.pointer(pointer).and_then(Json::as_str);
-        Ok(Self {
-            handle: handle
-                .map_err(|error| Failure::in_file(file, Printable(&error.to_string())))?,
-            file: file.to_owned(),
-            wants_input: matches!(text("/status"), Some("input-required" | "auth-required")),
-            a2a_context_id: text("/metadata/a2a_context_id").map(String::from),
-        })
-    }
-
-    /// The pending result that it stands for.
-    pub fn take_up(&self, client: &Client) -> Result<Outcome, Failure> {
-        let pending = client.resume(&self.handle).map_err(|_| {
-            let seller = Printable(self.handle.seller());
-            Failure::in_file(
-                &self.file,
-                format!(
-                    "its task was started at another URL, under {seller}; give exactly that URL"
-                ),
-            )
-        });
-        let mut pending: Outcome = pending?;
-        pending.metadata.a2a_context_id = self.a2a_context_id.clone();
-        Ok(pending)
-    }
-
-    /// Adding `--resume` to the command that began a task must not send its request again.
-    fn check_answer(&self, target: Target) -> Result<(), Failure> {
-        let own = self.handle.tool();
-        let cause = match target {
-            _ if !self.wants_input => {
-                "its task asks for no input; to poll it, leave out TOOL and FILE".to_owned()
-            }
-            Target::Tool(tool) if tool.name() == own => return Ok(()),
-            _ => format!("its task takes input only through `{}`", Printable(own)),
-        };
-        Err(Failure::in_file(&self.file, cause))
     }
 }
 

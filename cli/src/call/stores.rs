@@ -1,6 +1,7 @@
 //! Opens the stores of `--accounts` and `--operations`.
 
-use std::fs;
+use std::path::{self, Path};
+use std::{fs, io};
 
 use adcp_agent::ClientBuilder;
 use adcp_agent::accounts::{AccountRegistry, AccountStore, Swap};
@@ -27,6 +28,14 @@ pub async fn attach(
         let Some(place) = place else { continue };
         let failed = |error: StoreError| Failure::Input(format!("{flag}: {error}"));
         builder = match place.split_once(':') {
+            // Other tools read `sqlite://x.db` and `sqlite:///x.db` as relative, and `:memory:` as no file.
+            Some(("sqlite", path))
+                if path.starts_with("//") || ["", ":memory:"].contains(&path) =>
+            {
+                return Err(Failure::Input(format!(
+                    "{flag} takes a file's path after sqlite:, as in sqlite:records.db or sqlite:/var/records.db"
+                )));
+            }
             // Opening would make the file, which could then hold no more than the client's memory.
             Some(("sqlite", path)) if arguments.dry_run && is_new(path) => builder,
             Some(("sqlite", path)) => {
@@ -51,7 +60,11 @@ pub async fn attach(
 fn is_new(path: &str) -> bool {
     match fs::metadata(path) {
         Ok(file) => file.is_file() && file.len() == 0,
-        Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+        // Without its folder, a real run could not make it either.
+        Err(error) => {
+            error.kind() == io::ErrorKind::NotFound
+                && path::absolute(path).is_ok_and(|file| file.parent().is_some_and(Path::is_dir))
+        }
     }
 }
 

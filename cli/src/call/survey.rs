@@ -60,9 +60,7 @@ async fn survey(session: &Session<'_>) -> Result<Status, Failure> {
             ),
             ("capabilities", capabilities),
         ]);
-        return screen
-            .print_json(&survey.to_json()?)
-            .map(|()| Status::Completed);
+        return screen.print_json(&survey.to_json()?).map(|()| Status::Done);
     }
     let names = |pointer| {
         let names = items(capabilities.pointer(pointer))
@@ -101,7 +99,7 @@ async fn survey(session: &Session<'_>) -> Result<Status, Failure> {
         .map(|(label, fact)| format!("{label:13}{fact}"));
     screen
         .print_lines(&Vec::from_iter(lines))
-        .map(|()| Status::Completed)
+        .map(|()| Status::Done)
 }
 
 /// In 3.2, whatever the seller's release.

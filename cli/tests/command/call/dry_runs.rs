@@ -42,6 +42,13 @@ fn with_a_server_version_it_connects_to_nothing() {
         "3.1"
     );
     run(&format!("{dry} --server-version 3.1"), "{}").fails(1, "would not be sent");
+    run(&format!("{dry} --server-version 3.2 --ceiling 3.0"), BUY)
+        .fails(1, "the seller's releases are 3.2");
+    run(
+        &format!("{dry} --server-version 3.2"),
+        r#"{"adcp_version": "x"}"#,
+    )
+    .fails(1, "would not be sent");
     assert_eq!(shop.take_authorizations(), []);
     assert_eq!(run(&dry, BUY).json()["adcp_version"], "3.2");
     assert_ne!(shop.take_authorizations(), []);

@@ -144,7 +144,8 @@ fn a_task_is_waited_for_on_request() {
     let shop = Shop::of(&[V3_2]);
     shop.answers("create_media_buy", submitted());
     let buy = format!("{} create_media_buy", shop.call());
-    run(&buy, BUY).ends(3, &["task task-7 is still submitted"]);
+    run(&buy, BUY).ends(0, &["task task-7 is still submitted"]);
+    run(&format!("{buy} --wait 0"), BUY).ends(3, &["task task-7 is still submitted"]);
     assert!(shop.take("get_task_status").is_empty());
 
     shop.answers("get_task_status", task("completed"));
@@ -171,7 +172,7 @@ fn a_task_that_outlasts_the_wait_is_resumed_without_a_second_request() {
                 .file("first.json", open.out)
                 .file("buy.json", BUY);
             let again = shell.run(&format!("{call} --resume first.json"), "");
-            again.ends(3, &["task task-7 is still working"]);
+            again.ends(0, &["task task-7 is still working"]);
 
             let shell = shell.file("second.json", again.out);
             (shell.run(
@@ -191,26 +192,67 @@ fn a_task_that_outlasts_the_wait_is_resumed_without_a_second_request() {
 }
 
 #[test]
-fn a_task_that_asks_for_input_is_answered_in_its_own_release() {
-    let shop = Shop::of(&[V3_1, V3_2]);
+fn a_task_that_asks_for_input_is_unsettled_and_gets_no_second_request() {
+    let shop = Shop::of(&[V3_2]);
     shop.answers("create_media_buy", submitted());
     shop.answers("get_task_status", task("input-required"));
     let call = shop.call();
-    let asked = run(
-        &format!("{call} create_media_buy --ceiling 3.1 --wait 300"),
-        BUY,
-    );
-    asked.ends(
-        3,
-        &["`adcp-rs call URL TOOL FILE --resume RESULT` answers it"],
-    );
+    let asked = run(&format!("{call} create_media_buy --wait 300"), BUY);
+    asked.ends(3, &["a new request could act beside this task"]);
 
     let shell = Shell::new().file("asked.json", asked.out);
-    (shell.run(&format!("{call} list_accounts --resume asked.json"), ""))
-        .fails(2, "only through `create_media_buy`");
-    shop.answers("create_media_buy", confirmation());
     (shell.run(&format!("{call} create_media_buy --resume asked.json"), BUY))
-        .ends(0, &["sending create_media_buy in 3.1"]);
+        .fails(2, "leave out TOOL and FILE");
+    assert_eq!(shop.take("create_media_buy").len(), 1);
+    let poll = format!("{call} --resume asked.json");
+    shell.run(&poll, "").ends(3, &["is still input-required"]);
+    shop.replies(
+        "get_task_status",
+        Reply::Error(AdcpError::new("SERVICE_UNAVAILABLE", "")),
+    );
+    shell
+        .run(&poll, "")
+        .ends(3, &["was last seen as input-required"]);
+}
+
+#[test]
+fn a_poll_with_no_news_is_no_success() {
+    // The first fails the poll, and the second is a 3.0 seller that has none.
+    for (release, code) in [(V3_2, "SERVICE_UNAVAILABLE"), (V3_0, "UNSUPPORTED_FEATURE")] {
+        let shop = Shop::of(&[release]);
+        shop.answers("create_media_buy", submitted());
+        shop.replies("get_task_status", Reply::Error(AdcpError::new(code, "")));
+        let open = run(&format!("{} create_media_buy", shop.call()), BUY);
+        run(&format!("{} --resume -", shop.call()), open.out)
+            .ends(3, &["was last seen as submitted"]);
+    }
+}
+
+#[test]
+fn a_wait_that_cannot_poll_says_so() {
+    let shop = Shop::of(&[V3_2]);
+    shop.answers("get_task_status", task("working"));
+    let (ask, request) = (
+        format!("{} get_task_status", shop.call()),
+        r#"{"task_id": "task-7"}"#,
+    );
+    run(&ask, request).ends(0, &["is still working"]);
+    let waited = run(&format!("{ask} --wait 300"), request);
+    waited.ends(3, &["--wait does nothing"]);
+    assert!(!waited.err.contains("waiting up to"));
+}
+
+#[test]
+fn a_replayed_task_is_not_taken_for_a_new_one() {
+    let shop = Shop::of(&[V3_2]);
+    let mut replayed = submitted();
+    replayed["replayed"] = true.into();
+    shop.answers("create_media_buy", replayed);
+    shop.answers("get_task_status", task("completed"));
+    let buy = format!("{} create_media_buy", shop.call());
+    run(&buy, BUY).ends(0, &["nothing new was done", "was last seen as submitted"]);
+    let ended = run(&format!("{buy} --wait 300"), BUY).ends(0, &["nothing new was done"]);
+    assert_eq!(ended["status"], "completed");
 }
 
 #[test]
@@ -219,7 +261,7 @@ fn a_closed_pipe_does_not_hide_how_the_call_ended() {
     for (reply, code) in [(confirmation(), 0), (submitted(), 3)] {
         shop.answers("create_media_buy", reply);
         let shell = Shell::new();
-        let mut child = shell.spawn(&format!("{} create_media_buy", shop.call()));
+        let mut child = shell.spawn(&format!("{} create_media_buy --wait 0", shop.call()));
         drop(child.stdout.take());
         assert_eq!(finish(child, BUY.as_bytes()).code, code);
     }

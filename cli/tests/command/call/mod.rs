@@ -147,6 +147,18 @@ fn a_mistake_in_the_arguments_or_a_file_is_found_before_any_connection() {
             "--accounts takes sqlite:PATH",
         ),
         ("list_accounts --operations sqlite:cut.json", "is damaged"),
+        (
+            "list_accounts --accounts sqlite://absent/a.db",
+            "as in sqlite:records.db",
+        ),
+        (
+            "list_accounts --accounts sqlite::memory:",
+            "as in sqlite:records.db",
+        ),
+        (
+            "list_accounts --dry-run --accounts sqlite:absent/a.db",
+            "--accounts: ",
+        ),
         ("list_accounts - --token-file -", "only one file"),
         ("list_accounts --ceiling 2.5", "2.5"),
         (

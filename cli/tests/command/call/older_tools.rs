@@ -50,6 +50,15 @@ fn each_refusal_names_the_flag_that_lifts_it() {
         ],
     );
     assert_eq!(result["data"]["media_buy_id"], "buy-1");
+
+    // The repeat that is advised after an unknown outcome.
+    let first = shop.take("create_media_buy");
+    run(
+        &format!("{buy} --fallback {CONSENT} --wire-version 3.1"),
+        purchase(),
+    )
+    .json();
+    assert_eq!(shop.take("create_media_buy"), first);
 }
 
 #[test]
@@ -72,7 +81,8 @@ fn a_recorded_purchase_is_rehearsed_sent_once_and_polled_by_its_repeat() {
     let shown = run(&dry, purchase()).ends(0, &["would send create_media_buy in 3.1"]);
     assert!(fs::read(&file).unwrap() == before);
     shop.answers("create_media_buy", submitted());
-    run(&buy, purchase()).ends(3, &["it polls, since --operations has the task"]);
+    run(&buy, purchase()).ends(0, &["it polls, since --operations has the task"]);
+    run(&buy, purchase()).ends(0, &["was last seen as submitted"]);
     run(&dry, purchase()).fails(0, "nothing would be sent");
     shop.answers("get_task_status", task("completed"));
     let result = run(&format!("{buy} --wait 300"), purchase()).json();

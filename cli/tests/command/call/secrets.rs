@@ -1,6 +1,8 @@
 //! The token goes to the seller alone, and a seller's text stays text.
 
 use adcp::V3_2;
+use axum::Router;
+use axum::http::StatusCode;
 use serde_json::json;
 
 use super::sellers::Shop;
@@ -88,6 +90,10 @@ fn no_mistake_prints_a_secret() {
         ),
         (format!("{call} --trust-origin {url}"), "--trust-origin: "),
         (format!("{call} --accounts {url}"), "--accounts takes"),
+        (
+            format!(r#"{call} list_accounts {{"auth":"s3cret"}}"#),
+            "JSON was given in place of a file",
+        ),
         (format!("{call} --resume {url}"), "takes a file"),
         (
             format!(
@@ -107,8 +113,11 @@ fn no_mistake_prints_a_secret() {
 #[test]
 fn a_seller_that_wants_a_token_is_not_left_unexplained() {
     let shop = Shop::careless(|_| (401, json!({})));
-    run(&format!("{} list_accounts", shop.call()), "")
-        .ends(1, &["in ADCP_TOKEN or with --token-file"]);
+    let gate = Shop::routed(Router::new().fallback(async || StatusCode::FORBIDDEN));
+    for shop in [shop, gate] {
+        run(&format!("{} list_accounts", shop.call()), "")
+            .ends(1, &["in ADCP_TOKEN or with --token-file"]);
+    }
 }
 
 #[test]
@@ -148,7 +157,7 @@ fn a_sellers_text_cannot_steer_a_terminal() {
         TEXT
     );
     let queued = run(&format!("{} create_media_buy", queues.call()), super::BUY);
-    queued.ends(3, &[r"task \u{1b}]0;x"]);
+    queued.ends(0, &[r"task \u{1b}]0;x"]);
     let surveyed = run(&fails.call(), "");
     assert!(
         surveyed.out.contains(r"\u{1b}[2Jx (not in AdCP 3.2)"),
