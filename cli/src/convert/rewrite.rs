@@ -115,18 +115,15 @@ impl Rewriter<'_> {
                 Err(error) => error.source_problems(),
             },
         );
-        let mut converted = outcome.map_err(Stop::Library)?;
+        let converted = outcome.map_err(Stop::Library)?;
 
-        // A seller would read the new members with another release's meanings, so the call names
-        // its release, as a client's does. Discovery names none on purpose.
+        // The payload must be what the bare one converts to. Discovery names no release on purpose.
         let is_unlabelled = target != V3_0 && converted.value.root().get(VERSION).is_none();
         let is_discovery = message.named.name == GET_CAPABILITIES;
         if message.kind == Kind::Framed && is_call && is_unlabelled && !is_discovery {
-            (converted.value)
-                .set_text(ValueId::ROOT, VERSION, target.name())
-                .map_err(Stop::Library)?;
             output::note(format_args!(
-                "note: the call gains \"adcp_version\":\"{target}\", so that a seller reads it as {target}"
+                "warning: the call has no adcp_version, so a seller may read it as another release; \
+                 add \"adcp_version\":\"{target}\" to its arguments before you send it"
             ));
         }
         if message.has_history && source != target {

@@ -42,11 +42,7 @@ fn a_capture_converts_as_its_bare_payload_does() {
                     &format!("convert {flags} --request arguments.json --report bare.json"),
                     part(frame, pointer).to_string(),
                 );
-                let mut expected = bare.json();
-                if direction == "request" && to != V3_0 {
-                    expected["adcp_version"] = json!(to.name());
-                }
-                assert_eq!(whole.json().pointer(pointer), Some(&expected), "{flags}");
+                assert_eq!(whole.json().pointer(pointer), Some(&bare.json()), "{flags}");
                 assert_eq!(shell.read_json("whole.json"), shell.read_json("bare.json"));
                 assert_eq!(envelope(&whole.out, pointer), envelope(frame, pointer));
                 if let Some(copy) = whole.json().pointer(TEXT_ITEM) {
@@ -58,16 +54,19 @@ fn a_capture_converts_as_its_bare_payload_does() {
 }
 
 #[test]
-fn a_converted_call_is_read_in_its_new_release() {
+fn a_converted_call_is_read_in_its_new_release_or_draws_a_warning() {
     for session in SESSIONS.iter() {
         for to in RELEASES.iter() {
-            let call = run(&format!("convert --to {to}"), &session.bought.call).out;
-            assert_eq!(run("validate --json", call).json()["release"], to.name());
+            let call = run(&format!("convert --to {to}"), &session.bought.call);
+            assert_eq!(
+                run("validate --json", &call.out).json()["release"] != to.name(),
+                call.err.contains("warning: the call has no adcp_version")
+            );
         }
     }
     let call = |tool| json!({"name": tool, "arguments": {}}).to_string();
     let discovery = run("convert --from 3.0 --to 3.2", call("get_adcp_capabilities"));
-    assert_eq!(discovery.json()["arguments"], json!({}));
+    assert!(!discovery.err.contains("warning"), "{}", discovery.err);
 
     let overruled = run("validate --release 3.2", call("list_accounts")).err;
     assert!(overruled.contains("reads it as 3.0, though --release says 3.2"));
@@ -146,8 +145,8 @@ fn a_call_without_arguments_gains_them_if_it_must() {
             call(r#","arguments":{"adcp_major_version":3}"#)
         );
         let upgraded = run("convert --to 3.2", call(rest));
-        assert_eq!(upgraded.out, call(r#","arguments":{"adcp_version":"3.2"}"#));
-        assert!(upgraded.err.contains("the call gains"), "{}", upgraded.err);
+        assert_eq!(upgraded.out, call(rest));
+        assert!(upgraded.err.contains(r#"add "adcp_version":"3.2""#));
     }
 }
 
