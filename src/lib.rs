@@ -254,9 +254,9 @@
 pub use adcp_runtime::__private::Printable as __Printable;
 pub use adcp_runtime::{
     AccountKeys, Application, Change, ChangeKind, Conversion, Converted, Direction, Error,
-    ErrorKind, FormatOwner, FormatQuery, Integer, Json, Loss, LossClass, LossReason, MAX_DEPTH,
-    MAX_MESSAGE_BYTES, Map, Model, Nullable, Number, OnLoss, Problem, Recovery, Release, Releases,
-    Report, Rewrite, Scope, Speaks, Subject, Tool, Unsuccessful,
+    ErrorKind, Finding, FindingKind, FormatOwner, FormatQuery, Integer, Json, Loss, LossClass,
+    LossReason, MAX_DEPTH, MAX_MESSAGE_BYTES, Map, Model, Nullable, Number, OnLoss, Problem,
+    Recovery, Release, Releases, Report, Rewrite, Scope, Speaks, Subject, Tool, Unsuccessful,
 };
 
 // They are committed, so that a user's build neither compiles the generator nor runs it.

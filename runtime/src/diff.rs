@@ -9,7 +9,7 @@ use crate::release::{Leg, Release};
 use crate::report::LossClass;
 use crate::rules::Rule;
 use crate::subject::Subject;
-use crate::tables::{Action, ChangeRow, NO_NAME, PairId};
+use crate::tables::{ChangeRow, NO_NAME, PairId};
 
 /// One difference between two adjacent releases.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -63,7 +63,7 @@ wire_enum! {
 }
 
 impl ChangeKind {
-    fn reversed(self) -> Self {
+    pub(crate) fn reversed(self) -> Self {
         match self {
             Self::MemberAdded => Self::MemberRemoved,
             Self::MemberRemoved => Self::MemberAdded,
@@ -159,26 +159,11 @@ impl Walk {
                 }
                 self.record(pointer, ChangeKind::Rule, label.to_owned(), None);
             }
-            let members = variant
-                .members
-                .of(tables.members)
-                .iter()
-                .map(|member| (tables.text(member.name), member.action));
-            let entries = variant
-                .entries
-                .of(tables.entries)
-                .iter()
-                .map(|(_, action)| ("*", *action));
-            for (key, action) in members
-                .chain(entries)
-                .chain(variant.items.map(|items| ("*", Action::Convert(items))))
-            {
-                if let Action::Convert(child) = action {
-                    let length = pointer.len();
-                    push_key(pointer, key);
-                    self.pair(Some(child), pointer, has_own_rules);
-                    pointer.truncate(length);
-                }
+            for (key, child) in variant.children(tables) {
+                let length = pointer.len();
+                push_key(pointer, key);
+                self.pair(Some(child), pointer, has_own_rules);
+                pointer.truncate(length);
             }
         }
         self.open.pop();

@@ -2,6 +2,7 @@ use std::fmt;
 
 use crate::printable::Printable;
 use crate::report::Loss;
+use crate::spelling;
 use crate::validate::Problem;
 
 /// A structured refusal. It holds pointers and reasons, and never a value from the payload.
@@ -109,24 +110,8 @@ impl Error {
         name: &str,
         known: impl Iterator<Item = &'a str>,
     ) -> Self {
-        let name: String = name.chars().take(120).collect();
-        let scored = known.map(|known| {
-            (
-                strsim::sorensen_dice(&name, known)
-                    + strsim::normalized_damerau_levenshtein(&name, known),
-                known,
-            )
-        });
-        let closest = scored
-            .filter(|(score, _)| *score > 1.0)
-            .max_by(|left, right| left.0.total_cmp(&right.0));
-        Self::unknown_name(
-            what,
-            &name,
-            &closest
-                .map(|(_, known)| format!("; did you mean `{known}`?"))
-                .unwrap_or_default(),
-        )
+        let hint = spelling::closest(name, known).map(spelling::hint);
+        Self::unknown_name(what, spelling::start(name), &hint.unwrap_or_default())
     }
 
     /// Moves an error about a side input, whose pointer means nothing in the payload, into the reason.

@@ -10,6 +10,7 @@ mod wire_enum;
 mod serialize_fields;
 
 mod application;
+mod binding;
 mod convert;
 mod descriptions;
 mod diff;
@@ -17,6 +18,7 @@ mod error;
 mod formats;
 mod input_schema;
 mod json;
+mod lint;
 mod model;
 mod parsed;
 mod patch;
@@ -27,6 +29,7 @@ mod release;
 mod report;
 mod rules;
 mod scope;
+mod spelling;
 mod stored;
 mod subject;
 #[allow(
@@ -41,6 +44,7 @@ pub use self::application::{Application, Speaks};
 pub use self::convert::{AccountKeys, Conversion, FormatOwner, FormatQuery, OnLoss};
 pub use self::diff::{Change, ChangeKind};
 pub use self::error::{Error, ErrorKind};
+pub use self::lint::{Finding, FindingKind};
 pub use self::model::{Integer, Json, Map, Model, Nullable, Number, Unsuccessful};
 pub use self::recovery::Recovery;
 pub use self::release::{Release, Releases, Tool};
@@ -62,6 +66,7 @@ const MAX_GROWTH_BYTES: usize = 256 << 20;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::application::Generated;
+    pub use crate::binding::{BindingChange, Consequence, binding_changes};
     pub use crate::convert::AgentOptions;
     pub use crate::json::{Passes, Tally, ValueId};
     pub use crate::parsed::Parsed;
@@ -95,6 +100,18 @@ pub mod __private {
     pub fn declared_members(release: crate::Release, path: &str) -> Vec<&'static str> {
         let node = release.schema(release.tables.name(path));
         node.map_or_else(Vec::new, |node| release.tables.declared_members(node))
+    }
+
+    /// The path in `target` of the schema that `subject` names in `source`.
+    pub fn schema_path_in(
+        subject: crate::Subject,
+        source: crate::Release,
+        target: crate::Release,
+    ) -> Option<&'static str> {
+        let topic = subject
+            .resolve(source)
+            .and_then(|topic| topic.carried(source, target));
+        Some(target.tables.text(topic.ok()?.own_path(target)?))
     }
 
     pub const fn releases(tables: &'static Tables) -> crate::Releases {

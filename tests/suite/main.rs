@@ -4,12 +4,15 @@
 use adcp_suite as support;
 
 mod bidding;
+mod binding;
 #[cfg(feature = "models")]
 mod corpora;
 mod diff;
 mod envelopes;
 mod formats;
 mod input;
+mod lint;
+mod lint_properties;
 mod meanings;
 #[cfg(feature = "models")]
 mod model_checks;

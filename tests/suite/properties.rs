@@ -86,7 +86,11 @@ pub fn kinds(release: Release) -> Vec<(Kind<'static>, Rng)> {
 }
 
 pub fn payloads(release: Release, kind: Kind, rng: &mut Rng) -> Vec<Value> {
-    let wanted = std::env::var("ADCP_DRAWS").map_or(6, |count| count.parse().unwrap());
+    some_payloads(release, kind, 6, rng)
+}
+
+pub fn some_payloads(release: Release, kind: Kind, usual: usize, rng: &mut Rng) -> Vec<Value> {
+    let wanted = std::env::var("ADCP_DRAWS").map_or(usual, |count| count.parse().unwrap());
     let path = kind.path(release).unwrap();
     let drawn: Vec<_> = (0..wanted * 20)
         .filter_map(|_| draw(release, path, rng))

@@ -51,6 +51,11 @@ fn assert_same(subject: Subject, source: Release, payload: &Value) {
         source.validate(subject, &json),
         "{source} {subject:?} {json}"
     );
+    assert_eq!(
+        twin(source).lint(subject, &json),
+        source.lint(subject, &json),
+        "{source} {subject:?} {json}"
+    );
     for target in RELEASES.iter() {
         for policy in [OnLoss::Safe, OnLoss::Drop] {
             let run = |source, target| {
@@ -193,6 +198,7 @@ fn a_message_of_any_other_tool_is_refused() {
                 let subject = Subject::message(tool.name(), direction);
                 let refusals = [
                     release.validate(subject, "{}").unwrap_err(),
+                    release.lint(subject, "{}").unwrap_err(),
                     release.diff(subject, release).unwrap_err(),
                     (Conversion::new(subject, release, release).run("{}")).unwrap_err(),
                 ];
@@ -220,6 +226,8 @@ fn a_result_of_any_other_tool_is_refused() {
             assert!(names_the_setting(&refusal), "{refusal}");
             assert_eq!(refusal.pointer(), "/result");
         }
+        let refusal = newer.lint(subject, payload.to_string()).unwrap_err();
+        assert!(names_the_setting(&refusal) && refusal.pointer() == "/result");
     }
     // Whole tables pass these as they are too.
     assert_same(POLL, V3_2, &task("no_such_tool", json!({"a": 1})));

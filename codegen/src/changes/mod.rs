@@ -70,6 +70,10 @@ pub(crate) struct ChangesFile {
     /// Values that state the older release's behaviour, so that losing them binds nobody.
     pub advisory_values: BTreeMap<String, Vec<Value>>,
     pub rules: Vec<RuleEntry>,
+    /// Addresses of objects that are meant to hold more members than they declare.
+    pub open: Vec<String>,
+    /// What takes the place of the deprecated member at each address.
+    pub replacements: BTreeMap<String, String>,
     /// The accepted differences that are not additive, each with its reviewer's note.
     pub reviewed: BTreeMap<String, String>,
 }

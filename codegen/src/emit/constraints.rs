@@ -53,6 +53,14 @@ impl<'g> Nodes<'g> {
         }
         .node(id)
     }
+
+    /// The schema's node, unless nothing in the tables asserts what it does.
+    pub fn emitted(&self, id: SchemaId) -> Option<usize> {
+        match self.states[id.index()] {
+            State::Done(node) => Some(node),
+            _ => self.emitted.get(&self.identities[id]).copied(),
+        }
+    }
 }
 
 impl Tables {

@@ -125,8 +125,8 @@ impl Emitter<'_, '_> {
              counterpart:Counterpart::{counterpart},steps:{},members:{},items:{},entries:{},keys:{:?}}}",
             alternative.types.0,
             self.node(&alternative.arms),
-            self.optional_name(tag),
-            self.optional_name(tag_text),
+            self.tables.optional_name(tag),
+            self.tables.optional_name(tag_text),
             self.tables.named_nodes(constants),
             self.tables
                 .name_set(alternative.declared.iter().map(String::as_str)),
@@ -157,8 +157,8 @@ impl Emitter<'_, '_> {
         let (from, to) = rename.unzip();
         format!(
             "Step{{rule:Rule::{rule},from:{},to:{},schema:{},is_error_arm:{is_error_arm},meaning:{meaning}}}",
-            self.optional_name(from),
-            self.optional_name(to),
+            self.tables.optional_name(from),
+            self.tables.optional_name(to),
             schema.map_or(ANY, |id| self.nodes.of(self.tables, id)),
         )
     }
@@ -197,7 +197,7 @@ impl Emitter<'_, '_> {
         format!(
             "ChangeRow{{kind:ChangeKind::{:?},member:{},detail:{},cost:{}}}",
             change.kind,
-            self.optional_name(change.member.as_deref()),
+            self.tables.optional_name(change.member.as_deref()),
             self.tables.names.number(&change.detail),
             self.cost(&change.cost),
         )
@@ -205,12 +205,6 @@ impl Emitter<'_, '_> {
 
     fn cost(&mut self, cost: &Cost) -> usize {
         self.tables.cost(self.nodes, cost)
-    }
-
-    fn optional_name(&mut self, name: Option<&str>) -> String {
-        name.map_or("NO_NAME".to_owned(), |name| {
-            self.tables.names.number(name).to_string()
-        })
     }
 
     fn node(&mut self, schemas: &[SchemaId]) -> usize {

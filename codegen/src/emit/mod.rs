@@ -3,6 +3,7 @@
 //! Build scripts run unoptimised, so rows are written as text and never parsed or formatted. All
 //! text from a schema goes through `{:?}`, which makes it a string literal.
 
+mod annotations;
 mod constraints;
 mod hops;
 mod index;
@@ -18,7 +19,7 @@ use self::rows::{Numbered, Rows, Span};
 use crate::base::{Error, Result, pattern};
 use crate::changes::ChangesFile;
 use crate::graph::{Graph, Identities, Release};
-use crate::plan::{HopPlans, Trim};
+use crate::plan::{self, HopPlans, Trim};
 
 /// The runtime numbers names, nodes, patterns and pairs in 16 bits, and reserves the top values.
 const MAX_NUMBERED: usize = u16::MAX as usize - 2;
@@ -45,6 +46,7 @@ struct Tables {
     steps: Rows,
     edits: Rows,
     changes: Rows,
+    annotations: Vec<String>,
     indexes: Indexes,
 }
 
@@ -87,6 +89,11 @@ pub(crate) fn tables(
         ));
     }
     let task_results = releases::task_results(&mut tables, releases);
+    for (index, release) in releases.iter().enumerate() {
+        let objects = plan::annotations(graph, release, changes);
+        let rows = annotations::rows(&mut tables, &mut nodes, index, objects);
+        tables.annotations.extend(rows);
+    }
     if [
         &tables.names,
         &tables.nodes,
@@ -111,6 +118,12 @@ pub(crate) fn tables(
 }
 
 impl Tables {
+    fn optional_name(&mut self, name: Option<&str>) -> String {
+        name.map_or("NO_NAME".to_owned(), |name| {
+            self.names.number(name).to_string()
+        })
+    }
+
     fn sorted_names<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
         let mut numbers: Vec<_> = names.map(|name| self.names.number(name)).collect();
         numbers.sort_unstable();
@@ -157,7 +170,7 @@ impl Tables {
             .iter()
             .map(|source| pattern::expression(source))
             .collect();
-        let arrays: [(&str, &str, &[String]); 19] = [
+        let arrays: [(&str, &str, &[String]); 20] = [
             ("releases", "ReleaseRow", releases),
             ("tools", "ToolRow", &self.tools.rows),
             ("task_results", "(Name, Name)", task_results),
@@ -176,6 +189,11 @@ impl Tables {
             ("meanings", "Meaning", &self.meanings.texts),
             ("edits", "Edit", &self.edits.rows),
             ("changes", "ChangeRow", &self.changes.rows),
+            (
+                "annotations",
+                "(u16, NodeId, Annotation)",
+                &self.annotations,
+            ),
             ("name_bounds", "u32", &name_bounds),
         ];
         let name_lines = rows::lines(self.names.texts.iter().map(|name| format!("{name:?}")));

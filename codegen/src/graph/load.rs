@@ -100,6 +100,7 @@ impl<'a> Loader<'a> {
         schema.address = at.address.into();
         schema.pointer = at.pointer.as_str().into();
         schema.is_deprecated = json.get("deprecated") == Some(&Value::Bool(true));
+        schema.is_open_payload = json.get("x-adcp-open-payload") == Some(&Value::Bool(true));
         schema.lifecycle = Lifecycle::of(json);
         schema.default = json.get("default").cloned();
         self.graph.schemas[id.0] = schema;

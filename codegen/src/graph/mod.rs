@@ -50,6 +50,8 @@ pub(crate) struct Schema {
     /// The file, `#`, and a JSON Pointer into the file.
     pub pointer: Rc<str>,
     pub is_deprecated: bool,
+    /// `x-adcp-open-payload`: it holds whatever its sender likes.
+    pub is_open_payload: bool,
     pub lifecycle: Lifecycle,
     pub default: Option<Value>,
     /// Its own description, under no key, and those of its enum values.

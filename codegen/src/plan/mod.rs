@@ -1,6 +1,7 @@
 //! Decides what a conversion does to each place, in one direction of a hop.
 
 mod additions;
+mod annotations;
 mod costs;
 mod members;
 mod model;
@@ -11,6 +12,7 @@ mod trim;
 use std::collections::HashMap;
 
 pub(crate) use self::additions::{Addition, Side, additions};
+pub(crate) use self::annotations::{Annotation, annotations};
 pub(crate) use self::model::*;
 pub(crate) use self::trim::Trim;
 use crate::changes::{Anchors, Change, Hop, Meaning, Way};

@@ -10,9 +10,10 @@ use crate::tree::Direction;
 const COMMON_TOOLS: [&str; 2] = ["get_adcp_capabilities", "get_task_status"];
 
 /// What the runtime or `adcp-agent` asks for by path, and a polled task in 3.0.
-const COMMON_DOCUMENTS: [&str; 3] = [
+const COMMON_DOCUMENTS: [&str; 4] = [
     "core/error.json",
     "core/mcp-webhook-payload.json",
+    "core/protocol-envelope.json",
     "core/tasks-get-response.json",
 ];
 

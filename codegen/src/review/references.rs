@@ -132,7 +132,7 @@ fn missing_member<'a>(
     required.map(String::as_str).or(renamed)
 }
 
-/// Says what is wrong with each class, advisory value and move that matches nothing.
+/// Says what is wrong with each class, advisory value, lint setting and move that matches nothing.
 pub(super) fn unused_settings(hop: &Hop, file: &ChangesFile) -> Vec<String> {
     let (older, newer) = (hop.older, hop.newer);
     if file.hop.is_none() {
@@ -141,8 +141,9 @@ pub(super) fn unused_settings(hop: &Hop, file: &ChangesFile) -> Vec<String> {
     let has = |release: &Release, address: &str| release.addresses.contains_key(address);
     // From format 2, a class is held to the hop's additions instead.
     let classes = file.classes.keys().filter(|_| file.format == 1);
-    let classified = classes.chain(file.advisory_values.keys());
-    let unused = classified.filter(|address| !has(newer, address) && !has(older, address));
+    let addresses = classes.chain(file.advisory_values.keys());
+    let addresses = addresses.chain(&file.open).chain(file.replacements.keys());
+    let unused = addresses.filter(|address| !has(newer, address) && !has(older, address));
     let mut causes: Vec<_> = unused.map(|address| lacks(newer, address)).collect();
     for (from, to) in &file.moved {
         for (release, prefix) in [(older, from), (newer, to)] {

@@ -309,6 +309,12 @@ impl<'a> Engine<'a> {
 }
 
 impl Topic {
+    /// What the topic is after every hop from `source` to `target`. A document may have moved.
+    pub(crate) fn carried(self, source: Release, target: Release) -> Result<Self, Error> {
+        let mut legs = source.legs_to(target)?;
+        legs.try_fold(self, |topic, leg| topic.across(leg).map(|(_, next)| next))
+    }
+
     /// Where this topic's conversion starts on a hop, and what the topic is on the other side.
     pub(crate) fn across(self, leg: Leg) -> Result<(&'static Root, Self), Error> {
         let found = match self {

@@ -9,6 +9,7 @@ pub use self::value::ValueRef;
 use crate::convert::Conversion;
 use crate::error::Error;
 use crate::json::{Document, Kind, New, TooLarge, ValueId};
+use crate::lint::{self, Finding};
 use crate::model::{self, Codec};
 use crate::release::{Release, Releases};
 use crate::report::Converted;
@@ -123,6 +124,14 @@ impl Payload {
         self.0.prepare(release.tables, false);
         let node = topic.refined(subject, release, &self.0).node(release)?;
         Ok(self.0.problems(ValueId::ROOT, node, MAX_FAULTS))
+    }
+
+    /// As [`Release::lint`].
+    pub fn lint(&mut self, release: Release, subject: Subject) -> Result<Vec<Finding>, Error> {
+        let topic = subject.resolve(release)?;
+        self.0.require_object()?;
+        self.0.prepare(release.tables, false);
+        lint::findings(&self.0, release, topic.refined(subject, release, &self.0))
     }
 
     /// As [`Conversion::run`]. Until it is settled, the result's pointers lead into the input.

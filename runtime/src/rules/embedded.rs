@@ -2,7 +2,8 @@
 
 use super::envelope::{COMPLETED, stamp_version};
 use crate::convert::{Engine, Flow, Stop};
-use crate::json::{Kind, New, ValueId};
+use crate::json::{Document, Kind, New, ValueId};
+use crate::release::Release;
 use crate::subject::{Direction, Topic};
 use crate::tables::{NodeId, Rule, Step};
 
@@ -139,12 +140,20 @@ pub(crate) fn known_result(engine: &Engine, task: ValueId) -> Flow<Option<(Value
 }
 
 fn embedded(engine: &Engine, task: ValueId) -> Option<(ValueId, Topic)> {
-    let (document, source) = (&engine.document, engine.leg.source);
+    task_result(&engine.document, engine.leg.source, task).filter(|_| !engine.is_embedded)
+}
+
+/// A task's result, and what its `task_type` and `status` say that it is in the task's release.
+pub(crate) fn task_result(
+    document: &Document,
+    source: Release,
+    task: ValueId,
+) -> Option<(ValueId, Topic)> {
     let result = document
         .member(task, "result")
         .filter(|result| document.kind(*result) == Kind::Object)?;
-    let task_type = engine.tables.name(document.member_str(task, "task_type")?);
-    let topic = match engine
+    let task_type = source.tables.name(document.member_str(task, "task_type")?);
+    let topic = match source
         .tables
         .task_results
         .iter()
@@ -156,7 +165,6 @@ fn embedded(engine: &Engine, task: ValueId) -> Option<(ValueId, Topic)> {
             Topic::Message(task_type, direction).following_status(source, document, result)
         }
     };
-    let is_opaque =
-        engine.is_embedded || POLLING_TOOLS.contains(&document.member_str(task, "task_type")?);
+    let is_opaque = POLLING_TOOLS.contains(&document.member_str(task, "task_type")?);
     (!is_opaque).then_some((result, topic))
 }

@@ -8,6 +8,7 @@ mod accounts;
 mod assets;
 mod assignments;
 mod bidding;
+mod consequences;
 mod delivery;
 mod embedded;
 mod envelope;
@@ -23,7 +24,10 @@ mod publishers;
 mod signals;
 mod status;
 
-pub(crate) use self::embedded::{convert_as_result, known_result, result_schema, unfinished_state};
+pub(crate) use self::consequences::Respelling;
+pub(crate) use self::embedded::{
+    convert_as_result, known_result, result_schema, task_result, unfinished_state,
+};
 pub(crate) use self::envelope::{COMPLETED, check_version, stamp_version};
 pub(crate) use self::overlay::StoredOverlays;
 use crate::convert::{Engine, Flow};
@@ -43,6 +47,16 @@ macro_rules! rules {
 
             pub(crate) fn label(self) -> &'static str {
                 match self { $(Self::$rule => $label,)+ }
+            }
+
+            /// As a changes file spells it.
+            pub(crate) fn name(self) -> String {
+                let variant = match self { $(Self::$rule => stringify!($rule),)+ };
+                let words = variant.char_indices().flat_map(|(index, letter)| {
+                    let hyphen = (index > 0 && letter.is_uppercase()).then_some('-');
+                    hyphen.into_iter().chain([letter.to_ascii_lowercase()])
+                });
+                words.collect()
             }
 
             fn function(self) -> fn(&mut Engine, ValueId, &Step) -> Flow {

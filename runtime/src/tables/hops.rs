@@ -68,6 +68,26 @@ pub struct AlternativePlan {
     pub keys: Option<(NodeId, NodeId)>,
 }
 
+impl AlternativePlan {
+    /// What becomes of each listed member, and under `*`, of map values and items.
+    pub(crate) fn actions(&self, tables: &Tables) -> impl Iterator<Item = (&'static str, Action)> {
+        let members = self.members.of(tables.members).iter();
+        let entries = self.entries.of(tables.entries).iter();
+        (members.map(|member| (tables.text(member.name), member.action)))
+            .chain(entries.map(|(_, action)| ("*", *action)))
+            .chain(self.items.map(|items| ("*", Action::Convert(items))))
+    }
+
+    /// Those of [`Self::actions`] that have a pair of their own.
+    pub(crate) fn children(&self, tables: &Tables) -> impl Iterator<Item = (&'static str, PairId)> {
+        self.actions(tables)
+            .filter_map(|(key, action)| match action {
+                Action::Convert(pair) => Some((key, pair)),
+                _ => None,
+            })
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Counterpart {
     Missing,

@@ -3,6 +3,7 @@
 //! Everything is a row in a flat array, and refers to other rows by number. That keeps the
 //! compiler quick, and leaves the loader nothing to relocate.
 
+mod annotations;
 mod constraints;
 mod hops;
 mod index;
@@ -10,6 +11,7 @@ mod meanings;
 mod names;
 mod pattern;
 
+pub use self::annotations::Annotation;
 pub use self::constraints::*;
 pub use self::hops::*;
 pub use self::index::Indexed;
@@ -46,6 +48,9 @@ pub struct Tables {
     pub meanings: &'static [Meaning],
     pub edits: &'static [Edit],
     pub changes: &'static [ChangeRow],
+
+    /// Sorted by the release's index and the node.
+    pub annotations: &'static [(u16, NodeId, Annotation)],
 
     pub name_text: &'static str,
     /// Where each name starts in `name_text`, and then where the last one ends.
@@ -130,6 +135,7 @@ impl Tables {
         meanings: &[],
         edits: &[],
         changes: &[],
+        annotations: &[],
         name_text: "",
         name_bounds: &[0],
         name_slots: &[NO_NAME],

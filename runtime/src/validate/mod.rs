@@ -5,6 +5,7 @@ mod checklist;
 mod explain;
 mod fit;
 mod formats;
+mod outline;
 mod problem;
 mod scalars;
 
@@ -13,8 +14,9 @@ use std::collections::BTreeMap;
 
 pub use self::checklist::LazyChecklist;
 pub(crate) use self::explain::{Cause, Fault, MAX_FAULTS};
+pub(crate) use self::outline::{Outline, Outliner};
 pub use self::problem::Problem;
-pub(crate) use self::problem::{must_be_one_of, type_names};
+pub(crate) use self::problem::{MAX_POINTER_BYTES, must_be_one_of, type_names};
 use crate::json::{Cursor, Document, Kind, ValueId};
 use crate::tables::{Check, Indexed, Name, Node, NodeId, Span, Tables, Union};
 

@@ -12,7 +12,7 @@ use crate::tables::{Bound, Check, Name, NodeId, Tables};
 const MAX_LISTED: usize = 20;
 
 /// A list of problems stops once its pointers come to this.
-const MAX_POINTER_BYTES: usize = 16 << 20;
+pub(crate) const MAX_POINTER_BYTES: usize = 16 << 20;
 
 /// One way in which a payload breaks its schema.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -167,7 +167,7 @@ impl Tables {
         }
     }
 
-    fn describe_check(&self, check: &'static Check) -> (&'static str, String) {
+    pub(crate) fn describe_check(&self, check: &'static Check) -> (&'static str, String) {
         let count = |bound: &str, count: u32, unit: &str| {
             format!(
                 "must have {bound} {count} {unit}{}",

@@ -39,6 +39,34 @@ fn losses(converted: &Converted<Value>) -> Vec<String> {
 }
 
 #[test]
+fn the_lint_knows_the_members_of_a_made_up_release() {
+    let lint = |release: Release, subject, payload: Value| {
+        let findings = release.lint(subject, payload.to_string()).unwrap();
+        Vec::from_iter(findings.iter().map(ToString::to_string))
+    };
+    let (product, request) = (
+        Subject::schema("core/product.json"),
+        Subject::schema("request.json"),
+    );
+    assert_eq!(
+        lint(V3_2, product, json!({"carbon_grams": 1})),
+        ["/carbon_grams: is a member of 3.3, not of 3.2"]
+    );
+    assert_eq!(
+        lint(V3_3, product, json!({"carbon_grams": 1, "format_ids": []})),
+        ["/format_ids: is deprecated in 3.3; use `format_options`"]
+    );
+    assert_eq!(
+        lint(V7_0, request, json!({"label": "a"})),
+        ["/label: is a member of 7.1, not of 7.0"]
+    );
+    assert_eq!(
+        lint(V7_1, request, json!({"lable": "a"})),
+        ["/lable: is not declared here; did you mean `label`?"]
+    );
+}
+
+#[test]
 fn an_additive_release_converts_down_three_hops_and_back() {
     let mut catalogue: Value =
         serde_json::from_str(include_str!("../../../examples/products-3.2.json")).unwrap();

@@ -21,13 +21,34 @@ const MAX_REPAIRS: usize = 60;
 
 /// One valid payload, unless this seed's guess could not be repaired.
 pub fn draw(release: Release, path: &str, rng: &mut Rng) -> Option<Value> {
+    let richness = [0.1, 0.35, 0.7][rng.usize(..3)];
+    draw_with(release, path, richness, &[], rng)
+}
+
+/// As [`draw`], for a small payload that is likely to have a value at `pointer`, in which `*` is any
+/// item or map key.
+pub fn draw_towards(release: Release, path: &str, pointer: &str, rng: &mut Rng) -> Option<Value> {
+    draw_with(release, path, 0.0, &steps(pointer), rng)
+}
+
+fn draw_with(
+    release: Release,
+    path: &str,
+    richness: f64,
+    goal: &[String],
+    rng: &mut Rng,
+) -> Option<Value> {
     let (root, validator) = (
         Schema::load(release, path).resolved(),
         oracle::validator(release, path),
     );
-    let richness = [0.1, 0.35, 0.7][rng.usize(..3)];
-    let mut drawer = Drawer { release, rng };
+    let mut drawer = Drawer {
+        release,
+        rng,
+        goal: Some(goal).filter(|_| richness == 0.0),
+    };
     let mut payload = drawer.value(vec![root], richness);
+    drawer.goal = None;
     for _ in 0..MAX_REPAIRS {
         let Err(error) = validator
             .validate(&payload)
@@ -43,10 +64,48 @@ pub fn draw(release: Release, path: &str, rng: &mut Rng) -> Option<Value> {
 struct Drawer<'a> {
     release: Release,
     rng: &'a mut Rng,
+    /// While on the way to a place that is wanted, the steps that are left.
+    goal: Option<&'a [String]>,
+}
+
+/// Whether some form of the schema has a place at the end of the steps.
+fn leads_to(schema: Schema, steps: &[String]) -> bool {
+    let Some((step, rest)) = steps.split_first() else {
+        return schema.json != &Value::Bool(false);
+    };
+    let entries = ["/items", "/additionalProperties"].map(|keyword| schema.at(keyword));
+    let entries = (entries
+        .into_iter()
+        .flatten()
+        .filter(|it| it.json.is_object()))
+    .chain(schema.each("patternProperties").into_iter().map(|it| it.1));
+    let forms = ["allOf", "oneOf", "anyOf"].map(|keyword| schema.each(keyword));
+    (entries.chain(schema.at(&child("/properties", step)))).any(|it| leads_to(it, rest))
+        || forms.concat().into_iter().any(|it| leads_to(it.1, steps))
 }
 
 impl Drawer<'_> {
+    /// A member or an item. `step` is its key, or `*`.
+    fn child(&mut self, step: &str, schemas: Vec<Schema>, richness: f64) -> Value {
+        let goal = self.goal;
+        self.goal = goal.filter(|_| self.wants(step)).map(|goal| &goal[1..]);
+        let value = self.value(schemas, richness * 0.8);
+        self.goal = goal;
+        value
+    }
+
+    fn wants(&self, step: &str) -> bool {
+        let next = self.goal.and_then(<[_]>::first);
+        next.is_some_and(|next| next == step || step == "*")
+    }
+
     fn value(&mut self, schemas: Vec<Schema>, richness: f64) -> Value {
+        let richness = match self.goal {
+            Some([]) => self.rng.f64() * 0.6,
+            // Some members beside the wanted one bring conditions into play.
+            Some([_]) => self.rng.f64() * 0.2,
+            _ => richness,
+        };
         let schemas = self.with_one_arm_each(schemas);
         let find = |keyword: &str| {
             schemas
@@ -77,9 +136,10 @@ impl Drawer<'_> {
                     .collect();
                 let length = count("minItems")
                     .max(self.rng.usize(..3))
+                    .max(usize::from(self.wants("*")))
                     .min(number("maxItems").unwrap_or(99.0) as usize);
                 (0..length)
-                    .map(|_| self.value(items.clone(), richness * 0.8))
+                    .map(|_| self.child("*", items.clone(), richness))
                     .collect()
             }
             kind @ ("integer" | "number") => {
@@ -112,11 +172,14 @@ impl Drawer<'_> {
         let mut next = 0;
         while let Some(&schema) = schemas.get(next) {
             schemas.extend(schema.each("allOf").into_iter().map(|(_, part)| part));
-            schemas.extend(
-                ["oneOf", "anyOf"]
-                    .into_iter()
-                    .filter_map(|union| Some(self.rng.choice(schema.each(union))?.1)),
-            );
+            for union in ["oneOf", "anyOf"] {
+                let mut arms = schema.each(union);
+                let leads = |arm: &(_, Schema)| self.goal.is_some_and(|it| leads_to(arm.1, it));
+                if arms.iter().any(leads) {
+                    arms.retain(leads);
+                }
+                schemas.extend(self.rng.choice(arms).map(|arm| arm.1));
+            }
             next += 1;
         }
         schemas
@@ -132,7 +195,8 @@ impl Drawer<'_> {
         for (name, _) in schemas.iter().flat_map(|schema| schema.each("properties")) {
             let is_wanted = required.iter().any(|known| *known == name)
                 || self.rng.f64() < richness
-                || object.len() < minimum;
+                || object.len() < minimum
+                || self.wants(name);
             if is_wanted && !object.contains_key(name) {
                 let declarations = schemas
                     .iter()
@@ -141,7 +205,7 @@ impl Drawer<'_> {
                 let value = match name {
                     "adcp_version" => self.release.name().into(),
                     "adcp_major_version" => self.release.major().into(),
-                    _ => self.value(declarations.collect(), richness * 0.8),
+                    _ => self.child(name, declarations.collect(), richness),
                 };
                 object.insert(name.to_owned(), value);
             }
@@ -150,7 +214,7 @@ impl Drawer<'_> {
             for (pattern, entry) in schema.each("patternProperties") {
                 object.insert(
                     self.text(None, Some(pattern), 1),
-                    self.value(vec![entry], richness * 0.8),
+                    self.child("*", vec![entry], richness),
                 );
             }
             if let Some(entry) = schema
@@ -167,7 +231,7 @@ impl Drawer<'_> {
                     .replace(SECRET, "key");
                 object
                     .entry(key)
-                    .or_insert_with(|| self.value(vec![entry], richness * 0.8));
+                    .or_insert_with(|| self.child("*", vec![entry], richness));
             }
         }
         if self.rng.f64() < 0.05 {
@@ -292,5 +356,20 @@ pub fn remove(payload: &mut Value, pointer: &str) {
     match payload.pointer_mut(parent(pointer)).unwrap() {
         Value::Array(items) => drop(items.remove(step.parse().unwrap())),
         object => drop(object.as_object_mut().unwrap().remove(&step)),
+    }
+}
+
+pub fn remove_everywhere(payload: &mut Value, member: &str) {
+    match payload {
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|it| remove_everywhere(it, member)),
+        Value::Object(members) => {
+            members.remove(member);
+            members
+                .values_mut()
+                .for_each(|it| remove_everywhere(it, member));
+        }
+        _ => {}
     }
 }

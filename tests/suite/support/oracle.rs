@@ -1,6 +1,6 @@
 //! An independent draft-07 validator: the `jsonschema` crate, on the committed schemas.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use adcp::{Direction, Release};
@@ -84,6 +84,31 @@ pub fn validator(release: Release, path: &str) -> Arc<Validator> {
     );
     COMPILED.lock().unwrap().insert(key, validator.clone());
     validator
+}
+
+/// The pointer to each member of a valid payload that a schema which applies to it names.
+pub fn declared_members(release: Release, path: &str, payload: &Value) -> BTreeSet<String> {
+    let (evaluation, mut members) = (validator(release, path).evaluate(payload), BTreeSet::new());
+    let mut units = vec![evaluation.root()];
+    while let Some(unit) = units.pop() {
+        let (keywords, pointer) = (
+            unit.evaluation_path().as_str(),
+            unit.instance_location().as_str(),
+        );
+        let (holder, last) = keywords.rsplit_once('/').unwrap_or_default();
+        if !unit.valid()
+            || ["/not/", "/if/", "/contains/"]
+                .iter()
+                .any(|test| keywords.contains(test))
+        {
+            continue;
+        }
+        if holder.ends_with("/properties") && pointer.rsplit('/').next() == Some(last) {
+            members.insert(pointer.to_owned());
+        }
+        units.extend(unit.children());
+    }
+    members
 }
 
 fn base(release: Release) -> String {

@@ -61,6 +61,18 @@ impl Schema {
             .collect()
     }
 
+    /// This schema, and all that it may apply to the same value.
+    pub fn forms(self) -> Vec<Self> {
+        let parts = ["allOf", "anyOf", "oneOf"].map(|keyword| self.each(keyword));
+        let branches = ["/then", "/else"].map(|keyword| self.at(keyword));
+        let inner =
+            (parts.concat().into_iter().map(|part| part.1)).chain(branches.into_iter().flatten());
+        [self]
+            .into_iter()
+            .chain(inner.flat_map(Self::forms))
+            .collect()
+    }
+
     /// Another schema of the same file.
     pub fn with(self, json: &'static Value) -> Self {
         Self { json, ..self }
