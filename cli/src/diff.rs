@@ -1,5 +1,7 @@
 //! `adcp-rs diff`.
 
+mod binding;
+
 use std::io::{self, Write};
 
 use adcp::{Change, ChangeKind, Direction, RELEASES, Release, Subject};
@@ -32,12 +34,21 @@ struct Message {
     changes: Vec<Change>,
 }
 
+/// What the arguments ask about.
+struct Selection {
+    /// Those that both releases have.
+    subjects: Vec<Named>,
+    tools_added: Vec<&'static str>,
+    tools_removed: Vec<&'static str>,
+}
+
 pub fn run(arguments: &Diff) -> Result<(), Failure> {
-    let comparison = compare(
-        arguments,
-        RELEASES.get(&arguments.from)?,
-        RELEASES.get(&arguments.to)?,
-    )?;
+    let (source, target) = (RELEASES.get(&arguments.from)?, RELEASES.get(&arguments.to)?);
+    let selection = select(arguments, source, target)?;
+    if arguments.binding {
+        return binding::run(selection, source, target, arguments.json);
+    }
+    let comparison = compare(selection, source, target)?;
     if arguments.json {
         output::print_json(&comparison)
     } else {
@@ -45,7 +56,7 @@ pub fn run(arguments: &Diff) -> Result<(), Failure> {
     }
 }
 
-fn compare(arguments: &Diff, source: Release, target: Release) -> Result<Comparison, adcp::Error> {
+fn select(arguments: &Diff, source: Release, target: Release) -> Result<Selection, adcp::Error> {
     let chosen = arguments.tool.as_deref().map(names::tool_name);
     if let Some(tool) = chosen
         .as_deref()
@@ -85,8 +96,20 @@ fn compare(arguments: &Diff, source: Release, target: Release) -> Result<Compari
         });
         subjects.extend(shown.map(|direction| Named::message(tool.name(), direction)));
     }
+    Ok(Selection {
+        subjects,
+        tools_added: only_in(target, source),
+        tools_removed: only_in(source, target),
+    })
+}
+
+fn compare(
+    selection: Selection,
+    source: Release,
+    target: Release,
+) -> Result<Comparison, adcp::Error> {
     let mut messages = Vec::new();
-    for named in subjects {
+    for named in selection.subjects {
         let changes = source.diff(named.subject(), target)?;
         if !changes.is_empty() {
             let (tool, schema) = if named.direction.is_some() {
@@ -106,8 +129,8 @@ fn compare(arguments: &Diff, source: Release, target: Release) -> Result<Compari
     Ok(Comparison {
         source_version: source.name(),
         target_version: target.name(),
-        tools_added: only_in(target, source),
-        tools_removed: only_in(source, target),
+        tools_added: selection.tools_added,
+        tools_removed: selection.tools_removed,
         messages,
     })
 }

@@ -9,6 +9,7 @@ use super::direction;
 #[command(after_help = "\
 Examples:
   adcp-rs diff 3.1 3.2 --tool create_media_buy
+  adcp-rs diff 3.1 3.2 --binding --direction request
   adcp-rs diff 3.2 3.0 --tool get_products --direction response --json
   adcp-rs diff 3.0 3.1 --schema core/brand-ref.json")]
 pub struct Diff {
@@ -25,6 +26,9 @@ pub struct Diff {
     /// Show only the schema with this path
     #[arg(long, value_name = "PATH", conflicts_with_all = ["tool", "direction"])]
     pub schema: Option<String>,
+    /// Show only what can refuse a request or change a meaning, both ways and each schema once
+    #[arg(long)]
+    pub binding: bool,
     /// Print the changes as JSON
     #[arg(long)]
     pub json: bool,

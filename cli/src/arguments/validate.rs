@@ -14,12 +14,13 @@ A capture of MCP, A2A or a webhook says what it is. A bare payload needs --tool 
 Examples:
   adcp-rs validate call.json
   adcp-rs validate --request call.json reply.json
+  adcp-rs validate --lint call.json
   adcp-rs validate traffic.jsonl captures/*.json
   adcp-rs validate --tool create_media_buy --direction request --release 3.1 buy.json
   adcp-rs validate --schema adagents.json --release 3.2 --json < adagents.json
 
-Exit status: 0 when every message is valid, 1 when one is not, 2 for a usage error or for input that
-could not be checked.")]
+Exit status: 0 when every message is valid, 1 when one is not or --lint finds something, 2 for a usage
+error or for input that could not be checked.")]
 pub struct Validate {
     #[command(flatten)]
     pub subject: SubjectArguments,
@@ -32,6 +33,9 @@ pub struct Validate {
     /// Payloads, captures or logs; - is standard input
     #[arg(default_value = "-", value_name = "FILE")]
     pub files: Vec<PathBuf>,
+    /// Also find members that are undeclared, of another release or deprecated
+    #[arg(long)]
+    pub lint: bool,
     /// Print the problems as JSON; for several messages, one line each and then a summary
     #[arg(long)]
     pub json: bool,

@@ -1,24 +1,27 @@
 //! Finds what is wrong with one message, wherever it came from.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 
 use adcp::v3_2::TaskStatus;
 use adcp::{Direction, RELEASES, Release, V3_0};
 use adcp_runtime::__private::{Payload, ValueId, ValueRef};
 
+use super::lint;
 use crate::capture::versions::VERSION;
 use crate::capture::{
     self, DELIVERY_TASK_TYPE, DELIVERY_TOOL, Failed, Finding, Kind, Message, Reading,
 };
 use crate::names::Named;
 
-const ERROR_SCHEMA: &str = "core/error.json";
+pub const ERROR_SCHEMA: &str = "core/error.json";
 const DELIVERY_RESULT_SCHEMA: &str = "media-buy/media-buy-delivery-webhook-result.json";
 
 /// What the command line asks of every message.
 #[derive(Clone, Copy)]
 pub struct Checker {
     pub release_flag: &'static str,
+    pub lints: bool,
 }
 
 pub enum Outcome {
@@ -39,6 +42,8 @@ pub struct Verdict {
     /// Where the payload is in its frame.
     pub pointer: String,
     pub findings: Vec<Finding>,
+    /// What the lint found, if it ran.
+    pub lint: Option<Vec<adcp::Finding>>,
     pub note: Option<String>,
     pub warnings: Vec<String>,
 }
@@ -63,9 +68,10 @@ impl Checker {
                 Outcome::Checked(self.message(message).map_err(|error| error.to_string())?)
             }
             Reading::Failed(failed) => Outcome::Checked(self.failure(failed)?),
-            Reading::Refused { what, finding } => {
-                Outcome::Checked(Verdict::new(what, None, vec![finding]))
-            }
+            Reading::Refused { what, finding } => Outcome::Checked(Verdict {
+                lint: self.lints.then(Vec::new),
+                ..Verdict::new(what, None, vec![finding])
+            }),
             Reading::Nothing(what) => Outcome::Skipped {
                 reason: capture::no_message(what),
                 // Whoever reads a log for a refusal wants to hear of this one.
@@ -95,7 +101,11 @@ impl Checker {
         if message.kind != Kind::Bare && !is_call {
             findings = self.with_result(findings, release, payload.root())?;
         }
+        let lint = self
+            .lints
+            .then(|| lint::message(&message.named, release, payload));
         Ok(Verdict {
+            lint: lint.transpose()?,
             kind: message.kind,
             pointer: message.sites.own.pointer,
             note: message.note,
@@ -178,7 +188,11 @@ impl Checker {
             }
         }
         let named = Named::message(failed.tool.unwrap_or_default(), Direction::Response);
+        let lint = self
+            .lints
+            .then(|| lint::errors(failed.release, failed.payload.root()));
         Ok(Verdict {
+            lint: lint.transpose().map_err(|error| error.to_string())?,
             is_error_reply: true,
             warnings: Vec::from_iter(failed.sites.warning()),
             pointer: failed.sites.own.pointer,
@@ -187,11 +201,6 @@ impl Checker {
     }
 
     fn errors(self, release: Release, payload: ValueRef) -> Result<Vec<Finding>, adcp::Error> {
-        let listed = payload.items(&["errors"]).enumerate();
-        let listed = listed.map(|(index, error)| (format!("/errors/{index}"), error));
-        let stated = payload
-            .get("adcp_error")
-            .map(|error| ("/adcp_error".to_owned(), error));
         let mut findings = Vec::new();
         if payload
             .get("errors")
@@ -199,7 +208,7 @@ impl Checker {
         {
             findings.push(mistyped("/errors".to_owned(), "must be an array"));
         }
-        for (pointer, error) in stated.into_iter().chain(listed) {
+        for (pointer, error) in errors_in(payload) {
             if error.is_object() {
                 let own =
                     self.inspect(&Named::schema(ERROR_SCHEMA), release, &mut copy_of(error)?)?;
@@ -221,9 +230,34 @@ impl Verdict {
             is_error_reply: false,
             pointer: String::new(),
             findings,
+            lint: None,
             note: None,
             warnings: Vec::new(),
         }
+    }
+
+    pub fn lint_findings(&self) -> &[adcp::Finding] {
+        self.lint.as_deref().unwrap_or_default()
+    }
+
+    /// Its problems, and then what the lint found.
+    pub fn lines(&self) -> impl Iterator<Item = &dyn Display> {
+        let problems = self.findings.iter().map(|it| it as &dyn Display);
+        problems.chain(self.lint_findings().iter().map(|it| it as &dyn Display))
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.lines().next().is_none()
+    }
+
+    /// What is said of a file that holds only this message, if that is clean.
+    pub fn approval(&self, file: &str) -> String {
+        let lint = if self.lint.is_some() {
+            ", with no lint findings"
+        } else {
+            ""
+        };
+        format!("{file} is a valid {}{lint}", self.title())
     }
 
     /// A document that is named by its schema has none.
@@ -255,7 +289,18 @@ fn lend_status(payload: &mut Payload, status: &str) -> Result<(), adcp::Error> {
     Ok(())
 }
 
-fn copy_of(object: ValueRef) -> Result<Payload, adcp::Error> {
+/// The errors of a failure, each with its pointer.
+pub fn errors_in(payload: ValueRef<'_>) -> impl Iterator<Item = (String, ValueRef<'_>)> {
+    let stated = payload
+        .get("adcp_error")
+        .map(|error| ("/adcp_error".to_owned(), error));
+    let listed = payload.items(&["errors"]).enumerate();
+    stated
+        .into_iter()
+        .chain(listed.map(|(index, error)| (format!("/errors/{index}"), error)))
+}
+
+pub fn copy_of(object: ValueRef) -> Result<Payload, adcp::Error> {
     Payload::parse(RELEASES, object.to_json())
 }
 

@@ -31,7 +31,7 @@ impl Many {
             is_json: arguments.json,
             out: BufWriter::new(io::stdout()),
             written: Ok(()),
-            tally: Tally::default(),
+            tally: Tally::new(arguments.lint),
             progress: Progress::new("message", "invalid").without_final_count(),
         }
     }
@@ -151,11 +151,11 @@ impl Many {
         for warning in &verdict.warnings {
             self.remark("warning", &at(), warning)?;
         }
-        if verdict.findings.is_empty() && place.line.is_none() && place.item.is_none() {
+        if verdict.is_clean() && place.line.is_none() && place.item.is_none() {
             self.progress.make_way();
-            writeln!(self.out, "{file} is a valid {}", verdict.title())?;
+            writeln!(self.out, "{}", verdict.approval(file))?;
         }
-        for finding in &verdict.findings {
+        for finding in verdict.lines() {
             self.progress.make_way();
             writeln!(self.out, "{}: {}: {finding}", at(), verdict.title())?;
         }

@@ -1,6 +1,7 @@
 //! `adcp-rs validate`.
 
 mod check;
+mod lint;
 mod many;
 mod tally;
 
@@ -93,6 +94,7 @@ impl Validator {
         }
         let checker = Checker {
             release_flag: reader.release_flag(),
+            lints: arguments.lint,
         };
         Ok(Self { reader, checker })
     }
@@ -161,30 +163,33 @@ fn one(path: &Path, entry: Option<Entry>, is_json: bool) -> Result<(), Failure> 
         None => return Err(Failure::in_file(path, capture::NO_EVENTS)),
     };
     output::advise(verdict.note.as_deref(), &verdict.warnings);
-    let (file, expected, findings) = (output::file_name(path), verdict.title(), &verdict.findings);
+    let (file, expected) = (output::file_name(path), verdict.title());
     let printed = if is_json {
         output::print_json(&to_json(&verdict, verdict.kind != Kind::Bare))
-    } else if findings.is_empty() {
-        output::print(|out| writeln!(out, "{file} is a valid {expected}"))
+    } else if verdict.is_clean() {
+        output::print(|out| writeln!(out, "{}", verdict.approval(&file)))
     } else {
-        output::print(|out| {
-            findings
-                .iter()
-                .try_for_each(|finding| writeln!(out, "{finding}"))
-        })
+        output::print(|out| verdict.lines().try_for_each(|line| writeln!(out, "{line}")))
     };
+    let counts = (verdict.findings.len(), verdict.lint_findings().len());
+    let (problems, found) = (
+        output::count(counts.0, "problem"),
+        output::count(counts.1, "lint finding"),
+    );
     // The verdict stands even if nobody read the list.
-    if findings.is_empty() {
-        return printed;
-    }
-    Err(Failure::Refused(format!(
-        "{file} is not a valid {expected}: {}",
-        output::count(findings.len(), "problem")
-    )))
+    Err(Failure::Refused(match counts {
+        (0, 0) => return printed,
+        (0, _) => format!("{file} is a valid {expected}, but has {found}"),
+        (_, 0) => format!("{file} is not a valid {expected}: {problems}"),
+        _ => format!("{file} is not a valid {expected}: {problems} and {found}"),
+    }))
 }
 
 fn to_json(verdict: &Verdict, says_what_it_is: bool) -> Value {
     let mut json = json!({"valid": verdict.findings.is_empty(), "problems": verdict.findings});
+    if let Some(findings) = &verdict.lint {
+        json["findings"] = json!(findings);
+    }
     if says_what_it_is {
         let name = &verdict.named.name;
         match verdict.direction() {

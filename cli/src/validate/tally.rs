@@ -19,6 +19,8 @@ const MAX_PROBLEMS: usize = 1000;
 pub struct Tally {
     pub checked: usize,
     pub invalid: usize,
+    /// How many messages the lint found something in, if it runs.
+    with_findings: Option<usize>,
     unchecked: usize,
     skipped: usize,
     /// By tool or schema.
@@ -40,6 +42,13 @@ struct Subject {
 type Problem = (&'static str, Finding);
 
 impl Tally {
+    pub fn new(lints: bool) -> Self {
+        Self {
+            with_findings: lints.then_some(0),
+            ..Self::default()
+        }
+    }
+
     pub fn add(&mut self, outcome: &Result<Outcome, String>) {
         match outcome {
             Ok(Outcome::Checked(verdict)) => self.add_verdict(verdict),
@@ -55,13 +64,23 @@ impl Tally {
         (subject.checked, subject.invalid) = (subject.checked + 1, subject.invalid + is_invalid);
 
         let direction = verdict.direction().unwrap_or_default();
-        let problems = verdict.findings.iter().map(|finding| {
+        if let Some(count) = &mut self.with_findings {
+            *count += usize::from(!verdict.lint_findings().is_empty());
+        }
+        let found = verdict.lint_findings().iter();
+        let problems = (verdict
+            .findings
+            .iter()
+            .map(|it| (&it.pointer, it.keyword, &it.message)))
+        .chain(found.map(|it| (&it.pointer, it.kind.as_str(), &it.message)));
+        let problems = problems.map(|(pointer, keyword, message)| {
+            let (pointer, message) = (without_indexes(pointer), message.clone());
             (
                 direction,
                 Finding {
-                    pointer: without_indexes(&finding.pointer),
-                    keyword: finding.keyword,
-                    message: finding.message.clone(),
+                    pointer,
+                    keyword,
+                    message,
                 },
             )
         });
@@ -83,6 +102,9 @@ impl Tally {
             count(self.checked, "message"),
             self.invalid
         );
+        if let Some(count) = self.with_findings {
+            totals += &format!(", {count} with lint findings");
+        }
         let others = [
             (self.unchecked as u64, "could not be checked"),
             (self.skipped as u64, "with no AdCP message"),
@@ -128,14 +150,18 @@ impl Tally {
                 "other_problems": subject.other_problems,
             })
         });
-        json!({"summary": {
+        let mut json = json!({"summary": {
             "checked": self.checked,
             "invalid": self.invalid,
             "unchecked": self.unchecked,
             "skipped": self.skipped,
             "unanswered": unanswered,
             "tools": Value::from_iter(subjects),
-        }})
+        }});
+        if let Some(count) = self.with_findings {
+            json["summary"]["with_findings"] = json!(count);
+        }
+        json
     }
 
     pub fn verdict(&self) -> Result<(), Failure> {
@@ -143,7 +169,13 @@ impl Tally {
             (0, 0) if self.checked == 0 => {
                 Err(Failure::Input("the input holds no AdCP message".to_owned()))
             }
-            (0, 0) => Ok(()),
+            (0, 0) => match self.with_findings {
+                None | Some(0) => Ok(()),
+                Some(found) => Err(Failure::Refused(format!(
+                    "the lint found something in {}",
+                    count(found, "message")
+                ))),
+            },
             (0, invalid) => Err(Failure::Refused(format!("{} not valid", are(invalid)))),
             (unchecked, _) => Err(Failure::Input(format!("{} not checked", are(unchecked)))),
         }

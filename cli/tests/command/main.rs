@@ -1,11 +1,13 @@
 //! Runs the binary as a user would.
 
 mod batch;
+mod binding;
 #[cfg(feature = "call")]
 mod call;
 mod captures;
 mod converted_captures;
 mod files;
+mod lint;
 mod logs;
 mod shell;
 mod tools;
