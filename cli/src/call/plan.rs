@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use adcp::{Conversion, Direction, Json, Map, Model, Subject, Tool, V3_2};
+use adcp::{Conversion, Direction, FindingKind, Json, Map, Model, Subject, Tool, V3_2};
 use adcp_agent::fallback::FallbackOptions;
 use adcp_agent::{CallOptions, Client};
 
@@ -14,6 +14,8 @@ use crate::failure::Failure;
 use crate::input::{self, causes, overlap};
 use crate::names::tool_name;
 use crate::{capture, output};
+
+const MAX_TYPOS: usize = 10;
 
 pub struct Plan {
     pub work: Work,
@@ -126,9 +128,13 @@ impl Request {
             options = options.wire_version(version);
         }
         let proposal = arguments.proposal.as_deref().map(object).transpose()?;
+        let json = request(arguments)?;
+        if let Target::Tool(tool) = target {
+            warn_of_typos(tool, &json);
+        }
         Ok(Self {
             target,
-            json: request(arguments)?,
+            json,
             options,
             proposal: proposal.map(|(_, members)| members.into()),
         })
@@ -190,6 +196,16 @@ fn request(arguments: &Call) -> Result<String, Failure> {
         return Err(Failure::in_file(file, cause));
     }
     Ok(text)
+}
+
+/// A seller ignores a member that it does not know, so a misspelt cap would buy without one.
+fn warn_of_typos(tool: Tool, request: &str) {
+    let findings = V3_2.lint(Subject::request(tool.name()), request);
+    let findings = findings.unwrap_or_default().into_iter();
+    let ignored = findings.filter(|finding| finding.kind != FindingKind::Deprecated);
+    for finding in ignored.take(MAX_TYPOS) {
+        output::note(format_args!("warning: {finding}"));
+    }
 }
 
 /// Only the older tool's form of a product has its legacy format ids.

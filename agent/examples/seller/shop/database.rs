@@ -25,12 +25,19 @@ impl Database {
     /// Opens `sqlite:PATH` or a `postgres://` URL.
     pub async fn open(address: &str) -> Result<Self, Box<dyn std::error::Error>> {
         Ok(match address.split_once(':') {
-            Some(("sqlite", path)) => Self::Sqlite(SqliteStore::open(path).await?.into()),
+            // Other programs read `sqlite://shop.db` as relative, and `:memory:` as no file.
+            Some(("sqlite", path)) if !path.starts_with("//") && path != ":memory:" => {
+                Self::Sqlite(SqliteStore::open(path).await?.into())
+            }
             Some(("postgres" | "postgresql", _)) => {
                 let store = PostgresStore::connect(address).await?;
                 Self::Postgres(store.max_connections(CONNECTIONS).into())
             }
-            _ => return Err("--store takes sqlite:PATH or a postgres:// URL".into()),
+            _ => {
+                return Err(
+                    "--store takes sqlite:PATH, as in sqlite:shop.db, or a postgres:// URL".into(),
+                );
+            }
         })
     }
 }

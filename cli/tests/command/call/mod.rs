@@ -36,6 +36,21 @@ fn edited(request: &str, edit: impl FnOnce(&mut Value)) -> String {
 }
 
 #[test]
+fn a_misspelt_member_draws_a_warning_before_the_request_leaves() {
+    let shop = Shop::of(&[V3_2]);
+    let request = edited(BUY, |buy| buy["daily_budget_cpa"] = json!(5));
+    for call in shop.on_both_transports() {
+        let warned = run(&format!("{call} create_media_buy --dry-run"), &request);
+        let first = warned.err.lines().next().unwrap();
+        assert!(first.starts_with("warning: /daily_budget_cpa"), "{first}");
+        assert!(
+            first.ends_with("did you mean `daily_budget_cap`?"),
+            "{first}"
+        );
+    }
+}
+
+#[test]
 fn a_buy_is_sent_once_in_the_negotiated_release() {
     let (shop, shell) = (Shop::of(&[V3_0, V3_1]), Shell::new().file("buy.json", BUY));
     for call in shop.on_both_transports() {
