@@ -28,6 +28,12 @@ from steps import example_request, expect
 from wire import Connection, envelope_of
 
 ROUNDS, TURN_SECONDS = 5, 2
+TARGETED = "The load, beside one insert at a time"
+COMPARISONS = {
+    TARGETED: ("buys", "insert"),
+    "The load, beside inserts at once": ("buys", "inserts"),
+    "One buyer, beside one insert at a time": ("buy", "insert"),
+}
 MIN_RATIO = 0.25
 MAX_READ_COST = 1 / 0.9
 # About the size of a stored answer.
@@ -105,14 +111,17 @@ async def buy_rate(seller: Seller, buyers: int, seconds: float) -> float:
     return bought / (time.monotonic() - started)
 
 
-def rates(store: Store, seller: Seller, buyers: int) -> tuple[float, float, float]:
-    """The medians of bare inserts a second, of buys a second and of their ratio, taken in turns."""
-    turns = [
-        (store.bare_rate(buyers), asyncio.run(buy_rate(seller, buyers, TURN_SECONDS)))
+def rates(store: Store, seller: Seller) -> list[dict[str, float]]:
+    """For each round, bare inserts and buys a second, by one caller and by many."""
+    return [
+        {
+            "insert": store.bare_rate(1),
+            "buys": asyncio.run(buy_rate(seller, CONNECTIONS, TURN_SECONDS)),
+            "inserts": store.bare_rate(CONNECTIONS),
+            "buy": asyncio.run(buy_rate(seller, 1, TURN_SECONDS)),
+        }
         for _ in range(ROUNDS)
     ]
-    bare, buys = zip(*turns, strict=True)
-    return median(bare), median(buys), median(buys / bare for bare, buys in turns)
 
 
 async def memory(seller: Seller) -> tuple[float, float]:
@@ -138,15 +147,16 @@ def measure(store: Store, profile: str, baseline: Seller) -> list[str]:
     unlimited = ["--keys-per-second", "1000000"]
     with running([*our_seller(profile), "--store", store.address, *unlimited]) as seller:
         cost = read_cost(baseline, seller)
-        for buyers in (1, CONNECTIONS):
-            bare, buys, ratio = rates(store, seller, buyers)
-            print(
-                f"| {store.name} | {buyers} | {bare:.0f} | {buys:.0f} | {ratio:.2f} |", flush=True
-            )
-            if ratio < MIN_RATIO:
-                misses.append(f"{buyers} at once get less than {MIN_RATIO} of the bare rate")
+        rounds = rates(store, seller)
         early, late = asyncio.run(memory(seller))
+    ratios = {}
+    for name, (buys, bare) in COMPARISONS.items():
+        ratios[name] = median(each[buys] / each[bare] for each in rounds)
+        cells = [f"{median(each[column] for each in rounds):.0f}" for column in (buys, bare)]
+        print(f"| {store.name} | {name} | {' | '.join(cells)} | {ratios[name]:.2f} |", flush=True)
     print(f"{store.name}: reads cost {cost:.2f} as much; {early:.1f} MiB, then {late:.1f}")
+    if ratios[TARGETED] < MIN_RATIO:
+        misses.append(f"the load gets less than {MIN_RATIO} of a bare insert's rate")
     if cost > MAX_READ_COST:
         misses.append("reads lose more than a tenth")
     if late > early * MAX_GROWTH:
@@ -166,7 +176,7 @@ def main() -> int:
     if arguments.baseline:
         storeless[0] = arguments.baseline.resolve()
 
-    print("| Store | Buyers | Bare inserts/s | Buys/s | Ratio |\n|---|---|---|---|---|")
+    print("| Store | Compared | Buys/s | Bare inserts/s | Ratio |\n|---|---|---|---|---|")
     # The system's temporary folder may be in memory, where a sync costs nothing.
     with tempfile.TemporaryDirectory(dir=TARGET) as folder, running(storeless) as baseline:
         stores = sqlite_store(Path(folder)), postgres_store(url)

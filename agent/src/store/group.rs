@@ -37,19 +37,15 @@ impl<R, A> Queue<R, A> {
         serve: impl Fn(T::Output) -> S,
     ) -> Outcome<A> {
         let ((caller, mut answer), ticket) = (oneshot::channel(), Arc::new(()));
-        (self.queued()).push((Waiting { request, caller }, Arc::clone(&ticket)));
+        self.join(Waiting { request, caller }, Arc::clone(&ticket));
         let is_queued = || Arc::strong_count(&ticket) > 1;
         while is_queued() {
             let turn = match select(&mut answer, pin!(turn())).await {
                 Either::Left((answer, _)) => return answer.map_err(StoreError::unavailable)?,
                 Either::Right((turn, _)) => turn,
             };
-            if is_queued()
-                && let Err(error) = serve(turn).await
-            {
-                drop(answer);
-                self.queued().retain(|(it, _)| !it.caller.is_closed());
-                return Err(error);
+            if is_queued() {
+                serve(turn).await?;
             }
         }
         answer.await.map_err(StoreError::unavailable)?
@@ -59,8 +55,18 @@ impl<R, A> Queue<R, A> {
     pub fn take(&self, mut fits: impl FnMut(&R) -> bool) -> Group<R, A> {
         let mut queued = self.queued();
         queued.retain(|(it, _)| !it.caller.is_closed());
-        let taken = queued.extract_if(.., |(it, _)| fits(&it.request));
-        Group(taken.take(MAX_REQUESTS).map(|(it, _)| it).collect())
+        let oldest = ..queued.len().min(MAX_REQUESTS);
+        let taken = queued.extract_if(oldest, |(it, _)| fits(&it.request));
+        Group(taken.map(|(it, _)| it).collect())
+    }
+
+    fn join(&self, waiting: Waiting<R, A>, ticket: Arc<()>) {
+        let mut queued = self.queued();
+        // During an outage no group is taken, so it must not grow for callers that have gone.
+        if queued.len() == queued.capacity() {
+            queued.retain(|(it, _)| !it.caller.is_closed());
+        }
+        queued.push((waiting, ticket));
     }
 
     fn queued(&self) -> MutexGuard<'_, Vec<Queued<R, A>>> {

@@ -115,9 +115,7 @@ impl Verifier {
         profile: Profile,
         message: Message<'_>,
     ) -> Result<Identity, SignatureError> {
-        let signers = self.signers();
-        let signers = Vec::from_iter(signers.values().map(Arc::as_ref));
-        let signer = self.identify(profile, &signers, message).await;
+        let signer = self.identify(profile, None, message).await;
         signer.map_err(|kind| SignatureError::new(profile, kind))
     }
 
@@ -133,9 +131,7 @@ impl Verifier {
         profile: Profile,
         message: Message<'_>,
     ) -> Result<Identity, SignatureError> {
-        let signers = self.signers();
-        let only = Vec::from_iter(signers.get(id).map(Arc::as_ref));
-        let signer = self.identify(profile, &only, message).await;
+        let signer = self.identify(profile, Some(id), message).await;
         signer.map_err(|kind| SignatureError::new(profile, kind))
     }
 
@@ -146,12 +142,15 @@ impl Verifier {
     async fn identify(
         &self,
         route: Profile,
-        signers: &[&Signer],
+        only: Option<&str>,
         message: Message<'_>,
     ) -> Result<Identity, Kind> {
-        let now = seconds((self.clock)());
-        let readings = Readings::new(route, signers, message, now);
-        let found = self.find(route, signers, &readings, now).await?;
+        let (signers, now) = (self.signers(), seconds((self.clock)()));
+        let signers = Vec::from_iter(signers.values().map(Arc::as_ref));
+        let readings = Readings::new(route, &signers, message, now);
+        let mut owners = Signer::owners_of(readings.key_id()?, &signers);
+        owners.retain(|signer| only.is_none_or(|id| signer.identity.id() == id));
+        let found = self.find(route, &owners, &readings, now).await?;
         let signature = found.signature;
         found
             .ledger
@@ -159,7 +158,10 @@ impl Verifier {
             .await?;
         // After a slow fetch, the nonce of an earlier copy may have been forgotten.
         if seconds((self.clock)()) > signature.expires + SKEW {
-            return Err(Kind::WindowInvalid);
+            return Err(match route {
+                Profile::Webhook => Kind::Unavailable,
+                _ => Kind::WindowInvalid,
+            });
         }
         signature.check_body()?;
         let identity = &found.signer.identity;
@@ -179,7 +181,6 @@ impl Verifier {
         now: i64,
     ) -> Result<Match<'a>, Kind> {
         let (key_id, is_for_webhook) = (readings.key_id()?, route == Profile::Webhook);
-        let signers = Signer::owners_of(key_id, signers);
         let (mut refusal, mut outage) = (None, None);
         for (is_fetched, is_missing) in [(false, false), (true, false), (true, true)] {
             let wanted = Wanted {
@@ -221,7 +222,10 @@ impl Verifier {
                 return Ok(found);
             }
         }
+        // A lone signer whose keys are out of reach may have replaced the one that is cached.
+        let may_be_replaced = signers.len() == 1 && outage.is_some_and(Kind::is_transient);
         Err(refusal
+            .filter(|kind| !(*kind == Kind::Invalid && may_be_replaced))
             .or(outage)
             .unwrap_or_else(|| readings.fault_or(Kind::KeyUnknown)))
     }

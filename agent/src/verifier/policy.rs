@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use adcp::Json;
+use adcp::{Json, V3_2};
 
 use super::operation::{MCP_CALL, Operation};
 use super::{SignedBy, Verifier};
@@ -29,6 +29,8 @@ pub struct RequestSigning {
     profile: Option<Profile>,
     required: Names,
     warned: Names,
+    /// Whether the capabilities can hold the names of A2A 1.0's methods, as from 3.2.
+    spells_a2a_1: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -47,6 +49,7 @@ impl RequestSigning {
             profile: None,
             required: Names::default(),
             warned: Names::default(),
+            spells_a2a_1: true,
         }
     }
 
@@ -187,6 +190,7 @@ impl RequestSigning {
         {
             return invalid("nothing can be both required and warned for");
         }
+        self.spells_a2a_1 = served.application() >= V3_2;
         self.required.close(detours);
         self.warned.close(detours);
         self.warned.tools = &self.warned.tools - &self.required.tools;
@@ -225,6 +229,10 @@ impl RequestSigning {
         ]);
         let methods = &required.methods | &warned.methods;
         if !methods.is_empty() {
+            let names = |names: &BTreeSet<String>| {
+                let names = names.iter().map(String::as_str);
+                list(names.filter(|name| self.spells_a2a_1 || name.contains('/')))
+            };
             capability.insert("protocol_methods_supported_for", names(&methods));
             capability.insert("protocol_methods_required_for", names(&required.methods));
             capability.insert("protocol_methods_warn_for", names(&warned.methods));

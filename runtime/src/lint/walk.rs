@@ -222,7 +222,11 @@ impl<'a> Walk<'a> {
 
     fn nearest_name(&mut self, object: &Object, key: &'a str) -> Option<&'static str> {
         let tables = self.tables;
-        let search = (spelling::start(key), object.outline.nodes().collect());
+        // Long keys that start alike would share one search, and each then scan the object.
+        if spelling::start(key) != key {
+            return None;
+        }
+        let search = (key, object.outline.nodes().collect());
         if let Some(found) = self.searches.get(&search) {
             return *found;
         }

@@ -93,6 +93,9 @@ impl State {
     }
 
     fn key(&self, wanted: Wanted) -> Result<Option<Jwk>, Kind> {
+        if let Some((_, Err(kind))) = self.last.filter(|_| wanted.is_missing) {
+            return Err(kind);
+        }
         if let Some(published) = self.fresh(wanted.now)
             && let Some(key) = published.keys.get(wanted.key_id)
         {

@@ -106,10 +106,9 @@ impl SqliteStore {
     ) -> Result<T, Failure> {
         let has_rows = self.has_rows.load(Ordering::Relaxed);
         // A transaction that began by reading could not wait for the lock to make the tables.
-        let behavior = if has_rows {
-            behavior
-        } else {
-            TransactionBehavior::Immediate
+        let behavior = match behavior {
+            TransactionBehavior::Deferred if !has_rows => TransactionBehavior::Immediate,
+            _ => behavior,
         };
         let outcome = turn.transact(behavior, |transaction| {
             if !has_rows {
@@ -126,8 +125,8 @@ impl SqliteStore {
     /// Makes the commits that wait in one transaction, and so with one sync.
     fn commit_waiting(&self, turn: &mut Turn) -> Result<(), Failure> {
         let mut taken = None;
-        let verdicts = self.transact_on_rows(turn, TransactionBehavior::Immediate, |connection| {
-            // Not before the file is locked, so that each waits for that until its own deadline.
+        let verdicts = self.transact_on_rows(turn, TransactionBehavior::Exclusive, |connection| {
+            // Not before all others have left the file, so each waits until its own deadline.
             let group = taken.insert(self.commits.take(|_| true));
             let each = group.requests().map(|changes| commit(connection, changes));
             each.collect::<Result<Vec<_>, _>>()

@@ -81,6 +81,7 @@ async fn fetches_are_shared_rationed_and_repeated_in_time() {
     let first = join_all((0..8).map(|_| verdict_at(&keys, &old, Profile::Request, NOW))).await;
     assert_eq!(first, ["buyer"; 8]);
 
+    let replaced = key("new");
     let (rotated, down) = (Jwks::of([&new]).to_json(), String::new());
     let (unknown, unavailable) = (
         "request_signature_key_unknown",
@@ -92,6 +93,7 @@ async fn fetches_are_shared_rationed_and_repeated_in_time() {
         (&rotated, &new, 30, "buyer", 2),
         (&rotated, &old, 31, unknown, 2),
         (&down, &old, 60, unavailable, 3),
+        (&down, &replaced, 61, unavailable, 3),
         (&down, &new, 1829, "buyer", 3),
         (&down, &new, 1830, unavailable, 4),
         (&rotated, &new, 1889, unavailable, 4),
@@ -130,6 +132,8 @@ async fn a_copied_key_does_not_stand_in_for_its_owners_which_is_out_of_reach() {
         verdict(&reserving, Profile::Webhook, &sample).await,
         "webhook_signature_jwks_unavailable"
     );
+    let refusal = reserving.verify_as("bob", Profile::Webhook, sample.message());
+    assert_eq!(refusal.await.unwrap_err().status(), 401);
     assert_eq!(copier.requests.load(Ordering::Relaxed), 0);
 }
 

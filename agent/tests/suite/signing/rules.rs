@@ -144,6 +144,15 @@ async fn another_name_for_what_is_listed_is_listed_too() {
 }
 
 #[test]
+fn an_older_application_can_list_the_method_that_it_can_spell() {
+    let rules = RequestSigning::new(verifier([]), ORIGIN).methods_required_for(["message/send"]);
+    let seller = adcp_agent::Seller::builder_for::<adcp::App3_1>("Trails")
+        .protocol("signals")
+        .identity(&format!("{ORIGIN}/brand.json"), ORIGIN);
+    assert_eq!(seller.request_signing(rules).build().err(), None);
+}
+
+#[test]
 fn a_body_must_name_one_operation() {
     let call = json!({"data": {"skill": "get_products", "parameters": {}}});
     let send = |parts| message("message/send", parts).to_string();
