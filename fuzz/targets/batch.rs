@@ -1,15 +1,22 @@
 //! A batch gives one well-formed outcome for each job, however its bytes arrive.
 
 #![no_main]
-#![allow(dead_code, reason = "the command's modules are included whole")]
+#![allow(
+    dead_code,
+    unexpected_cfgs,
+    unused_imports,
+    reason = "the command's modules are included whole"
+)]
 
-#[path = "../../cli/src/arguments.rs"]
+#[path = "../../cli/src/arguments/mod.rs"]
 mod arguments;
-#[path = "../../cli/src/convert.rs"]
+#[path = "../../cli/src/capture/mod.rs"]
+mod capture;
+#[path = "../../cli/src/convert/mod.rs"]
 mod convert;
 #[path = "../../cli/src/failure.rs"]
 mod failure;
-#[path = "../../cli/src/input.rs"]
+#[path = "../../cli/src/input/mod.rs"]
 mod input;
 #[path = "../../cli/src/job.rs"]
 mod job;
