@@ -24,7 +24,7 @@ from peers import (
     running,
     sdk_seller,
 )
-from steps import PRODUCTS, StepError, example_request, expect, reference_to
+from steps import StepError, buy_for_approval, example_request, expect, reference_to
 
 LIMIT_SECONDS = 300
 
@@ -123,14 +123,8 @@ def repeat(terminal: Terminal) -> None:
 
 def task(terminal: Terminal) -> None:
     """Only the example seller holds a buy for approval."""
-    product = next(each for each in PRODUCTS if "ext" in each)
-    package = {
-        "product_id": product["product_id"],
-        "pricing_option_id": product["pricing_options"][0]["pricing_option_id"],
-        "budget": product["ext"]["trails"]["approval_above"] + 1,
-    }
-    request = example_request("create_media_buy")
-    request.update(idempotency_key=str(uuid.uuid4()), packages=[package])
+    request = buy_for_approval()
+    (package,) = request["packages"]
     before = terminal.budgets()
     held = terminal.send("create_media_buy", request)
     expect("the status", held["status"], "submitted")

@@ -44,6 +44,19 @@ def example_request(tool: str) -> Json:
     return request
 
 
+def buy_for_approval() -> Json:
+    """A new buy of one package, so large that the example seller holds it for approval."""
+    product = next(each for each in PRODUCTS if "ext" in each)
+    package = {
+        "product_id": product["product_id"],
+        "pricing_option_id": product["pricing_options"][0]["pricing_option_id"],
+        "budget": product["ext"]["trails"]["approval_above"] + 1,
+    }
+    request = example_request("create_media_buy")
+    request.update(idempotency_key=str(uuid.uuid4()), packages=[package])
+    return request
+
+
 def reference_to(option: Json) -> Json:
     return {"scope": "product", "format_option_id": option["format_option_id"]}
 

@@ -2,12 +2,11 @@
 """Completes a submitted buy with the TypeScript SDK as buyer and as seller, on 127.0.0.1."""
 
 import sys
-import uuid
 from collections.abc import Iterator
 
 from buyers import Buyer, Route, our_buyer, typescript_buyer
 from peers import TRANSPORTS, Seller, our_seller, running, typescript_seller
-from steps import PRODUCTS, StepError, example_request, expect
+from steps import StepError, buy_for_approval, expect
 
 # The SDK's seller has `get_task_status` only from 3.1, so 3.0 tries our buyer's other names.
 RELEASES = ["3.1", "3.0"]
@@ -15,14 +14,8 @@ RELEASES = ["3.1", "3.0"]
 
 def buy_with_approval(buyer: Buyer, route: Route, release: str) -> None:
     """Makes a buy that the example seller holds for approval, as the SDK's seller does any."""
-    product = next(each for each in PRODUCTS if "ext" in each)
-    package = {
-        "product_id": product["product_id"],
-        "pricing_option_id": product["pricing_options"][0]["pricing_option_id"],
-        "budget": product["ext"]["trails"]["approval_above"] + 1,
-    }
-    request = example_request("create_media_buy")
-    request.update(idempotency_key=str(uuid.uuid4()), packages=[package])
+    request = buy_for_approval()
+    (package,) = request["packages"]
     outcome = buyer(route, "create_media_buy", request)
     if outcome.data is None:
         raise StepError(outcome.error)

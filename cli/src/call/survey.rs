@@ -6,6 +6,7 @@ use adcp_runtime::__private::Printable;
 
 use super::ending::Status;
 use super::{Session, items};
+use crate::capture::GET_CAPABILITIES;
 use crate::failure::Failure;
 
 pub async fn run(session: &Session<'_>) -> Result<Status, Failure> {
@@ -38,7 +39,7 @@ async fn survey(session: &Session<'_>) -> Result<Status, Failure> {
         r#"{{"adcp_version":"{}"}}"#,
         arguments.ceiling.unwrap_or(V3_2)
     );
-    let call = adcp_agent::Call::new("get_adcp_capabilities", ceiling, Default::default());
+    let call = adcp_agent::Call::new(GET_CAPABILITIES, ceiling, Default::default());
     let chosen = call
         .and_then(|call| call.negotiate(&offered))
         .ok()

@@ -49,18 +49,6 @@ pub struct Verdict {
 }
 
 impl Checker {
-    /// Every payload that is checked comes through here: a message, the result inside a task, and
-    /// each error of a failure. Pointers lead into `payload`.
-    fn inspect(
-        self,
-        named: &Named,
-        release: Release,
-        payload: &mut Payload,
-    ) -> Result<Vec<Finding>, adcp::Error> {
-        let problems = payload.validate(release, named.subject())?;
-        Ok(problems.into_iter().map(Finding::from).collect())
-    }
-
     /// An error says why the message could not be checked.
     pub fn check(self, reading: Reading) -> Result<Outcome, String> {
         Ok(match reading {
@@ -97,9 +85,9 @@ impl Checker {
         {
             lend_status(payload, state.as_str())?;
         }
-        let mut findings = self.inspect(&message.named, release, payload)?;
+        let mut findings = inspect(&message.named, release, payload)?;
         if message.kind != Kind::Bare && !is_call {
-            findings = self.with_result(findings, release, payload.root())?;
+            findings = with_result(findings, release, payload.root())?;
         }
         let lint = self
             .lints
@@ -114,63 +102,10 @@ impl Checker {
         })
     }
 
-    /// The schema of a webhook or a polled task takes almost any `result`, but a buyer reads it as
-    /// the message that `task_type` and `status` name.
-    fn with_result(
-        self,
-        mut findings: Vec<Finding>,
-        release: Release,
-        task: ValueRef,
-    ) -> Result<Vec<Finding>, adcp::Error> {
-        let (Some(task_type), Some(result)) = (task.text(&["task_type"]), task.object(&["result"]))
-        else {
-            return Ok(findings);
-        };
-        let status = task.text(&["status"]).unwrap_or_default();
-        let is_report = task_type == DELIVERY_TASK_TYPE;
-        // 3.0 has no task type for a report, and buyers take this one all the same.
-        findings
-            .retain(|finding| !(is_report && release == V3_0 && finding.pointer == "/task_type"));
-
-        let interim = status.parse::<Direction>().ok();
-        let named = match release.tool(task_type) {
-            _ if is_report && release == V3_0 => {
-                Some(Named::message(DELIVERY_TOOL, Direction::Response))
-            }
-            _ if is_report => Some(Named::schema(DELIVERY_RESULT_SCHEMA)),
-            Some(_) if status == "completed" => {
-                Some(Named::message(task_type, Direction::Response))
-            }
-            Some(tool) => (interim.filter(|it| tool.schema_path(*it).is_some()))
-                .map(|it| Named::message(task_type, it)),
-            None => None,
-        };
-        let inner = match named {
-            Some(named) => {
-                let mut result = copy_of(result)?;
-                // In 3.0, `completed` there would say that a buy has run its course.
-                if !is_report && (release != V3_0 || interim.is_some()) {
-                    lend_status(&mut result, status)?;
-                }
-                self.inspect(&named, release, &mut result)?
-            }
-            None => self.errors(release, result)?,
-        };
-        // What the result's own schema says is more to the point than what a union of them all does.
-        let is_in_result = |finding: &Finding| {
-            finding.pointer == "/result" || finding.pointer.starts_with("/result/")
-        };
-        findings.retain(|finding| inner.is_empty() || !is_in_result(finding));
-        findings.extend(under("/result", inner));
-        Ok(findings)
-    }
-
     /// A failure that has no release can still be judged, if every release judges it alike.
     fn failure(self, failed: Failed) -> Result<Verdict, String> {
-        let check = |release| {
-            self.errors(release, failed.payload.root())
-                .map_err(|error| error.to_string())
-        };
+        let check =
+            |release| errors(release, failed.payload.root()).map_err(|error| error.to_string());
         let mut releases = RELEASES
             .iter()
             .rev()
@@ -199,26 +134,82 @@ impl Checker {
             ..Verdict::new(named, failed.release, findings)
         })
     }
+}
 
-    fn errors(self, release: Release, payload: ValueRef) -> Result<Vec<Finding>, adcp::Error> {
-        let mut findings = Vec::new();
-        if payload
-            .get("errors")
-            .is_some_and(|errors| !errors.is_array())
-        {
-            findings.push(mistyped("/errors".to_owned(), "must be an array"));
+/// Every payload that is checked comes through here: a message, the result inside a task, and
+/// each error of a failure. Pointers lead into `payload`.
+fn inspect(
+    named: &Named,
+    release: Release,
+    payload: &mut Payload,
+) -> Result<Vec<Finding>, adcp::Error> {
+    let problems = payload.validate(release, named.subject())?;
+    Ok(problems.into_iter().map(Finding::from).collect())
+}
+
+/// The schema of a webhook or a polled task takes almost any `result`, but a buyer reads it as
+/// the message that `task_type` and `status` name.
+fn with_result(
+    mut findings: Vec<Finding>,
+    release: Release,
+    task: ValueRef,
+) -> Result<Vec<Finding>, adcp::Error> {
+    let (Some(task_type), Some(result)) = (task.text(&["task_type"]), task.object(&["result"]))
+    else {
+        return Ok(findings);
+    };
+    let status = task.text(&["status"]).unwrap_or_default();
+    let is_report = task_type == DELIVERY_TASK_TYPE;
+    // 3.0 has no task type for a report, and buyers take this one all the same.
+    findings.retain(|finding| !(is_report && release == V3_0 && finding.pointer == "/task_type"));
+
+    let interim = status.parse::<Direction>().ok();
+    let named = match release.tool(task_type) {
+        _ if is_report && release == V3_0 => {
+            Some(Named::message(DELIVERY_TOOL, Direction::Response))
         }
-        for (pointer, error) in errors_in(payload) {
-            if error.is_object() {
-                let own =
-                    self.inspect(&Named::schema(ERROR_SCHEMA), release, &mut copy_of(error)?)?;
-                findings.extend(under(&pointer, own));
-            } else {
-                findings.push(mistyped(pointer, "must be an object"));
+        _ if is_report => Some(Named::schema(DELIVERY_RESULT_SCHEMA)),
+        Some(_) if status == "completed" => Some(Named::message(task_type, Direction::Response)),
+        Some(tool) => (interim.filter(|it| tool.schema_path(*it).is_some()))
+            .map(|it| Named::message(task_type, it)),
+        None => None,
+    };
+    let inner = match named {
+        Some(named) => {
+            let mut result = copy_of(result)?;
+            // In 3.0, `completed` there would say that a buy has run its course.
+            if !is_report && (release != V3_0 || interim.is_some()) {
+                lend_status(&mut result, status)?;
             }
+            inspect(&named, release, &mut result)?
         }
-        Ok(findings)
+        None => errors(release, result)?,
+    };
+    // What the result's own schema says is more to the point than what a union of them all does.
+    let is_in_result =
+        |finding: &Finding| finding.pointer == "/result" || finding.pointer.starts_with("/result/");
+    findings.retain(|finding| inner.is_empty() || !is_in_result(finding));
+    findings.extend(under("/result", inner));
+    Ok(findings)
+}
+
+fn errors(release: Release, payload: ValueRef) -> Result<Vec<Finding>, adcp::Error> {
+    let mut findings = Vec::new();
+    if payload
+        .get("errors")
+        .is_some_and(|errors| !errors.is_array())
+    {
+        findings.push(mistyped("/errors".to_owned(), "must be an array"));
     }
+    for (pointer, error) in errors_in(payload) {
+        if error.is_object() {
+            let own = inspect(&Named::schema(ERROR_SCHEMA), release, &mut copy_of(error)?)?;
+            findings.extend(under(&pointer, own));
+        } else {
+            findings.push(mistyped(pointer, "must be an object"));
+        }
+    }
+    Ok(findings)
 }
 
 impl Verdict {
